@@ -1,0 +1,44 @@
+"""Capture all that a caller can see of a call, and compare it with NumPy's."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Outcome(NamedTuple):
+    results: tuple
+    warnings: set
+    error: type | None
+
+
+def outcome(func, *args, **kwargs):
+    """The results of a call, the kinds of its warnings, and the class of its exception."""
+    results, error = (), None
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            results = func(*args, **kwargs)
+        except Exception as exception:
+            error = type(exception)
+    # The end of a floating-point warning names the ufunc, which is meant to differ.
+    kinds = {(w.category, str(w.message).partition(" encountered in")[0]) for w in caught}
+    return Outcome(results if isinstance(results, tuple) else (results,), kinds, error)
+
+
+def assert_identical(ours, reference):
+    """Same type, dtype, shape and values."""
+    assert type(ours) is type(reference)
+    ours, reference = np.asarray(ours), np.asarray(reference)
+    assert (ours.dtype, ours.shape) == (reference.dtype, reference.shape)
+    if ours.dtype.hasobject or ours.tobytes() != reference.tobytes():
+        assert ours.dtype.kind != "b"  # equal truth values may hide unequal bytes
+        np.testing.assert_array_equal(ours, reference)
+
+
+def assert_same(ours, reference):
+    """Two outcomes agree in everything."""
+    assert ours.error is reference.error
+    assert ours.warnings == reference.warnings
+    for mine, theirs in zip(ours.results, reference.results, strict=True):
+        assert_identical(mine, theirs)
