@@ -31,7 +31,9 @@ def assert_identical(ours, reference):
     assert type(ours) is type(reference)
     ours, reference = np.asarray(ours), np.asarray(reference)
     assert (ours.dtype, ours.shape) == (reference.dtype, reference.shape)
-    if ours.dtype.hasobject or ours.tobytes() != reference.tobytes():
+    if ours.dtype.hasobject:
+        assert repr(ours.tolist()) == repr(reference.tolist())  # tells types apart, and equates NaN
+    elif ours.tobytes() != reference.tobytes():
         assert ours.dtype.kind != "b"  # equal truth values may hide unequal bytes
         np.testing.assert_array_equal(ours, reference)
 

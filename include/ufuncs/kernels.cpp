@@ -1,0 +1,27 @@
+// Compiled once for each CPU target, with UF_TARGET_<name> defined and UF_TABLE naming its table.
+#include "bitwise.hpp"
+#include "divide.hpp"
+#include "reverse.hpp"
+#include "targets.h"
+
+#define UF_DIVISION_LOOPS(op)                                                                  \
+    {                                                                                          \
+        loop<Division<op, std::int8_t>>, loop<Division<op, u8>>,                               \
+        loop<Division<op, std::int16_t>>, loop<Division<op, u16>>,                             \
+        loop<Division<op, std::int32_t>>, loop<Division<op, u32>>,                             \
+        loop<Division<op, std::int64_t>>, loop<Division<op, u64>>, nullptr                     \
+    }
+
+const uf_kernels UF_TABLE = {
+    {
+        UF_DIVISION_LOOPS(UF_FLOOR_DIVIDE),
+        UF_DIVISION_LOOPS(UF_REMAINDER),
+        UF_DIVISION_LOOPS(UF_DIVMOD),
+        UF_DIVISION_LOOPS(UF_CEIL_DIVIDE),
+        {loop<And<u8>>, loop<And<u8>>, loop<And<u16>>, loop<And<u16>>, loop<And<u32>>,
+         loop<And<u32>>, loop<And<u64>>, loop<And<u64>>, loop<And<u8, true>>},
+    },
+    copy,
+    swap,
+    mirror,
+};

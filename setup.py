@@ -1,0 +1,86 @@
+"""Builds the Cython modules, and the kernels once for each CPU target."""
+
+import sysconfig
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+KERNELS = "include/ufuncs/kernels.cpp"
+HEADERS = sorted(path.as_posix() for path in Path("include").rglob("*.h*"))
+STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")  # free-threaded builds have none
+
+
+def targets(platform: str, msvc: bool) -> dict[str, list[str]]:
+    """Each target's own flags. include/ufuncs/targets.h lists the same names."""
+    if platform.endswith(("aarch64", "arm64")):
+        return {"scalar": [], "neon": []}
+    if not platform.endswith(("x86_64", "amd64")):
+        return {"scalar": []}
+    if msvc:
+        return {"scalar": [], "avx2": ["/arch:AVX2"]}
+    return {
+        "scalar": [],
+        "avx2": ["-mavx2", "-mbmi2"],
+        "avx512": ["-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mbmi2"],
+    }
+
+
+class BuildWithKernels(build_ext):
+    def build_extension(self, extension: Extension) -> None:
+        msvc = self.compiler.compiler_type == "msvc"
+        if not msvc:
+            extension.libraries = ["m"]
+            extension.extra_compile_args = ["-O3", "-fvisibility=hidden"]
+            extension.extra_compile_args += [] if self.debug else ["-g0"]
+        if extension.name == "ufuncs._targets":
+            extension.extra_objects = self.compile_kernels(extension.extra_compile_args, msvc)
+        super().build_extension(extension)
+
+    def compile_kernels(self, flags: list[str], msvc: bool) -> list[str]:
+        # The proofs of exactness need IEEE arithmetic, whatever CFLAGS asks for.
+        if msvc:
+            flags = [*flags, "/std:c++17", "/fp:precise", "/GR-", "/GL-", "/bigobj"]
+        else:
+            flags = [*flags, "-std=c++17", "-fno-fast-math", "-fno-exceptions", "-fno-rtti"]
+            flags += ["-Wall", "-Wextra"]
+
+        def compile_for(name: str, own_flags: list[str]) -> str:
+            return self.compiler.compile(
+                [KERNELS],
+                output_dir=str(Path(self.build_temp, name)),
+                macros=[(f"UF_TARGET_{name}", None), ("UF_TABLE", f"uf_kernels_{name}")],
+                extra_postargs=flags + own_flags,
+            )[0]
+
+        chosen = targets(self.plat_name, msvc)
+        # MSVC's compiler object sets itself up on first use, which is not thread-safe.
+        with ThreadPoolExecutor(1 if msvc else len(chosen)) as pool:
+            return list(pool.map(compile_for, chosen, chosen.values()))
+
+
+modules = Extension(
+    "ufuncs.*",
+    ["ufuncs/*.pyx"],
+    include_dirs=["include", numpy.get_include()],
+    depends=[KERNELS, *HEADERS],
+    define_macros=[
+        ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
+        ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
+        *([("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else []),
+    ],
+    py_limited_api=STABLE_ABI,
+)
+
+setup(
+    ext_modules=cythonize(
+        [modules],
+        build_dir="build/cython",
+        compiler_directives={"cdivision": True, "freethreading_compatible": True},
+    ),
+    cmdclass={"build_ext": BuildWithKernels},
+    options={"bdist_wheel": {"py_limited_api": "cp311"}} if STABLE_ABI else {},
+)

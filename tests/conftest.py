@@ -1,0 +1,69 @@
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import ufuncs
+from ufuncs import _pool, _targets
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_report_header():
+    return f"ufuncs: {ufuncs.__path__[0]}, targets {', '.join(_targets.supported)}"
+
+
+@pytest.fixture(autouse=True)
+def clean_state():
+    """NumPy is the reference, so no test may start or end with it patched."""
+    assert not ufuncs.is_patched()
+    threads, selected = ufuncs.get_num_threads(), _targets.selected()
+    yield
+    ufuncs.set_num_threads(threads)
+    _pool.set_work_per_thread()
+    _targets.select(selected)
+    assert not ufuncs.is_patched()
+
+
+@pytest.fixture(params=_targets.supported)
+def target(request, clean_state):
+    _targets.select(request.param)
+    return request.param
+
+
+@pytest.fixture
+def eager_threads(clean_state):
+    """Splits even small calls, over more threads than most machines have to spare."""
+    ufuncs.set_num_threads(4)
+    _pool.set_work_per_thread(64)
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs Python in an empty directory, with only the given settings, and checks its status."""
+
+    def run(*args, code=None, status=0, **settings):
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("UFUNCS_", "OMP_"))}
+        command = [sys.executable, *(["-c", textwrap.dedent(code)] if code else []), *args]
+        result = subprocess.run(
+            command,
+            cwd=tmp_path,
+            env=inherited | settings,
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert result.returncode == status, result.stdout + result.stderr
+        return result
+
+    return run

@@ -1,0 +1,57 @@
+"""NumPy's exact integer division, bitwise AND and flips, at the speed of memory."""
+
+import importlib as _importlib
+import typing as _typing
+
+__version__ = "0.1.0"
+
+try:
+    _importlib.import_module("ufuncs._targets")
+except ModuleNotFoundError as _error:
+    raise ImportError(
+        f"{__path__[0]} is a source tree that has not been built, and it hides any installed "
+        "ufuncs. Build it in place with `pip install -e .`, or run Python from another directory."
+    ) from _error
+
+from ufuncs import _masked, _settings
+from ufuncs._compose import compose
+from ufuncs._elementwise import bitwise_and, ceil_div_int, divmod_int, floor_div_int, remainder_int
+from ufuncs._flip import flip
+from ufuncs._patch import is_patched, patch_numpy, restore_numpy
+from ufuncs._reverse import reverse
+from ufuncs._settings import get_num_threads, set_num_threads, show_config
+
+__all__ = [
+    "bitwise_and",
+    "ceil_div_int",
+    "compose",
+    "divmod_int",
+    "flip",
+    "floor_div_int",
+    "get_num_threads",
+    "gpu",
+    "is_patched",
+    "patch_numpy",
+    "remainder_int",
+    "restore_numpy",
+    "reverse",
+    "set_num_threads",
+    "show_config",
+]
+
+if _typing.TYPE_CHECKING:
+    from ufuncs import gpu
+else:
+
+    def __getattr__(name):
+        if name == "gpu":
+            return _importlib.import_module("ufuncs.gpu")
+        raise AttributeError(f"module 'ufuncs' has no attribute {name!r}")
+
+
+for _ufunc in (bitwise_and, ceil_div_int, divmod_int, floor_div_int, remainder_int, reverse):
+    if hasattr(_ufunc, "__dict__"):  # from NumPy 2.2; pickles then name the public module
+        _ufunc.__module__ = __name__
+
+_settings.apply_environment()
+_masked.register()

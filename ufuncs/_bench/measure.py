@@ -1,0 +1,104 @@
+"""Checks the contenders of one row against each other, then times them side by side."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+Call: TypeAlias = Callable[[], Any]
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+
+
+class Within(NamedTuple):
+    """A call that needs a state, such as a thread count. Entering the state is not timed."""
+
+    state: Callable[[], AbstractContextManager[object]]
+    call: Call
+
+
+Contender: TypeAlias = Call | Within
+
+
+@dataclass
+class Race:
+    ours: Contender
+    rivals: Mapping[str, Contender]  # do the same job; the first is the reference for results
+    yardsticks: Mapping[str, Contender] = field(default_factory=dict)  # do another, such as a copy
+
+
+class Case(NamedTuple):
+    group: str
+    name: str
+    prepare: Callable[[], Race]  # makes its arrays only when its turn comes
+
+
+@dataclass
+class Row:
+    group: str
+    name: str
+    seconds: dict[str, float]  # a call; "ufuncs" comes first
+    differing: list[str]  # rivals whose results are not the reference's
+
+
+class WrongResult(Exception):
+    pass
+
+
+def _within(contender: Contender) -> Within:
+    return contender if isinstance(contender, Within) else Within(nullcontext, contender)
+
+
+def _take_results(contender: Contender) -> list[Array]:
+    """Copies the results, then spoils them, so that a shared `out` cannot vouch for the next."""
+    state, call = _within(contender)
+    with state():
+        results = call()
+    results = results if isinstance(results, tuple) else (results,)
+    copies = [np.array(result) for result in results]
+    for result in results:
+        if isinstance(result, np.ndarray) and result.flags.writeable:
+            result[...] = 85
+    return copies
+
+
+def _same(results: list[Array], expected: list[Array]) -> bool:
+    return len(results) == len(expected) and all(map(np.array_equal, results, expected))
+
+
+def _rounds(contender: Contender, seconds: float) -> Iterator[float]:
+    """Seconds a call, in rounds of about `seconds`. Each round starts with an untimed call."""
+    state, call = _within(contender)
+    calls, each = 1, 0.0
+    while True:
+        with state():
+            if each < 0.02:
+                call()
+            start = time.perf_counter()
+            for _ in range(calls):
+                call()
+            each = (time.perf_counter() - start) / calls
+        yield each
+        calls = max(1, int(seconds / max(each, 1e-7)))
+
+
+def measure(case: Case, seconds: float) -> Row:
+    """The best of interleaved rounds, over about `seconds` for each contender."""
+    race = case.prepare()
+    reference, *others = race.rivals
+    expected, results = _take_results(race.rivals[reference]), _take_results(race.ours)
+    if not _same(results, expected) or [r.dtype for r in results] != [e.dtype for e in expected]:
+        raise WrongResult(f"{case.group}: {case.name} differs from {reference}")
+    differing = [name for name in others if not _same(_take_results(race.rivals[name]), expected)]
+    del expected, results
+
+    contenders = {"ufuncs": race.ours, **race.rivals, **race.yardsticks}
+    timers = {name: _rounds(contender, seconds / 20) for name, contender in contenders.items()}
+    best = {name: next(timer) for name, timer in timers.items()}
+    deadline, rounds = time.perf_counter() + seconds * len(timers), 0
+    while rounds < 3 or time.perf_counter() < deadline:
+        best = {name: min(best[name], next(timer)) for name, timer in timers.items()}
+        rounds += 1
+    return Row(case.group, case.name, best, differing)

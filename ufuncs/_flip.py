@@ -1,0 +1,149 @@
+"""`flip`: which way each kind of argument goes, and the checks before anything is written."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any, SupportsIndex, TypeAlias, TypeVar, overload
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from ufuncs import _copy
+
+_Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+_Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
+_Axes: TypeAlias = tuple[int, ...] | None
+_DType = TypeVar("_DType", bound=np.dtype[Any])
+
+_FORWARDS, _BACKWARDS = slice(None), slice(None, None, -1)
+
+
+@overload
+def flip(
+    x: np.ndarray[Any, _DType], axis: _Axis = None, *, out: _Array | None = None
+) -> np.ndarray[Any, _DType]: ...
+@overload
+def flip(x: object, axis: _Axis = None, *, out: object = None) -> Any: ...
+def flip(x: Any, axis: Any = None, *, out: Any = None) -> Any:
+    """Reverse the order of elements along some axes, into a C-contiguous array.
+
+    Where `numpy.flip` gives a view with negative strides, this gives a copy that other
+    libraries take as it is.
+
+    Parameters
+    ----------
+    x : array_like
+        Any rank, dtype and strides. An ndarray subclass other than `numpy.memmap` gives
+        ``np.flip(x, axis).copy()``. An object with NumPy dispatch of its own, such as a dask
+        array, gives ``np.flip(x, axis)``.
+    axis : int, sequence or array of ints, optional
+        The axes to reverse; all of them by default. Negative axes count from the last.
+    out : ndarray, optional
+        Of the same shape and dtype as `x`, with any overlap. ``out=x`` works in place, with no
+        full-size temporary.
+
+    Returns
+    -------
+    ndarray
+        `out`, or a new array.
+
+    Raises
+    ------
+    numpy.exceptions.AxisError
+        If an axis is out of range.
+    ValueError
+        If an axis is repeated, or `out` is read-only or of another shape.
+    TypeError
+        If `out` is of another dtype, or is given with an `x` that is handed to `numpy.flip`.
+
+    Examples
+    --------
+    >>> rgb = np.array([[1, 2, 3], [4, 5, 6]], np.uint8)
+    >>> ufuncs.flip(rgb, axis=-1)
+    array([[3, 2, 1],
+           [6, 5, 4]], dtype=uint8)
+    """
+    if type(x) is not np.ndarray:
+        if not isinstance(x, np.memmap) and _has_own_dispatch(type(x)):
+            return _delegate(x, axis, out)
+        x = np.asarray(x)
+    axes = None if axis is None else normalize_axis_tuple(axis, x.ndim)
+    if out is None:
+        return _flipped_copy(x, axes)
+    _check_out(out, x)
+    if x.nbytes:
+        _flip_into(out, x, axes)
+    return out
+
+
+def _has_own_dispatch(kind: type) -> bool:
+    return hasattr(kind, "__array_function__") or getattr(kind, "__array_ufunc__", None) is not None
+
+
+def _delegate(x: Any, axis: Any, out: object) -> Any:
+    ndim = np.ndim(x) if not hasattr(x, "ndim") else x.ndim
+    axes = tuple(range(ndim)) if axis is None else normalize_axis_tuple(axis, ndim)
+    if hasattr(type(x), "_ufuncs_flip"):  # a DeviceArray, which can honour `out`
+        return x._ufuncs_flip(axes, out)
+    if out is not None:
+        raise TypeError(f"flip takes no out= for a {type(x).__name__}, which np.flip handles")
+    flipped = np.flip(x, axes)
+    return flipped.copy(order="C") if isinstance(flipped, np.ndarray) else flipped
+
+
+def _check_out(out: object, x: _Array) -> None:
+    if type(out) is not np.ndarray and not isinstance(out, np.memmap):
+        raise TypeError(f"out must be a plain ndarray or a memmap, not {type(out).__name__}")
+    if out.shape != x.shape:
+        raise ValueError(f"out has shape {out.shape}, but the input has shape {x.shape}")
+    if out.dtype != x.dtype:
+        raise TypeError(f"out has dtype {out.dtype}, but the input has dtype {x.dtype}")
+    if not out.flags.writeable:
+        raise ValueError("out is read-only")
+
+
+def _flipped_view(x: _Array, axes: _Axes) -> _Array:
+    index = [_BACKWARDS if axes is None else _FORWARDS] * x.ndim
+    for axis in axes or ():
+        index[axis] = _BACKWARDS
+    return x[tuple(index)] if index else x
+
+
+def _flipped_copy(x: _Array, axes: _Axes) -> _Array:
+    return _flipped_view(x, axes).copy() if x.dtype.hasobject else _copy.flipped_copy(x, axes)
+
+
+def _flip_into(out: _Array, x: _Array, axes: _Axes) -> None:
+    dtype = x.dtype
+    runs = ((0, dtype.itemsize),) if dtype.names is None else _field_runs(dtype)
+    if np.may_share_memory(out, x):
+        if _copy.same_elements(out, x) and _copy.has_distinct_elements(x):
+            for offset, size in runs:
+                _copy.mirror_bytes(x, axes, offset, size)
+            return
+        x, axes = _flipped_copy(x, axes), ()
+    if dtype.hasobject:
+        np.copyto(out, _flipped_view(x, axes))
+    else:
+        for offset, size in runs:
+            _copy.copy_bytes(out, x, axes, offset, size)
+
+
+@functools.lru_cache(maxsize=64)
+def _field_runs(dtype: np.dtype[Any]) -> tuple[tuple[int, int], ...]:
+    """Offsets and sizes of the bytes in use. In ``table[["a", "c"]]`` the gap belongs to "b"."""
+    runs: list[list[int]] = []
+    for start, stop in sorted(_field_spans(dtype, 0)):
+        if runs and start <= runs[-1][1]:
+            runs[-1][1] = max(runs[-1][1], stop)
+        elif stop > start:
+            runs.append([start, stop])
+    return tuple((start, stop - start) for start, stop in runs)
+
+
+def _field_spans(dtype: np.dtype[Any], offset: int) -> Iterator[tuple[int, int]]:
+    # A dtype such as ("i4", [("low", "i2")]) names some of its bytes but uses all of them.
+    if dtype.fields is None or dtype.kind != "V":
+        yield offset, offset + dtype.itemsize
+    else:
+        for field, start, *_ in dtype.fields.values():
+            yield from _field_spans(field, offset + start)

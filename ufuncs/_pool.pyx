@@ -1,0 +1,162 @@
+"""A persistent thread pool, on nothing but CPython's portable locks.
+
+The caller posts a job, wakes workers and starts on it at once. Parts go to whoever asks next, and
+the caller waits only for parts already taken. So a worker that wakes late, or could not be
+started, costs nothing.
+"""
+
+cdef extern from "pythread.h" nogil:
+    ctypedef void *lock_t "PyThread_type_lock"
+    enum: WAIT_LOCK, NOWAIT_LOCK
+    lock_t PyThread_allocate_lock()
+    void PyThread_free_lock(lock_t lock)
+    bint PyThread_acquire_lock(lock_t lock, int wait)
+    void PyThread_release_lock(lock_t lock)
+    unsigned long PyThread_start_new_thread(void (*run)(void *) noexcept, void *argument)
+
+cdef enum:
+    THREAD_LIMIT = 1024
+    PARTS_PER_THREAD = 8  # evens out late starts and unequal cores
+    PART_ALIGNMENT = 64  # keeps two threads off one cache line
+    SPINS = 4000  # the last part usually ends sooner than a sleeping caller could be woken
+    DEFAULT_WORK_PER_THREAD = 1 << 20
+
+cdef struct Worker:
+    lock_t wake  # held while there is nothing to do
+    bint asleep
+
+cdef struct Job:
+    task_t task
+    void *context
+    ptrdiff_t next, n, part
+    int running
+    bint caller_waits
+    uint64_t bits
+
+cdef lock_t busy  # held by the one caller that has the pool; covers `started`
+cdef lock_t guard  # covers `job` and each `asleep`
+cdef lock_t done  # released to a waiting caller
+cdef Job job
+cdef Worker workers[THREAD_LIMIT]
+cdef int started = 0
+cdef int thread_count = 1
+cdef ptrdiff_t work_per_thread = DEFAULT_WORK_PER_THREAD
+
+MAX_THREADS = THREAD_LIMIT
+
+
+cdef inline void acquire(lock_t lock) noexcept nogil:
+    cdef int spin
+    for spin in range(SPINS):
+        if PyThread_acquire_lock(lock, NOWAIT_LOCK):
+            return
+    PyThread_acquire_lock(lock, WAIT_LOCK)
+
+
+cdef void take_parts() noexcept nogil:
+    """Called with `guard` held, and returns with it held."""
+    cdef Job mine
+    while job.next < job.n:
+        mine = job
+        job.next += job.part
+        job.running += 1
+        PyThread_release_lock(guard)
+        mine.bits = mine.task(mine.context, mine.next, min(mine.next + mine.part, mine.n))
+        acquire(guard)
+        job.running -= 1
+        job.bits |= mine.bits
+
+
+cdef void serve(void *argument) noexcept nogil:
+    cdef Worker *worker = <Worker *>argument
+    while True:
+        PyThread_acquire_lock(worker.wake, WAIT_LOCK)
+        acquire(guard)
+        take_parts()
+        if job.caller_waits and job.running == 0:
+            job.caller_waits = False
+            PyThread_release_lock(done)
+        worker.asleep = True
+        PyThread_release_lock(guard)
+
+
+cdef void start_workers(int wanted) noexcept nogil:
+    global started
+    cdef Worker *worker
+    while started < wanted:
+        worker = &workers[started]
+        worker.wake = PyThread_allocate_lock()
+        if worker.wake == NULL:
+            return
+        PyThread_acquire_lock(worker.wake, WAIT_LOCK)
+        worker.asleep = True
+        if PyThread_start_new_thread(serve, worker) == <unsigned long>-1:
+            PyThread_free_lock(worker.wake)
+            return
+        started += 1
+
+
+cdef int threads_for(ptrdiff_t work) noexcept nogil:
+    if work < 2 * work_per_thread:
+        return 1
+    return <int>min(<ptrdiff_t>thread_count, work // work_per_thread)
+
+
+cdef uint64_t run_split(task_t task, void *context, ptrdiff_t n, int threads) noexcept nogil:
+    global job
+    if threads == 1 or not PyThread_acquire_lock(busy, NOWAIT_LOCK):
+        return task(context, 0, n)
+    start_workers(threads - 1)
+    cdef ptrdiff_t part = (n - 1) // (threads * PARTS_PER_THREAD) + 1
+    if part > 4 * PART_ALIGNMENT:
+        part = (part + PART_ALIGNMENT - 1) // PART_ALIGNMENT * PART_ALIGNMENT
+
+    acquire(guard)
+    job = Job(task=task, context=context, next=0, n=n, part=part, running=0, caller_waits=0, bits=0)
+    cdef int i
+    for i in range(min(started, threads - 1)):
+        if workers[i].asleep:
+            workers[i].asleep = False
+            PyThread_release_lock(workers[i].wake)
+    take_parts()
+    if job.running:
+        job.caller_waits = True
+        PyThread_release_lock(guard)
+        acquire(done)
+        acquire(guard)
+    cdef uint64_t bits = job.bits
+    PyThread_release_lock(guard)
+    PyThread_release_lock(busy)
+    return bits
+
+
+def reset():
+    """Starts afresh on one thread. After a fork the old locks may be held by threads now gone."""
+    global busy, guard, done, started, thread_count
+    started, thread_count = 0, 1
+    busy, guard, done = PyThread_allocate_lock(), PyThread_allocate_lock(), PyThread_allocate_lock()
+    if busy == NULL or guard == NULL or done == NULL:
+        raise MemoryError
+    PyThread_acquire_lock(done, WAIT_LOCK)
+
+
+def set_count(int count):
+    global thread_count
+    thread_count = count
+
+
+def get_count():
+    return thread_count
+
+
+def workers_started():
+    return started
+
+
+def set_work_per_thread(ptrdiff_t work=DEFAULT_WORK_PER_THREAD):
+    """Lets tests split small calls."""
+    global work_per_thread
+    work_per_thread = work
+
+
+reset()

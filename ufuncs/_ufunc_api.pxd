@@ -1,0 +1,82 @@
+# The parts of NumPy's ufunc and DType interface that its own .pxd leaves out.
+
+from cpython.object cimport PyObject
+from numpy cimport NPY_CASTING, npy_intp, npy_uint32
+
+cdef extern from "numpy/ufuncobject.h":
+    ctypedef void (*legacy_loop "PyUFuncGenericFunction")(
+        char **args, const npy_intp *dimensions, const npy_intp *steps, void *data
+    ) noexcept nogil
+
+    ctypedef struct Descr "PyArray_Descr":
+        pass
+
+    ctypedef struct DType "PyArray_DTypeMeta":
+        pass
+
+    ctypedef struct Array "PyArrayObject":
+        pass
+
+    ctypedef struct UFunc "PyUFuncObject":
+        int nin, nout, nargs, ntypes, identity
+        legacy_loop *functions
+        void **data
+        const char *types
+        PyObject *obj
+        PyObject *identity_value
+        npy_uint32 *op_flags
+        int (*type_resolver)(UFunc *, NPY_CASTING, Array **, PyObject *, Descr **) noexcept
+
+    enum: PyUFunc_None
+
+    object new_ufunc "PyUFunc_FromFuncAndDataAndSignatureAndIdentity" (
+        legacy_loop *functions, void **data, const char *types, int ntypes, int nin, int nout,
+        int identity, const char *name, const char *doc, int unused, const char *signature,
+        PyObject *identity_value,
+    )
+    int PyUFunc_ReplaceLoopBySignature(UFunc *, legacy_loop new, const int *types, legacy_loop *old)
+    int PyUFunc_AddPromoter(object ufunc, object dtypes, object capsule) except -1
+
+    ctypedef struct PyType_Slot:
+        int slot
+        void *pfunc
+
+    ctypedef struct PyArrayMethod_Spec:
+        const char *name
+        int nin, nout
+        NPY_CASTING casting
+        int flags
+        DType **dtypes
+        PyType_Slot *slots
+
+    ctypedef struct PyArrayMethod_Context:
+        Descr **descriptors
+
+    enum:
+        NPY_METH_resolve_descriptors, NPY_METH_strided_loop
+        NPY_METH_REQUIRES_PYAPI, NPY_METH_NO_FLOATINGPOINT_ERRORS
+
+    int PyUFunc_AddLoopFromSpec(object ufunc, PyArrayMethod_Spec *spec) except -1
+
+cdef extern from "Python.h":
+    object PyCapsule_New(void *pointer, const char *name, void *destructor)
+
+ctypedef int (*promoter_t)(PyObject *ufunc, DType **given, DType **signature, DType **chosen) except -1
+
+
+cdef inline int promote_all_with(object ufunc, promoter_t promoter) except -1:
+    """Sends every call that matches no loop exactly to `promoter`."""
+    capsule = PyCapsule_New(<void *>promoter, "numpy._ufunc_promoter", NULL)
+    return PyUFunc_AddPromoter(ufunc, (None,) * ufunc.nargs, capsule)
+
+
+cdef inline int find_loop(UFunc *ufunc, int type_number) noexcept:
+    """The index of the legacy loop whose operands are all of one type, or -1."""
+    cdef int loop, operand
+    for loop in range(ufunc.ntypes):
+        for operand in range(ufunc.nargs):
+            if ufunc.types[loop * ufunc.nargs + operand] != type_number:
+                break
+        else:
+            return loop
+    return -1
