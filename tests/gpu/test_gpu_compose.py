@@ -1,0 +1,99 @@
+"""Composed ufuncs as fused shaders."""
+
+import numpy as np
+import pytest
+from expressions import random_function
+from gpu_checks import check, check_values
+from values import INTEGER_DTYPES, edge_pairs, random_values, random_widths
+
+import ufuncs
+from ufuncs import gpu
+
+
+def _arithmetic(a, b):
+    return a + b, a - b, a * b, -a, abs(a), np.minimum(a, b), np.maximum(a, b)
+
+
+def _bits(a, b):
+    return a & b, a | b, a ^ b, ~a, a << b, a >> b
+
+
+@pytest.mark.parametrize("dtype", INTEGER_DTYPES, ids=str)
+@pytest.mark.parametrize("func", [_arithmetic, _bits])
+def test_each_operation_at_the_edges(func, dtype, device):
+    if device.limits.blocks < 9:
+        pytest.skip("needs nine storage blocks")
+    a, b = edge_pairs(dtype)
+    counts = (np.arange(a.size) % 70).astype(dtype)
+    check_values(ufuncs.compose(func), np.tile(a, 2), np.append(b, counts), reference=func)
+
+
+@pytest.mark.parametrize("seed", range(48))
+def test_random_expressions(seed, limit):
+    dtype, nin = INTEGER_DTYPES[seed % 8], 1 + seed % 3
+    if seed // 8 % 2:
+        limit(has_int64=False)
+    func = random_function(seed, nin)
+    shapes = [(9, 113), (113,) if seed % 5 == 0 else (9, 113), (9, 113)]
+    inputs = [random_widths(dtype, shape, seed + n) for n, shape in enumerate(shapes[:nin])]
+    check_values(ufuncs.compose(func, nin), *inputs, reference=func)
+
+
+def test_one_shader_and_no_temporaries(spy):
+    channels = [random_values(np.uint8, (30, 41), seed) for seed in range(3)]
+    resident = [gpu.asarray(channel) for channel in channels]
+    pack = ufuncs.compose(lambda r, g, b: r << 16 | g << 8 | b)
+    dispatches, allocations = spy("dispatch"), spy("allocate")
+    packed = pack(*resident, dtype=np.uint32)
+    assert (len(dispatches), len(allocations)) == (1, 1)
+    r, g, b = (channel.astype(np.uint32) for channel in channels)
+    assert np.array_equal(np.asarray(packed), r << 16 | g << 8 | b)
+
+
+def test_an_unused_division_still_warns():
+    def func(a, b):
+        a // b
+        return a + 1
+
+    assert check(ufuncs.compose(func), np.int32([1, 2]), np.int32([1, 0]), reference=func).warnings
+
+
+def test_constant_divisors_need_no_read_back(spy):
+    seconds = gpu.asarray(np.int64([3600, -1]))
+    reads = spy("read")
+    hours = ufuncs.compose(lambda t: t // 3600 % 24)(seconds)
+    assert not reads
+    assert np.asarray(hours).tolist() == [1, 23]
+
+
+@pytest.mark.parametrize("constant", [0, -1, -(2**63), 2**63 - 1, 2**32])
+def test_constants_at_the_edges(constant):
+    def func(a):
+        return a // constant
+
+    check_values(ufuncs.compose(func), np.int64([-(2**63), 2**63 - 1, 5]), reference=func)
+
+
+def test_a_constant_that_does_not_fit_leaves_out_untouched():
+    x = gpu.asarray(np.uint8([1, 2]))
+    with pytest.raises(OverflowError):
+        ufuncs.compose(lambda a: a + 300)(x, out=x)
+    assert np.asarray(x).tolist() == [1, 2]
+
+
+def test_promotion_scalars_and_outputs_that_are_inputs():
+    swap = ufuncs.compose(lambda a, b, unused: (b, a))
+    flags = np.uint8([0, 1, 2, 255]).view(bool)
+    check_values(swap, flags, flags[::-1], True)
+    check_values(swap, np.int8([1, -2]), 7, np.uint16([[1], [2]]))
+    check_values(lambda a, b: swap(a, b, 0, out=(a, b)), np.int32([1, 2]), np.int32([3, 4]))
+    assert check(swap, np.int64([1]), np.uint64([1]), 0).error is not None
+
+
+def test_a_long_program():
+    def func(a):
+        for step in range(150):
+            a = a * 3 + a // (step + 2)
+        return a
+
+    check_values(ufuncs.compose(func), random_values(np.int32, 100), reference=func)

@@ -1,0 +1,201 @@
+"""Pieces, memory, threads, and the rules that hardware enforces and llvmpipe does not."""
+
+import contextlib
+import gc
+import itertools
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from gpu_checks import assert_bytes, check, check_values, random_bytes
+from values import random_values, random_widths
+
+from ufuncs import gpu
+from ufuncs.gpu import _device, _pieces, _thread
+
+SHAPES = [(5003,), (2, 1501), (701, 3), (3, 211, 3), (2, 3, 2, 259)]
+
+
+@pytest.fixture(params=[{"block_bytes": 512}, {"groups": 1}], ids=str)
+def small_device(request, device, limit, spy):
+    """Shrinks one limit, and afterwards checks that the test met it and kept to it."""
+    limit(**request.param)
+    limits, dispatches, launches = device.limits, spy("dispatch"), spy("shader")
+    yield
+    assert len(dispatches) > len(launches)
+    for _, groups, _, bindings in dispatches:
+        assert groups <= limits.groups
+        for _, (offset, size) in bindings:
+            assert offset % 256 == 0
+            assert size <= limits.block_bytes
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "u4", "c16", "S3"])
+def test_flips_in_pieces(small_device, dtype):
+    for shape in SHAPES:
+        x = random_bytes(dtype, shape)
+        for mask in itertools.product([False, True], repeat=x.ndim):
+            axes = tuple(np.flatnonzero(mask))
+            assert_bytes(np.flip(gpu.asarray(x), axes), np.flip(x, axes))
+
+
+@pytest.mark.parametrize(("left", "right"), [("i1", "i1"), ("i8", "i8"), ("i8", "i1")])
+def test_broadcasts_in_pieces(small_device, left, right):
+    for shape in SHAPES:
+        for mask in itertools.product([False, True], repeat=len(shape)):
+            b = random_widths(right, np.where(mask, shape, 1).tolist())
+            # In place, so that a piece which redid its neighbour's elements would show.
+            check_values(lambda a, b: np.floor_divide(a, b, out=a), random_values(left, shape), b)
+
+
+def test_a_flag_in_any_piece_is_seen(small_device):
+    a = np.ones((2, 1501), np.int32)
+    for position in (None, 0, 700, 1500):
+        b = (np.arange(1501) != position).astype(np.int32)
+        assert bool(check(np.floor_divide, a, b).warnings) == (position is not None)
+
+
+def test_indexes_stay_under_31_bits():
+    walk = _pieces.coalesce(1, 0, (3, 2**33 + 5), (1, 0))
+    pieces = list(_pieces.split(3 * (2**33 + 5), 1, [walk], 2**30, 2**31))
+    assert [piece.begin for piece in pieces] == [0] + [piece.end for piece in pieces[:-1]]
+    assert pieces[-1].end == 3 * (2**33 + 5)
+    assert all(piece.end - piece.regions[0].first_index < 2**31 for piece in pieces)
+
+
+def _check_large(nbytes):
+    x = np.resize(random_values(np.int64, 1_000_003), (2, nbytes // 16 + 1))
+    resident = gpu.asarray(x)
+    resident &= x[0, 0]
+    flipped = np.asarray(np.flip(resident, 1))
+    x &= x[0, 0]
+    assert np.array_equal(flipped, x[:, ::-1])
+
+
+def test_300_megabytes():
+    _check_large(300_000_000)
+
+
+@pytest.mark.slow
+def test_past_2_gibibytes():
+    _check_large(2**31 + 2**20)
+
+
+def test_too_many_storage_blocks(limit):
+    limit(blocks=4)
+    a = gpu.asarray([1, 2])
+    with pytest.raises(ValueError, match=r"needs 5 storage blocks.*allows 4"):
+        divmod(a, a)
+
+
+def test_a_barrier_follows_every_dispatch(device, limit, monkeypatch):
+    import moderngl
+
+    events = []
+    run = moderngl.ComputeShader.run
+    monkeypatch.setattr(moderngl.ComputeShader, "run", lambda *a: events.append("run") or run(*a))
+    monkeypatch.setattr(device.context, "memory_barrier", events.append)
+    limit(block_bytes=512)
+    gpu.asarray(np.ones(256, np.int32)) & 1
+    bits = moderngl.SHADER_STORAGE_BARRIER_BIT | moderngl.BUFFER_UPDATE_BARRIER_BIT
+    assert events == ["run", bits] * 2
+
+
+def test_a_failed_bind_runs_no_shader(monkeypatch):
+    a = gpu.asarray(np.arange(8, dtype=np.int32))
+    earlier = a & 7
+    with monkeypatch.context() as patch:
+        patch.setattr(_pieces, "_window", lambda *_: _pieces.Window(1, 16))
+        with pytest.raises(RuntimeError, match="bind"):
+            a & 1
+    assert np.asarray(earlier).tolist() == list(range(8))
+
+
+@pytest.mark.parametrize("rows", [2**30, 2**50])
+def test_out_of_memory(rows):
+    row = gpu.asarray(np.ones(2**16, np.int32))
+    with pytest.raises(MemoryError, match="allocate"):
+        row & np.broadcast_to(np.int32(1), (rows, 1))
+    assert_bytes(row & 3, np.ones(2**16, np.int32))
+
+
+@pytest.fixture
+def live_buffers(device, monkeypatch):
+    """The buffers that were made during the test and have not been released."""
+    import moderngl
+
+    live = set()
+    make, release = device.context.buffer, moderngl.Buffer.release
+
+    def tracked(**kwargs):
+        live.add(buffer := make(**kwargs))
+        return buffer
+
+    monkeypatch.setattr(device.context, "buffer", tracked)
+    monkeypatch.setattr(moderngl.Buffer, "release", lambda b: (release(b), live.discard(b)))
+    gc.disable()  # memory must not wait for a collection
+    yield live
+    gc.enable()
+
+
+def test_10_000_calls_leave_memory_flat(live_buffers):
+    arrays = [gpu.asarray(np.ones(4 * n, np.int32)) for n in range(1, 21)]
+    for call in range(10_000):
+        a = arrays[call // 3 % 20]
+        if call % 100 == 0:
+            with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
+                a // 0
+            np.flip(a)
+        a // 3
+        assert len(live_buffers) <= len(arrays) + 3
+
+
+def test_failed_calls_keep_no_memory(live_buffers, limit):
+    limit(blocks=4)
+    a = gpu.asarray(np.ones(54_321, np.int32))
+    for _ in range(20):
+        with contextlib.suppress(ValueError):  # raised once both results are allocated
+            divmod(a, a)
+    assert len(live_buffers) <= 5
+
+
+def test_dropped_arrays_are_released_with_no_further_call(live_buffers, monkeypatch):
+    freed = threading.Event()
+    release = _device.Device.release_old_spares
+    arrays = [gpu.asarray(np.ones(12_345 + n, np.int64)) for n in range(20)]
+    assert live_buffers
+    monkeypatch.setattr(
+        _device.Device, "release_old_spares", lambda d: (release(d), live_buffers or freed.set())
+    )
+    arrays.clear()
+    assert freed.wait(60)
+
+
+def test_old_shaders_are_released(device, monkeypatch):
+    monkeypatch.setattr(device, "_shaders", {})
+    monkeypatch.setattr(_device, "_MOST_SHADERS", 2)
+    for dtype in ("i1", "i4", "i8", "i1"):
+        check_values(np.bitwise_and, random_values(dtype, 5), 3)
+    assert len(device._shaders) == 2
+
+
+def test_many_threads_keep_their_own_results_and_errstate():
+    def work(seed):
+        a = random_values(np.int32, 1000 + seed, seed)
+        b = np.full_like(a, seed % 2 * 7)
+        for _ in range(30):
+            with np.errstate(divide="raise"):
+                try:
+                    assert_bytes(np.flip(gpu.asarray(a) // b), np.flip(a // 7))
+                    assert seed % 2
+                except FloatingPointError:
+                    assert not seed % 2
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(work, range(16)))
+
+
+def test_a_finalizer_on_the_gl_thread_gets_an_error_not_a_deadlock():
+    with pytest.raises(gpu.GPUUnavailableError, match="finalizer"):
+        _thread.call(lambda device: gpu.asarray([1]))

@@ -1,0 +1,182 @@
+"""`DeviceArray`, and the NumPy protocols through which calls on it reach the device."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.lib.mixins import NDArrayOperatorsMixin
+from numpy.typing import DTypeLike, NDArray
+
+from ufuncs._reverse import reverse
+from ufuncs.gpu import _elementwise, _flip
+from ufuncs.gpu._storage import Storage, download, ready_to_upload, upload
+from ufuncs.gpu._thread import call
+
+
+class DeviceArray(NDArrayOperatorsMixin):
+    """A C-contiguous array that stays in GPU memory.
+
+    `asarray` and `offload` make one, and ``np.asarray`` copies it back. This package's ufuncs,
+    composed ones too, their NumPy twins, ``//``, ``%``, ``divmod``, ``&``, `ufuncs.flip` and
+    ``np.flip`` run on the GPU when any operand is a DeviceArray, and return DeviceArrays.
+    Anything else raises TypeError, so that no data moves unasked.
+
+    Attributes
+    ----------
+    shape, dtype, ndim, size, nbytes
+        As for an ndarray, but read-only.
+
+    Examples
+    --------
+    >>> from ufuncs import gpu
+    >>> seconds = gpu.asarray(np.array([59, 3600, -1], np.int32))
+    >>> seconds // 60
+    DeviceArray(shape=(3,), dtype=int32)
+    >>> np.asarray(seconds // 60 % 60)
+    array([ 0,  0, 59], dtype=int32)
+    """
+
+    __module__ = "ufuncs.gpu"
+    __slots__ = ("__weakref__", "_storage")
+    _storage: Storage
+
+    # Otherwise pandas' operators would copy us to the host.
+    __pandas_priority__ = 10_000
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        raise TypeError("make a DeviceArray with ufuncs.gpu.asarray")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
+        return self._storage.shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the elements."""
+        return self._storage.dtype
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return self._storage.size
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that the elements take."""
+        return self._storage.nbytes
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("len() of unsized object")
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return f"DeviceArray(shape={self.shape}, dtype={self.dtype})"
+
+    def __bool__(self) -> NoReturn:
+        raise _host_only("bool()")
+
+    def __iter__(self) -> NoReturn:
+        raise _host_only("iteration")
+
+    def __getitem__(self, key: object) -> NoReturn:
+        raise _host_only("indexing")
+
+    def __reduce__(self) -> NoReturn:
+        raise _host_only("pickling or copying")
+
+    @property
+    def _data(self) -> NoReturn:
+        """What ``np.ma`` asks for, before it would copy us to the host."""
+        raise _host_only("arithmetic with masked arrays")
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("a DeviceArray cannot reach the host without a copy")
+        return np.asarray(call(lambda device: download(device, self._storage)), dtype)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        outs = kwargs.pop("out", (None,) * ufunc.nout)
+        if any(map(_handles_ufuncs_itself, (*inputs, *outs))):
+            return NotImplemented
+        name = ufunc.__name__
+        if method != "__call__":
+            raise _host_only(f"{name}.{method}")
+        program = _elementwise.program_of(ufunc)
+        if program is None and ufunc is not reverse:
+            raise _host_only(name)
+        for keyword in kwargs:
+            if keyword not in (("dtype", "casting") if program else ("axis",)):
+                raise _host_only(f"{name} with {keyword}=")
+
+        operands = [x._storage if isinstance(x, DeviceArray) else x for x in inputs]
+        targets = [_storage_of_out(out) for out in outs]
+        if program:
+            storages = _elementwise.apply(ufunc, program, operands, targets, **kwargs)
+        else:
+            storages = [_flip.reverse(to_device(inputs[0])._storage, targets[0], **kwargs)]
+        results = tuple(map(_result, storages, outs))
+        return results if ufunc.nout > 1 else results[0]
+
+    def __array_function__(
+        self,
+        func: Callable[..., Any],
+        types: Collection[type],
+        args: tuple[Any, ...],
+        kwargs: Mapping[str, Any],
+    ) -> Any:
+        if func is not np.flip:
+            raise _host_only(f"{func.__module__}.{func.__name__}")
+        axis = args[1] if len(args) > 1 else kwargs.get("axis")
+        axes = normalize_axis_tuple(range(self.ndim) if axis is None else axis, self.ndim)
+        return self._ufuncs_flip(axes, None)
+
+    def _ufuncs_flip(self, axes: tuple[int, ...], out: "DeviceArray | None") -> "DeviceArray":
+        """What `ufuncs.flip` calls, since ``np.flip`` has no `out` to pass on."""
+        return _result(_flip.flip(self._storage, axes, _storage_of_out(out)), out)
+
+
+def to_device(x: object) -> DeviceArray:
+    if isinstance(x, DeviceArray):
+        return x
+    array = ready_to_upload(x)
+    return _result(call(lambda device: upload(device, array)), None)
+
+
+def _result(storage: Storage, out: DeviceArray | None) -> DeviceArray:
+    if out is None:
+        out = object.__new__(DeviceArray)
+        out._storage = storage
+    return out
+
+
+def _storage_of_out(out: object) -> Storage | None:
+    if out is None:
+        return None
+    if not isinstance(out, DeviceArray):
+        raise TypeError(
+            f"a result on the GPU cannot be written to {type(out).__name__}; give a DeviceArray "
+            "as out, or bring the operands to the host with np.asarray"
+        )
+    return out._storage
+
+
+def _handles_ufuncs_itself(x: object) -> bool:
+    """Whether `x` is another library's array, whose labels or units we would lose."""
+    plain = np.ndarray.__array_ufunc__
+    return (
+        not isinstance(x, DeviceArray) and getattr(type(x), "__array_ufunc__", plain) is not plain
+    )
+
+
+def _host_only(what: str) -> TypeError:
+    return TypeError(
+        f"{what} is not supported for a DeviceArray; copy it to the host with np.asarray first"
+    )

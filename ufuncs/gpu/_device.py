@@ -1,0 +1,139 @@
+"""Every OpenGL call after set-up: memory, shaders and dispatch. For the GL thread only."""
+
+import sys
+import time
+from collections import deque
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ufuncs.gpu._context import is_software
+from ufuncs.gpu._pieces import Window
+from ufuncs.gpu._shader import CHUNK_BYTES, PARAMETER_ROWS, Kernel, source
+
+Buffer = Any  # a moderngl.Buffer
+
+# Allocating costs a driver more than a pass over the buffer does, and loops repeat their sizes.
+# So a few dropped buffers wait briefly to be used again.
+SPARE_SECONDS = 0.5
+_MOST_SPARES = 8
+_MOST_SHADERS = 256
+
+
+class Limits(NamedTuple):
+    block_bytes: int  # of one storage binding
+    blocks: int  # storage bindings in a shader
+    groups: int  # work groups in a dispatch
+    has_int64: bool
+
+
+class Device:
+    """An open context and what it owns."""
+
+    def __init__(self, context: Any) -> None:
+        self.context = context
+        info = context.info
+        self.name: str = info["GL_RENDERER"]
+        self.version: str = info["GL_VERSION"]
+        self.limits = Limits(
+            # Shaders count bytes in 32 bits. A size that overflowed the query reads as too small.
+            block_bytes=min(max(info["GL_MAX_SHADER_STORAGE_BLOCK_SIZE"], 2**24), 2**30),
+            # A block takes up to 30 rows of parameters for its axes.
+            blocks=min(
+                info["GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS"],
+                info["GL_MAX_SHADER_STORAGE_BUFFER_BINDINGS"],
+                30,
+            ),
+            groups=info["GL_MAX_COMPUTE_WORK_GROUP_COUNT"][0],
+            has_int64="GL_ARB_gpu_shader_int64" in context.extensions,
+        )
+        _ = context.error  # queries that a driver does not know leave an error behind
+        self.spares: deque[tuple[float, Buffer]] = deque()
+        self._shaders: dict[tuple[Kernel, bool], Any] = {}  # least recently used first
+        self.status = context.buffer(reserve=CHUNK_BYTES, dynamic=True)
+        self._parameters = context.buffer(reserve=16 * PARAMETER_ROWS, dynamic=True)
+        self._parameters.bind_to_uniform_block(0)
+        self._check("set up")
+
+    @property
+    def is_hardware(self) -> bool:
+        return not is_software(self.name)
+
+    def allocate(self, nbytes: int) -> Buffer:
+        """A buffer padded to whole chunks, and never empty, which OpenGL would refuse."""
+        size = max(-(-nbytes // CHUNK_BYTES), 1) * CHUNK_BYTES
+        for spare in reversed(self.spares):
+            if spare[1].size == size:
+                self.spares.remove(spare)
+                return spare[1]
+        # Spares go first, so they never add to the peak or cause a failure.
+        while self.spares:
+            self.spares.pop()[1].release()
+        if size > sys.maxsize:
+            raise MemoryError(f"{self.name} has too little memory to allocate {nbytes:,} bytes")
+        buffer = self.context.buffer(reserve=size)
+        try:
+            self._check(f"allocate {nbytes:,} bytes")
+        except Exception:
+            buffer.release()
+            raise
+        return buffer
+
+    def recycle(self, buffer: Buffer) -> None:
+        self.spares.append((time.monotonic(), buffer))
+
+    def release_old_spares(self) -> None:
+        expired = time.monotonic() - SPARE_SECONDS
+        while self.spares and (len(self.spares) > _MOST_SPARES or self.spares[0][0] <= expired):
+            self.spares.popleft()[1].release()
+
+    def write(self, buffer: Buffer, data: NDArray[np.uint8]) -> None:
+        buffer.write(data)
+        self._check(f"receive {data.size:,} bytes")
+
+    def read(self, buffer: Buffer, data: NDArray[np.uint8]) -> None:
+        try:
+            buffer.read_into(data, data.size)
+        finally:
+            self._check(f"send back {data.size:,} bytes")
+
+    def shader(self, kernel: Kernel) -> Any:
+        """The compiled shader for `kernel`, from the cache if it is there."""
+        key = (kernel, self.limits.has_int64)
+        shader = self._shaders.pop(key, None)
+        if shader is None:
+            shader = self.context.compute_shader(source(*key))
+            if len(self._shaders) >= _MOST_SHADERS:
+                self._shaders.pop(next(iter(self._shaders))).release()
+        self._shaders[key] = shader
+        return shader
+
+    def dispatch(
+        self, shader: Any, groups: int, parameters: bytes, bindings: Sequence[tuple[Buffer, Window]]
+    ) -> None:
+        """Run a shader once. Drivers meet a broken limit with wrong results, so check each."""
+        if groups > self.limits.groups or any(
+            size > self.limits.block_bytes or offset + size > buffer.size
+            for buffer, (offset, size) in bindings
+        ):
+            raise RuntimeError(f"a dispatch does not fit its buffers or {self.limits}")
+        self._parameters.write(parameters)
+        for binding, (buffer, (offset, size)) in enumerate(bindings):
+            buffer.bind_to_storage_buffer(binding, offset, size)
+        # After a failed bind, the shader would write to the buffer that was bound before.
+        self._check("bind the arrays")
+        shader.run(groups)
+        # What comes next may be a shader, a read-back, or an upload into a recycled buffer.
+        self.context.memory_barrier(
+            self.context.SHADER_STORAGE_BARRIER_BIT | self.context.BUFFER_UPDATE_BARRIER_BIT
+        )
+        self._check("run a shader")
+
+    def _check(self, action: str) -> None:
+        error = self.context.error
+        if error == "GL_OUT_OF_MEMORY":
+            raise MemoryError(f"{self.name} has too little memory to {action}")
+        if error != "GL_NO_ERROR":
+            raise RuntimeError(f"{self.name} failed to {action}: {error}")

@@ -1,0 +1,120 @@
+"""The one thread that talks to OpenGL.
+
+A context is current on one thread, and a thread has one current context. A thread of our own lets
+any thread make calls, and leaves a host application's context where it is.
+"""
+
+import contextlib
+import copy
+import os
+import sys
+import threading
+from collections.abc import Callable
+from queue import Empty, SimpleQueue
+from typing import Any, NamedTuple, TypeVar
+
+from ufuncs.gpu._context import GPUUnavailableError, open_context
+from ufuncs.gpu._device import SPARE_SECONDS, Buffer, Device
+
+T = TypeVar("T")
+
+
+class _Job(NamedTuple):
+    work: Callable[[Device], Any]
+    reply: SimpleQueue[tuple[Any, BaseException | None]]
+
+
+# Jobs, and buffers to recycle. SimpleQueue.put is safe inside a finalizer.
+_inbox: SimpleQueue[_Job | Buffer] = SimpleQueue()
+_starting = threading.Lock()
+_thread: threading.Thread | None = None
+_refusal: GPUUnavailableError | None = None  # once set, the answer to every call
+
+discard = _inbox.put
+
+
+def call(work: Callable[[Device], T]) -> T:
+    """Run ``work(device)`` on the GL thread and wait for it, but not for the GPU."""
+    _start()
+    reply: SimpleQueue[tuple[T, BaseException | None]] = SimpleQueue()
+    _inbox.put(_Job(work, reply))
+    result, error = reply.get()
+    try:
+        if error is not None:
+            raise error
+        return result
+    finally:
+        del error  # a cycle through this frame would keep device memory until a collection
+
+
+def _start() -> None:
+    """Start the thread on first use, and refuse wherever waiting for it would hang."""
+    global _thread
+    if _refusal is not None:
+        raise copy.copy(_refusal)
+    if sys.is_finalizing() or threading.current_thread() is _thread:
+        raise GPUUnavailableError(
+            "the GPU cannot be used from a finalizer, or once Python is shutting down; "
+            "fetch results with np.asarray before then"
+        )
+    with _starting:
+        if _thread is None:
+            # A daemon, unlike an executor's worker, still serves atexit handlers.
+            thread = threading.Thread(target=_serve, name="ufuncs.gpu", daemon=True)
+            try:
+                thread.start()
+            except RuntimeError as error:
+                raise GPUUnavailableError(f"the GPU's thread cannot start: {error}") from None
+            _thread = thread
+
+
+def _serve() -> None:
+    # Were start() interrupted, a second thread might follow, and two contexts would share the work.
+    with _starting:
+        if threading.current_thread() is not _thread:
+            return
+    try:
+        device = Device(open_context())
+    except GPUUnavailableError as error:
+        _refuse(error)
+    except Exception as error:
+        _refuse(GPUUnavailableError(f"OpenGL failed to start ({error!r}); update the driver"))
+    else:
+        while True:
+            with contextlib.suppress(Empty):
+                _handle(device, _inbox.get(timeout=SPARE_SECONDS if device.spares else None))
+            device.release_old_spares()
+
+
+def _handle(device: Device, message: _Job | Buffer) -> None:
+    if not isinstance(message, _Job):
+        device.recycle(message)
+        return
+    try:
+        message.reply.put((message.work(device), None))
+    except BaseException as error:
+        message.reply.put((None, error))
+
+
+def _refuse(error: GPUUnavailableError) -> None:
+    """Turn away later calls, and answer those that are already on their way."""
+    global _refusal
+    _refusal = error
+    while True:
+        _inbox.get().reply.put((None, copy.copy(error)))
+
+
+def _after_fork() -> None:
+    global _refusal, _starting
+    _starting = threading.Lock()
+    # The driver's threads are gone whoever started them: this package or a host application.
+    store = getattr(sys.modules.get("moderngl"), "_store", None)
+    if _refusal is None and (_thread or getattr(store, "default_context", None)):
+        _refusal = GPUUnavailableError(
+            "OpenGL does not survive a fork, and the parent process had used it; "
+            "start workers with multiprocessing's 'spawn' or 'forkserver' method"
+        )
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

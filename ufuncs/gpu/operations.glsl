@@ -1,0 +1,80 @@
+// NumPy's integer operations under NumPy's names, for every width: over narrow.glsl or wide.glsl.
+
+// Macros, so that they also apply to whole chunks.
+#define bitwise_and(a, b) ((a) & (b))
+#define bitwise_or(a, b) ((a) | (b))
+#define bitwise_xor(a, b) ((a) ^ (b))
+
+bool is_negative(Value a) { return SIGNED && high_word(a) >= 0x80000000u; }
+Value negated_if(bool condition, Value a) { return condition ? minus(ZERO, a) : a; }
+
+// Read as unsigned, this is right for the lowest value too.
+Value magnitude(Value a) { return negated_if(is_negative(a), a); }
+
+// Distances from the lowest value are unsigned, and in the same order.
+bool is_less(Value a, Value b) {
+    const Value ORIGIN = SIGNED ? LOWEST : ZERO;
+    return below(minus(a, ORIGIN), minus(b, ORIGIN));
+}
+
+Value invert(Value a) { return wrap(~a); }
+Value add(Value a, Value b) { return wrap(plus(a, b)); }
+Value subtract(Value a, Value b) { return wrap(minus(a, b)); }
+Value multiply(Value a, Value b) { return wrap(times(a, b)); }
+Value negative(Value a) { return subtract(ZERO, a); }
+Value absolute(Value a) { return wrap(magnitude(a)); }
+Value minimum(Value a, Value b) { return is_less(a, b) ? a : b; }
+Value maximum(Value a, Value b) { return is_less(a, b) ? b : a; }
+
+// A count that is negative, or the width or more, shifts every bit out.
+bool keeps_bits(Value count) { return below(count, from_words(uvec2(BITS, 0))); }
+
+Value left_shift(Value a, Value count) {
+    return keeps_bits(count) ? wrap(shift_up(a, low_word(count) % uint(BITS))) : ZERO;
+}
+
+Value right_shift(Value a, Value count) {
+    Value fill = is_negative(a) ? ~ZERO : ZERO;
+    return fill ^ (keeps_bits(count) ? shift_down(a ^ fill, low_word(count) % uint(BITS)) : ZERO);
+}
+
+struct Division {
+    Value quotient;
+    Value rest;
+    uint by_zero;   // DIVIDE_BY_ZERO or 0
+    uint overflow;  // OVERFLOW or 0
+};
+
+// GLSL leaves a zero divisor undefined, and % for negative operands. So magnitudes are divided,
+// and x / 0 becomes 0 / 1, which gives NumPy's zeros.
+Division divide(Value a, Value b) {
+    bool by_zero = b == ZERO;
+    Value n = by_zero ? ZERO : magnitude(a);
+    Value d = by_zero ? ONE : magnitude(b);
+    Value quotient = unsigned_quotient(n, d);
+    Value rest = minus(n, times(quotient, d));
+
+    // An inexact negative quotient rounds away from zero; the remainder takes the divisor's sign.
+    bool opposite = is_negative(a) != is_negative(b);
+    bool away = opposite && rest != ZERO;
+    return Division(
+        wrap(away ? ~quotient : negated_if(opposite, quotient)),
+        negated_if(is_negative(b), away ? minus(d, rest) : rest),
+        by_zero ? DIVIDE_BY_ZERO : 0u,
+        SIGNED && a == LOWEST && b == ~ZERO ? OVERFLOW : 0u);
+}
+
+Value floor_divide(Division division, inout uint flags) {
+    flags |= division.by_zero | division.overflow;
+    return division.quotient;
+}
+
+Value remainder(Division division, inout uint flags) {
+    flags |= division.by_zero;
+    return division.rest;
+}
+
+// An inexact quotient has a divisor of magnitude 2 or more, so there is room to add one.
+Value ceil_divide(Division division, inout uint flags) {
+    return add(floor_divide(division, flags), division.rest != ZERO ? ONE : ZERO);
+}
