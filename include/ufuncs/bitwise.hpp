@@ -7,10 +7,13 @@ namespace {
 
 template <class Lane, bool logical = false> struct And {
     using U = Lane;
+    using Register = Lanes<U>;
     static constexpr int nout = 1;
     static constexpr bool is_mask = true;
 
     template <class V> struct Kernel {
+        static constexpr unsigned errors = 0;
+
         UF_INLINE Results<V> operator()(V a, V b) const {
             if constexpr (logical) {
                 const V zero = V::splat(0);
@@ -19,11 +22,10 @@ template <class Lane, bool logical = false> struct And {
                 return {a & b, a};
             }
         }
-        unsigned errors() const { return 0; }
     };
 
-    template <class V, class Run> static unsigned with_kernel_for(U, Run run) {
-        return run(Kernel<V>{});
+    template <class Run> static unsigned with_kernel_for(U, Run run) {
+        return run(Kernel<Register>{});
     }
 };
 

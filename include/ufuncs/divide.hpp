@@ -1,4 +1,4 @@
-// The four division operations: NumPy's rules at the edges, and each result from a floor quotient.
+// The four division operations: NumPy's rules at the edges, and each result from one division.
 #pragma once
 
 #include "divide_fixed.hpp"
@@ -9,77 +9,61 @@ namespace {
 
 template <uf_op op, class T> struct Division {
     using U = std::make_unsigned_t<T>;
+    using Register = std::conditional_t<(bits<U> >= 32), WideLanes<U>, Lanes<U>>;
     static constexpr int nout = op == UF_DIVMOD ? 2 : 1;
     static constexpr bool is_mask = false;
     static constexpr bool is_signed = std::is_signed_v<T>;
     static constexpr bool reports_overflow = is_signed && op != UF_REMAINDER;  // MIN % -1 is 0
 
-    template <class V> static UF_INLINE Results<V> from_quotient(V a, V b, V q) {
-        if constexpr (op == UF_FLOOR_DIVIDE) {
-            return {q, q};
-        } else {
-            const V product = q * b;  // may wrap, but the remainder fits, so it comes out right
-            if constexpr (op == UF_REMAINDER) return {a - product, q};
-            else if constexpr (op == UF_DIVMOD) return {q, a - product};
-            else return {q + V::splat(1) + equal(a, product), q};
-        }
+    template <class V> static UF_INLINE Results<V> results_of(Divided<V> divided) {
+        const V q = divided.quotient, r = divided.remainder;
+        if constexpr (op == UF_REMAINDER) return {r, r};
+        else if constexpr (op == UF_CEIL_DIVIDE) return {q + V::splat(U(1)) + equal(r, V::splat(U(0))), r};
+        else return {q, r};
     }
 
     // Any divisors. x / 0 becomes 0 / 1 and MIN / -1 becomes MIN / 1, which give NumPy's results.
-    template <class V> class Kernel {
-        V zero_seen_ = V::splat(0), overflow_seen_ = V::splat(0);
+    template <class V> struct Kernel {
+        unsigned errors = 0;
 
-        UF_INLINE void defuse(V &a, V &b) {
-            const V zero = equal(b, V::splat(0));
-            zero_seen_ = zero_seen_ | zero;
-            if constexpr (is_signed) {
-                const V overflow = equal(a, V::splat(sign_bit<U>)) & equal(b, V::splat(all_ones<U>));
-                overflow_seen_ = overflow_seen_ | overflow;
-                b = b - overflow - overflow;
-            }
-            a = and_not(a, zero);
-            b = b - zero;
-        }
-
-    public:
         UF_INLINE Results<V> operator()(V a, V b) {
-            if constexpr (V::count > 1) defuse(a, b);
-            else if (U(b.raw + is_signed) <= U(is_signed)) defuse(a, b);  // cheaper for one lane
-            return from_quotient(a, b, floor_quotient<is_signed>(a, b));
-        }
-        unsigned errors() const {
-            return (any(zero_seen_) ? UF_DIVIDED_BY_ZERO : 0) |
-                   (reports_overflow && any(overflow_seen_) ? UF_OVERFLOWED : 0);
+            const V zero = equal(b, V::splat(U(0))), lowest = equal(a, V::splat(sign_bit<U>));
+            const V overflow = is_signed ? lowest & equal(b, V::splat(all_ones<U>)) : V::splat(U(0));
+            bool hazard;
+            if constexpr (sizeof(V) == sizeof(U)) hazard = U(b.raw + is_signed) <= U(is_signed);
+            else if constexpr (bits<U> >= 32 && is_signed) hazard = any(zero | lowest);
+            else hazard = any(zero | overflow);
+            if (UF_UNLIKELY(hazard)) {
+                errors |= (any(zero) ? UF_DIVIDED_BY_ZERO : 0) | (reports_overflow && any(overflow) ? UF_OVERFLOWED : 0);
+                a = and_not(a, zero);
+                b = b - zero - overflow - overflow;
+            }
+            return results_of(divide<is_signed>(a, b));
         }
     };
 
-    template <class V> struct FixedKernel {
-        FixedDivisor<V, is_signed> divisor;
+    struct FixedKernel {
+        FixedDivisor<U, Register, is_signed> divide_by;
+        static constexpr unsigned errors = 0;
 
-        UF_INLINE Results<V> operator()(V a, V b) const {
-            return from_quotient(a, b, divisor.floor_quotient(a));
-        }
-        unsigned errors() const { return 0; }
+        UF_INLINE Results<Register> operator()(Register a, Register b) const { return results_of(divide_by(a, b)); }
     };
 
     // One divisor of 0, 1 or -1. These have no multiplier, and dividing by them is multiplying.
-    template <class V> struct UnitKernel {
-        U divisor;
-        V min_seen = V::splat(0);
+    struct UnitKernel {
+        bool negates;
+        unsigned errors;
 
-        UF_INLINE Results<V> operator()(V a, V b) {
-            min_seen = min_seen | equal(a, V::splat(sign_bit<U>));
-            return {op == UF_REMAINDER ? V::splat(0) : a * b, V::splat(0)};
-        }
-        unsigned errors() const {
-            if (divisor == 0) return UF_DIVIDED_BY_ZERO;
-            return reports_overflow && divisor != 1 && any(min_seen) ? UF_OVERFLOWED : 0;
+        UF_INLINE Results<Register> operator()(Register a, Register b) {
+            if (reports_overflow && negates && any(equal(a, Register::splat(sign_bit<U>)))) errors = UF_OVERFLOWED;
+            return results_of(Divided<Register>{a * b, Register::splat(U(0))});
         }
     };
 
-    template <class V, class Run> static unsigned with_kernel_for(U divisor, Run run) {
-        if (divisor <= 1 || (is_signed && divisor == all_ones<U>)) return run(UnitKernel<V>{divisor});
-        return run(FixedKernel<V>{FixedDivisor<V, is_signed>(divisor)});
+    template <class Run> static unsigned with_kernel_for(U divisor, Run run) {
+        const bool negates = is_signed && divisor == all_ones<U>;
+        if (divisor <= 1 || negates) return run(UnitKernel{negates, divisor == 0 ? unsigned(UF_DIVIDED_BY_ZERO) : 0});
+        return run(FixedKernel{FixedDivisor<U, Register, is_signed>(divisor)});
     }
 };
 

@@ -1,4 +1,4 @@
-// Floor quotients by one divisor of magnitude 2 or more: prepare a multiplier once, then multiply.
+// Floor division by one divisor of magnitude 2 or more: prepare a multiplier once, then multiply.
 // The method is Granlund and Montgomery's, "Division by Invariant Integers using Multiplication".
 //
 // If m * d = 2^k + e with 0 <= e and x * e < 2^k, then floor(x * m / 2^k) = floor(x / d): the
@@ -6,19 +6,18 @@
 // Below, N is the lane's width and 2^(l-1) < d <= 2^l.
 #pragma once
 
-#include "sign_fold.hpp"
+#include "quotient.hpp"
 
 namespace {
 
 inline int ceil_log2(u64 d) {
-    int l = 1;
-    u64 rest = d - 1;
-    for (int step = 32; step > 0; step /= 2) {
-        const int shift = rest >> step ? step : 0;
-        rest >>= shift;
-        l += shift;
-    }
-    return l;
+#if defined(__GNUC__) || defined(__clang__)
+    return 64 - __builtin_clzll(d - 1);
+#else
+    unsigned long top_bit;
+    _BitScanReverse64(&top_bit, d - 1);
+    return int(top_bit) + 1;
+#endif
 }
 
 // ceil(high * 2^N / d), for high < d.
@@ -40,8 +39,7 @@ template <class U> U ceil_fraction(U high, U d) {
     }
 }
 
-template <class V, bool is_signed> class FixedDivisor {
-    using U = typename V::Lane;
+template <class U, class V, bool is_signed> class ByMultiplier {
     using Multiplier = std::conditional_t<bits<U> == 8, u16, U>;
 
     SignFold<V> fold_;
@@ -59,7 +57,7 @@ template <class V, bool is_signed> class FixedDivisor {
     }
 
 public:
-    explicit FixedDivisor(U divisor) : fold_(V::splat(divisor)) {
+    explicit ByMultiplier(U divisor) : fold_(V::splat(divisor)) {
         const U d = is_signed && divisor >= sign_bit<U> ? U(U(0) - divisor) : divisor;
         shift_ = ceil_log2(d) - 1;
         const U half = U(U(1) << shift_);
@@ -74,10 +72,45 @@ public:
         }
     }
 
-    UF_INLINE V floor_quotient(V a) const {
-        if constexpr (is_signed) return fold_.quotient(a, [this](V x) { return unsigned_quotient(x); });
-        else return unsigned_quotient(a);
+    UF_INLINE Divided<V> operator()(V a, V b) const {
+        if constexpr (!is_signed) return with_remainder(a, b, unsigned_quotient(a));
+        else return with_remainder(a, b, unsigned_quotient(fold_.dividend(a)) ^ fold_.quotient_sign(a));
     }
 };
+
+template <class U, class V, bool is_signed> struct FixedDivisor : ByMultiplier<U, V, is_signed> {
+    using ByMultiplier<U, V, is_signed>::ByMultiplier;
+};
+
+#ifdef UF_VECTORS
+
+// A 64-bit multiply takes four vector ones, so lanes of up to 2^48 use a double's reciprocal.
+//
+// a / d is a multiple of 1 / |d|. Adding half of that keeps its floor, and puts it at least
+// 1 / (2 |d|) from any whole number. Three roundings of 2^-52 move it by less than 1 / (4 |d|).
+template <bool is_signed> class FixedDivisor<u64, Wide64, is_signed> {
+    ByMultiplier<u64, V64, is_signed> by_multiplier_;
+    double divisor_, reciprocal_;
+    bool divisor_is_small_;
+
+public:
+    explicit FixedDivisor(u64 divisor)
+        : by_multiplier_(divisor),
+          divisor_(double(std::int64_t(divisor))),
+          reciprocal_(1 / divisor_),
+          divisor_is_small_(all_within<is_signed, 51>(Wide64::splat(divisor))) {}
+
+    UF_INLINE Divided<Wide64> operator()(Wide64 a, Wide64 b) const {
+        if (divisor_is_small_ && all_within<is_signed, 48>(a)) {
+            const WideDoubles x = small_to_doubles(a);
+            const WideDoubles half_step = WideDoubles::splat(0.5 * magnitude(reciprocal_));
+            return from_ratio(x, WideDoubles::splat(divisor_), x * WideDoubles::splat(reciprocal_) + half_step);
+        }
+        const Divided<V64> low = by_multiplier_(a.low, b.low), high = by_multiplier_(a.high, b.high);
+        return {{low.quotient, high.quotient}, {low.remainder, high.remainder}};
+    }
+};
+
+#endif
 
 }  // namespace

@@ -1,10 +1,11 @@
 // Runs a binary operation over whatever layout NumPy hands to a loop. An operation has:
 //
 //   U                      its unsigned lane type
+//   Register               the vector type that suits it
 //   nout                   1 or 2
-//   Kernel<V>              maps two registers to Results, and reports errors() afterwards
-//   with_kernel_for<V>     passes on the best kernel for one second operand
-//   is_mask                like AND: cheap, commutative, associative, idempotent and stuck at 0
+//   Kernel<V>              maps two registers to Results, and gathers bits in `errors`
+//   with_kernel_for        passes on the best kernel for one second operand
+//   is_mask                an AND: cheap, commutative and idempotent, so it may reduce in any order
 #pragma once
 
 #include "gather.hpp"
@@ -24,7 +25,7 @@ UF_INLINE void store_results(Results<V> results, char *first, char *second) {
 }
 
 // Right for any overlap, since each element is stored before the next is loaded.
-template <class Op> UF_INLINE unsigned run_sequential(char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
+template <class Op> UF_NOINLINE unsigned run_sequential(char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
     using V = One<typename Op::U>;
     constexpr int last = 1 + Op::nout;
     typename Op::template Kernel<V> kernel;
@@ -32,11 +33,17 @@ template <class Op> UF_INLINE unsigned run_sequential(char *const *args, ptrdiff
     char *first = args[2], *second = args[last];
     const ptrdiff_t a_step = steps[0], b_step = steps[1];
     const ptrdiff_t first_step = steps[2], second_step = steps[last];
-    for (ptrdiff_t i = 0; i < n; i++) {
-        store_results<Op::nout>(kernel(V::load(a + i * a_step), V::load(b + i * b_step)),
-                                first + i * first_step, second + i * second_step);
+    if (Op::nout == 1 && a_step == first_step && a + a_step == first && n > 0) {
+        // In reduce and accumulate each result is the next input, so it stays in a register.
+        for (V carried = V::load(a); n > 0; n--, b += b_step, first += first_step) {
+            carried = kernel(carried, V::load(b)).first;
+            carried.store(first);
+        }
+    } else {
+        for (; n > 0; n--, a += a_step, b += b_step, first += first_step, second += second_step)
+            store_results<Op::nout>(kernel(V::load(a), V::load(b)), first, second);
     }
-    return kernel.errors();
+    return kernel.errors;
 }
 
 // At least one register's worth, with no masks and no filler lanes: the first and last registers
@@ -45,21 +52,22 @@ template <class Op, bool fixed_b, class Kernel>
 UF_NOINLINE unsigned run_contiguous(Kernel kernel, const char *a, const char *b, char *first,
                                     char *second, ptrdiff_t n) {
     using U = typename Op::U;
-    using V = Lanes<U>;
+    using V = typename Op::Register;
     constexpr ptrdiff_t width = sizeof(V), size = sizeof(U);
     const V only_b = V::splat(One<U>::load(b).raw);
     const ptrdiff_t last = n * size - width;
-    const Results<V> head = kernel(V::load(a), fixed_b ? only_b : V::load(b));
-    const Results<V> tail = kernel(V::load(a + last), fixed_b ? only_b : V::load(b + last));
-    ptrdiff_t at = width - ptrdiff_t(std::uintptr_t(first) % width) / size * size;
-    UF_UNROLL
-    for (; at < last; at += width) {
-        store_results<Op::nout>(kernel(V::load(a + at), fixed_b ? only_b : V::load(b + at)),
-                                first + at, second + at);
+    const auto at = [&](ptrdiff_t i) UF_INLINE_LAMBDA { return kernel(V::load(a + i), fixed_b ? only_b : V::load(b + i)); };
+    const Results<V> head = at(0), tail = at(last);
+    ptrdiff_t i = width - ptrdiff_t(std::uintptr_t(first) % width) / size * size;
+    if constexpr (Op::is_mask) {
+        for (; i + 3 * width < last; i += 4 * width) {
+            for (ptrdiff_t j = 0; j < 4 * width; j += width) at(i + j).first.store(first + i + j);
+        }
     }
+    for (; i < last; i += width) store_results<Op::nout>(at(i), first + i, second + i);
     store_results<Op::nout>(head, first, second);
     store_results<Op::nout>(tail, first + last, second + last);
-    return kernel.errors();
+    return kernel.errors;
 }
 
 // Strided operands pass through buffers that stay in the first-level cache.
@@ -96,7 +104,7 @@ UF_INLINE unsigned run_kernel(const Kernel &kernel, char *const *args, ptrdiff_t
 template <class Op> unsigned run_independent(char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
     using U = typename Op::U;
     if (steps[1] == 0) {
-        return Op::template with_kernel_for<Lanes<U>>(One<U>::load(args[1]).raw, [&](const auto &kernel) {
+        return Op::with_kernel_for(One<U>::load(args[1]).raw, [&](const auto &kernel) {
             return run_kernel<Op, true>(kernel, args, n, steps);
         });
     }
@@ -107,7 +115,7 @@ template <class Op> unsigned run_independent(char *const *args, ptrdiff_t n, con
             return run_independent<Op>(swapped_args, n, swapped_steps);
         }
     }
-    return run_kernel<Op, false>(typename Op::template Kernel<Lanes<U>>{}, args, n, steps);
+    return run_kernel<Op, false>(typename Op::template Kernel<typename Op::Register>{}, args, n, steps);
 }
 
 // Folds at least one register's worth into `total`. Reading an element twice is harmless.
@@ -124,42 +132,38 @@ template <class Op, class V> V fold_mask(V total, const char *from, ptrdiff_t n)
     return fold(total, V::load(from + last));
 }
 
-template <class Op> unsigned run_reduction(char *result, const char *from, ptrdiff_t n, ptrdiff_t step) {
+template <class Op> UF_NOINLINE void reduce_mask(char *result, const char *from, ptrdiff_t n, ptrdiff_t step) {
     using U = typename Op::U;
-    using V = Lanes<U>;
-    One<U> total = One<U>::load(result);
-    char lanes[sizeof(V)];
-    if constexpr (Op::is_mask) {
-        if (Gather<U>::is_fast(step, n)) {
-            V totals = V::splat(total.raw);
-            Gather<U> source(from, step, n);
-            for (ptrdiff_t start = 0, count; start < n; start += count) {
-                count = next_block<U>(n - start);
-                totals = fold_mask<Op>(totals, source.read(start, count), count);
-                if (!any(totals)) break;
-            }
-            totals.store(lanes);
-            from = lanes, n = V::count, step = sizeof(U);
-        }
+    using V = typename Op::Register;
+    V totals = V::splat(One<U>::load(result).raw);
+    Gather<U> source(from, step, n);
+    for (ptrdiff_t start = 0, count; start < n && any(totals); start += count) {
+        count = next_block<U>(n - start);
+        totals = fold_mask<Op>(totals, source.read(start, count), count);
     }
-    typename Op::template Kernel<One<U>> kernel;
-    for (ptrdiff_t i = 0; i < n; i++) total = kernel(total, One<U>::load(from + i * step)).first;
+    U lanes[sizeof(V) / sizeof(U)];
+    totals.store((char *)lanes);
+    One<U> total = {all_ones<U>};
+    for (const U lane : lanes) total.raw &= lane;
     total.store(result);
-    return kernel.errors();
 }
 
 template <class Op> UF_NOINLINE unsigned run_long(char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
-    switch (uf_classify(args, n, steps, 2, Op::nout, sizeof(typename Op::U))) {
-    case UF_INDEPENDENT: return run_independent<Op>(args, n, steps);
-    case UF_REDUCTION: return run_reduction<Op>(args[2], args[1], n, steps[1]);
-    default: return run_sequential<Op>(args, n, steps);
+    using U = typename Op::U;
+    const uf_order order = uf_classify(args, n, steps, 2, Op::nout, sizeof(U));
+    if (order == UF_INDEPENDENT) return run_independent<Op>(args, n, steps);
+    if constexpr (Op::is_mask) {
+        if (order == UF_REDUCTION && Gather<U>::is_fast(steps[1], n)) {
+            reduce_mask<Op>(args[2], args[1], n, steps[1]);
+            return 0;
+        }
     }
+    return run_sequential<Op>(args, n, steps);
 }
 
 template <class Op> unsigned loop(char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
-    constexpr ptrdiff_t worth_setting_up = 8;
-    if (n < worth_setting_up || n < Lanes<typename Op::U>::count) return run_sequential<Op>(args, n, steps);
-    return run_long<Op>(args, n, steps);
+    constexpr ptrdiff_t worth_setting_up = 12, lanes = sizeof(typename Op::Register) / sizeof(typename Op::U);
+    return n < worth_setting_up || n < lanes ? run_sequential<Op>(args, n, steps) : run_long<Op>(args, n, steps);
 }
 
 }  // namespace

@@ -42,8 +42,9 @@ inline bool copy_by_tiles(const uf_box *box, ptrdiff_t size) {
         if (Tile::pays(row, span, total)) {
             Tile tile;
             tile.prepare(box->axes + i, box->ndim - 1 - i, size);
+            const ptrdiff_t ahead = i > 0 ? box->axes[i - 1].src_step : 0;
             for_each_row(box->dst, box->src, box->axes, i,
-                         [&](char *dst, const char *src) { tile.copy_row(dst, src, row.length); });
+                         [&](char *dst, const char *src) { tile.copy_row(dst, src, row.length, ahead); });
             return true;
         }
         cell_bytes *= row.length;

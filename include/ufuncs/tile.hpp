@@ -35,7 +35,7 @@ public:
     }
 
     // axes[0] is the row, and the others make up a cell.
-    void prepare(const uf_axis *axes, int ndim, ptrdiff_t item_size) {
+    UF_NOINLINE void prepare(const uf_axis *axes, int ndim, ptrdiff_t item_size) {
         ptrdiff_t offsets[width], filled = item_size, low = 0, high = item_size;
         for (ptrdiff_t i = 0; i < item_size; i++) offsets[i] = i;
         const auto repeat = [&](ptrdiff_t times, ptrdiff_t step) {
@@ -61,13 +61,17 @@ public:
         permutation_ = Permutation(V8::load((const char *)index_));
     }
 
-    void copy_row(char *dst, const char *src, ptrdiff_t length) const {
+    // The next row starts `ahead` bytes from this one: a jump that hardware does not foresee.
+    UF_NOINLINE void copy_row(char *dst, const char *src, ptrdiff_t length, ptrdiff_t ahead) const {
         const Permutation permute = permutation_;
         const ptrdiff_t cells = cells_, cell_bytes = cell_bytes_, step = src_step_, origin = origin_;
         const ptrdiff_t last = length - reach_;
         ptrdiff_t i = 0;
-        UF_UNROLL
-        for (; i <= last; i += cells) permute(V8::load(src + (i * step + origin))).store(dst + i * cell_bytes);
+        for (; i <= last; i += cells) {
+            const char *from = src + (i * step + origin);
+            prefetch(from, ahead);
+            permute(V8::load(from)).store(dst + i * cell_bytes);
+        }
         for (; i < length; i += cells) {
             const ptrdiff_t bytes = smaller(cells, length - i) * cell_bytes;
             for (ptrdiff_t j = 0; j < bytes; j++) dst[i * cell_bytes + j] = src[i * step + origin + index_[j]];
@@ -80,7 +84,7 @@ public:
 struct Tile {
     static bool pays(uf_axis, ptrdiff_t, ptrdiff_t) { return false; }
     void prepare(const uf_axis *, int, ptrdiff_t) {}
-    void copy_row(char *, const char *, ptrdiff_t) const {}
+    void copy_row(char *, const char *, ptrdiff_t, ptrdiff_t) const {}
 };
 
 #endif

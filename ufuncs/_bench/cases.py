@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import ufuncs
-from ufuncs._bench.measure import Array, Call, Case, Race, Within
+from ufuncs._bench.measure import SPOILED, Array, Call, Case, Race, Within
 from ufuncs._bench.peers import JOBS, Peer
 
 CACHED, LARGE = 65_536, 16_000_000
@@ -107,7 +107,7 @@ def division(quick: bool, peers: list[Peer]) -> Iterator[Case]:
 def both(job: str, call: Callable[..., Any], dtype: str, n: int | tuple[int, ...] = CACHED) -> Race:
     """The same `call(ufunc, a, b, out)` with our ufunc and with NumPy's."""
     a, b = operands(dtype, n)
-    out = np.empty_like(a)
+    out = np.full_like(a, SPOILED)
     ours, numpys = (partial(call, ufunc, a, b, out) for ufunc in OPERATIONS[job])
     return Race(ours, {"numpy": numpys})
 
@@ -132,6 +132,8 @@ def at(ufunc: np.ufunc, a: Array, b: Array, out: Array) -> Array:
     return out
 
 
+RANDOM_HALF = noise("bool", CACHED, 3)
+
 # Each row: the shape of a, b and out, and a call on them.
 AWKWARD: dict[str, tuple[int | tuple[int, ...], Callable[..., Any]]] = {
     **{f"{n} elements": (n, lambda f, a, b, out: f(a, b, out=out)) for n in (3, 8, 20, 100)},
@@ -143,7 +145,7 @@ AWKWARD: dict[str, tuple[int | tuple[int, ...], Callable[..., Any]]] = {
     "(N,3) with (3,)": ((21845, 3), lambda f, a, b, out: f(a, b[0], out=out)),
     "Fortran with C order": ((250, 250), lambda f, a, b, out: f(a.T, b, out=out)),
     "cast to int64": (CACHED, lambda f, a, b, out: f(a, b, dtype=np.int64)),
-    "where=": (CACHED, lambda f, a, b, out: f(a, b, where=a & 1 == 0, out=out)[a & 1 == 0]),
+    "where=": (CACHED, lambda f, a, b, out: f(a, b, where=RANDOM_HALF, out=out)),
     "reduce (N,3), axis 0": ((21845, 3), lambda f, a, b, out: f.reduce(b, 0)),
     "reduce (N,3), axis 1": ((21845, 3), lambda f, a, b, out: f.reduce(b, 1)),
     "reduce (N,M), axis 0": ((256, 256), lambda f, a, b, out: f.reduce(b, 0)),

@@ -11,6 +11,8 @@ import numpy as np
 Call: TypeAlias = Callable[[], Any]
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
+SPOILED = 85  # what a result holds once it has been checked
+
 
 class Within(NamedTuple):
     """A call that needs a state, such as a thread count. Entering the state is not timed."""
@@ -60,7 +62,7 @@ def _take_results(contender: Contender) -> list[Array]:
     copies = [np.array(result) for result in results]
     for result in results:
         if isinstance(result, np.ndarray) and result.flags.writeable:
-            result[...] = 85
+            result[...] = SPOILED
     return copies
 
 

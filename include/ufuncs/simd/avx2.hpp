@@ -10,8 +10,6 @@ namespace {
 constexpr ptrdiff_t vector_bytes = 32;
 
 template <class U> struct Vec {
-    using Lane = U;
-    static constexpr ptrdiff_t count = vector_bytes / sizeof(U);
     __m256i raw;
 
     static Vec splat(U value) {
@@ -22,14 +20,13 @@ template <class U> struct Vec {
     }
     static Vec load(const char *from) { return {_mm256_loadu_si256((const __m256i *)from)}; }
     void store(char *to) const { _mm256_storeu_si256((__m256i *)to, raw); }
-    void stream(char *aligned) const { _mm256_stream_si256((__m256i *)aligned, raw); }
 };
 using V8 = Vec<u8>;
 using V16 = Vec<u16>;
 using V32 = Vec<u32>;
 using V64 = Vec<u64>;
 
-inline void finish_streaming() { _mm_sfence(); }
+inline void prefetch(const char *from, ptrdiff_t ahead) { _mm_prefetch((const char *)(std::uintptr_t(from) + ahead), _MM_HINT_T0); }
 
 template <class To, class U> Vec<To> as(Vec<U> a) { return {a.raw}; }
 template <class U> Vec<U> operator&(Vec<U> a, Vec<U> b) { return {_mm256_and_si256(a.raw, b.raw)}; }
@@ -88,6 +85,22 @@ inline Doubles operator-(Doubles a, Doubles b) { return {_mm256_sub_pd(a.raw, b.
 inline Doubles operator*(Doubles a, Doubles b) { return {_mm256_mul_pd(a.raw, b.raw)}; }
 inline Doubles operator/(Doubles a, Doubles b) { return {_mm256_div_pd(a.raw, b.raw)}; }
 inline Doubles floor(Doubles a) { return {_mm256_floor_pd(a.raw)}; }
+
+// AVX2 cannot convert 64-bit integers. An offset of 1.5 * 2^52 makes a small one a double's bits.
+inline Doubles small_to_doubles(V64 a) {
+    return from_bits(a + V64::splat(bits_of_2_52 + small_limit)) - Doubles::splat(0x1.8p52);
+}
+inline V64 whole_to_small(Doubles a) {
+    return to_bits(a + Doubles::splat(0x1.8p52)) - V64::splat(bits_of_2_52 + small_limit);
+}
+inline V64 floor_to_small(Doubles a) { return whole_to_small(floor(a)); }
+
+// Any unsigned value, a half at a time. Only the last addition rounds.
+inline Doubles to_doubles(V64 a) {
+    const V64 bits_of_2_84 = V64::splat(0x4530000000000000);
+    const Doubles high = from_bits((a >> 32) | bits_of_2_84) - Doubles::splat(0x1p84 + 0x1p52);
+    return high + from_bits(join_halves(a, V64::splat(bits_of_2_52)));
+}
 
 // result[i] = a[index[i]]. A byte shuffle stays within its 16-byte half, so each half is shuffled
 // for itself and for the other; an index with its top bit set gives zero.

@@ -19,8 +19,6 @@ namespace {
 constexpr ptrdiff_t vector_bytes = 64;
 
 template <class U> struct Vec {
-    using Lane = U;
-    static constexpr ptrdiff_t count = vector_bytes / sizeof(U);
     __m512i raw;
 
     static Vec splat(U value) {
@@ -31,14 +29,13 @@ template <class U> struct Vec {
     }
     static Vec load(const char *from) { return {_mm512_loadu_si512(from)}; }
     void store(char *to) const { _mm512_storeu_si512(to, raw); }
-    void stream(char *aligned) const { _mm512_stream_si512((__m512i *)aligned, raw); }
 };
 using V8 = Vec<u8>;
 using V16 = Vec<u16>;
 using V32 = Vec<u32>;
 using V64 = Vec<u64>;
 
-inline void finish_streaming() { _mm_sfence(); }
+inline void prefetch(const char *from, ptrdiff_t ahead) { _mm_prefetch((const char *)(std::uintptr_t(from) + ahead), _MM_HINT_T0); }
 
 template <class To, class U> Vec<To> as(Vec<U> a) { return {a.raw}; }
 template <class U> Vec<U> operator&(Vec<U> a, Vec<U> b) { return {_mm512_and_si512(a.raw, b.raw)}; }
@@ -96,11 +93,14 @@ struct Doubles {
     static Doubles splat(double value) { return {_mm512_set1_pd(value)}; }
 };
 inline Doubles from_bits(V64 a) { return {_mm512_castsi512_pd(a.raw)}; }
+inline Doubles operator+(Doubles a, Doubles b) { return {_mm512_add_pd(a.raw, b.raw)}; }
 inline Doubles operator-(Doubles a, Doubles b) { return {_mm512_sub_pd(a.raw, b.raw)}; }
 inline Doubles operator*(Doubles a, Doubles b) { return {_mm512_mul_pd(a.raw, b.raw)}; }
 inline Doubles operator/(Doubles a, Doubles b) { return {_mm512_div_pd(a.raw, b.raw)}; }
 inline Doubles to_doubles(V64 a) { return {_mm512_cvtepu64_pd(a.raw)}; }
 inline Doubles small_to_doubles(V64 a) { return {_mm512_cvtepi64_pd(a.raw)}; }
+inline Doubles floor(Doubles a) { return {_mm512_roundscale_pd(a.raw, downwards)}; }
+inline V64 whole_to_small(Doubles a) { return {_mm512_cvttpd_epi64(a.raw)}; }
 inline V64 floor_to_small(Doubles a) { return {_mm512_cvt_roundpd_epi64(a.raw, downwards)}; }
 
 // result[i] = a[index[i]]. Without VBMI only 16-bit words cross the vector, so one word permute

@@ -10,8 +10,6 @@ namespace {
 constexpr ptrdiff_t vector_bytes = 16;
 
 template <class U> struct Vec {
-    using Lane = U;
-    static constexpr ptrdiff_t count = vector_bytes / sizeof(U);
     uint8x16_t raw;
 
     static Vec splat(U value) {
@@ -22,14 +20,11 @@ template <class U> struct Vec {
     }
     static Vec load(const char *from) { return {vld1q_u8((const u8 *)from)}; }
     void store(char *to) const { vst1q_u8((u8 *)to, raw); }
-    void stream(char *aligned) const { store(aligned); }  // Arm cores detect streams themselves
 };
 using V8 = Vec<u8>;
 using V16 = Vec<u16>;
 using V32 = Vec<u32>;
 using V64 = Vec<u64>;
-
-inline void finish_streaming() {}
 
 // NEON has a type for each kind of lane. These views of one register cost nothing.
 inline int8x16_t s(V8 a) { return vreinterpretq_s8_u8(a.raw); }
@@ -42,6 +37,8 @@ inline uint64x2_t u(V64 a) { return vreinterpretq_u64_u8(a.raw); }
 inline V16 v16(uint16x8_t a) { return {vreinterpretq_u8_u16(a)}; }
 inline V32 v32(uint32x4_t a) { return {vreinterpretq_u8_u32(a)}; }
 inline V64 v64(uint64x2_t a) { return {vreinterpretq_u8_u64(a)}; }
+
+inline void prefetch(const char *, ptrdiff_t) {}  // not measured on Arm
 
 template <class To, class U> Vec<To> as(Vec<U> a) { return {a.raw}; }
 template <class U> Vec<U> operator&(Vec<U> a, Vec<U> b) { return {vandq_u8(a.raw, b.raw)}; }
@@ -108,12 +105,15 @@ struct Doubles {
     static Doubles splat(double value) { return {vdupq_n_f64(value)}; }
 };
 inline Doubles from_bits(V64 a) { return {vreinterpretq_f64_u8(a.raw)}; }
+inline Doubles operator+(Doubles a, Doubles b) { return {vaddq_f64(a.raw, b.raw)}; }
 inline Doubles operator-(Doubles a, Doubles b) { return {vsubq_f64(a.raw, b.raw)}; }
 inline Doubles operator*(Doubles a, Doubles b) { return {vmulq_f64(a.raw, b.raw)}; }
 inline Doubles operator/(Doubles a, Doubles b) { return {vdivq_f64(a.raw, b.raw)}; }
 inline Doubles to_doubles(V64 a) { return {vcvtq_f64_u64(u(a))}; }
 inline Doubles small_to_doubles(V64 a) { return {vcvtq_f64_s64(s(a))}; }
+inline Doubles floor(Doubles a) { return {vrndmq_f64(a.raw)}; }
 inline V64 floor_to_small(Doubles a) { return {vreinterpretq_u8_s64(vcvtmq_s64_f64(a.raw))}; }
+inline V64 whole_to_small(Doubles a) { return floor_to_small(a); }
 
 // result[i] = a[index[i]].
 class Permutation {

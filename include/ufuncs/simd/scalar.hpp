@@ -10,14 +10,17 @@
 #include <cstring>
 #include <type_traits>
 
-#ifdef _MSC_VER
+#if defined(_MSC_VER) && !defined(__clang__)
+#include <intrin.h>
 #define UF_INLINE __forceinline
 #define UF_NOINLINE __declspec(noinline)
-#define UF_UNROLL
+#define UF_INLINE_LAMBDA
+#define UF_UNLIKELY(condition) (condition)
 #else
 #define UF_INLINE inline __attribute__((always_inline))
 #define UF_NOINLINE __attribute__((noinline))
-#define UF_UNROLL _Pragma("GCC unroll 2")
+#define UF_INLINE_LAMBDA __attribute__((always_inline))
+#define UF_UNLIKELY(condition) __builtin_expect(condition, false)
 #endif
 
 // Everything has internal linkage: otherwise the linker could keep one target's copy of an inline
@@ -33,12 +36,15 @@ template <class U> constexpr int bits = 8 * sizeof(U);
 template <class U> constexpr U all_ones = U(~U(0));
 template <class U> constexpr U sign_bit = U(U(1) << (bits<U> - 1));
 
+// From 2^52 to 2^53 doubles are 1 apart, so there a double's low bits are an integer.
+constexpr u64 bits_of_2_52 = 0x4330000000000000;
+// Signed values of at most this magnitude are "small": every target converts them exactly.
+constexpr u64 small_limit = u64(1) << 51;
+
 template <class T> constexpr T smaller(T a, T b) { return a < b ? a : b; }
 template <class T> constexpr T magnitude(T x) { return x < 0 ? -x : x; }
 
 template <class U> struct One {
-    using Lane = U;
-    static constexpr ptrdiff_t count = 1;
     U raw;
 
     static One splat(U value) { return {value}; }

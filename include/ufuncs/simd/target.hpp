@@ -1,4 +1,5 @@
-// Picks the vocabulary that the build names. `Lanes<U>` is the widest register it has.
+// Picks the vocabulary that the build names. `Lanes<U>` is its register, and `WideLanes<U>` is
+// what suits a long computation.
 #pragma once
 
 #if defined(UF_TARGET_avx512)
@@ -11,14 +12,21 @@
 #include "scalar.hpp"
 #endif
 
-#ifdef UF_TARGET_scalar
-namespace {
-template <class U> using Lanes = One<U>;
-}
-#else
+#ifndef UF_TARGET_scalar
 #define UF_VECTORS 1
 #include "derived.hpp"
-namespace {
-template <class U> using Lanes = Vec<U>;
-}
+// Last, since it forwards to all of the above.
+#include "pair.hpp"
 #endif
+
+namespace {
+
+#ifdef UF_VECTORS
+template <class U> using Lanes = Vec<U>;
+template <class U> using WideLanes = Pair<Vec<U>>;
+#else
+template <class U> using Lanes = One<U>;
+template <class U> using WideLanes = One<U>;
+#endif
+
+}  // namespace
