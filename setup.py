@@ -46,7 +46,7 @@ class BuildWithKernels(build_ext):
             flags = [*flags, "/std:c++17", "/fp:precise", "/GR-", "/GL-", "/bigobj"]
         else:
             flags = [*flags, "-std=c++17", "-fno-fast-math", "-fno-exceptions", "-fno-rtti"]
-            flags += ["-Wall", "-Wextra"]
+            flags += ["-falign-loops=32", "-Wall", "-Wextra"]
 
         def compile_for(name: str, own_flags: list[str]) -> str:
             return self.compiler.compile(

@@ -30,6 +30,13 @@ def assert_exact(a, b, expected):
         assert_identical(mine, exact)
 
 
+def by_magnitude(values):
+    """64-bit kernels choose a method by a register's largest value, so fill some to each limit."""
+    for power in (31, 32, 48, 49, 51, 52) if values.itemsize == 8 else ():
+        yield (values >= 0) & (values < 2**power)
+        yield (values >= -(2**power)) & (values < 2**power)
+
+
 @functools.cache
 def varying_case(dtype):
     a, b = edge_pairs(dtype)
@@ -41,16 +48,22 @@ def varying_case(dtype):
 
 @functools.cache
 def fixed_cases(dtype):
-    cases = []
-    for b in np.unique(np.concatenate([edge_pairs(dtype)[1], random_widths(dtype, 100)])).tolist():
-        a = np.concatenate([np.unique(edge_pairs(dtype)[1]), np.array(multiples(b, dtype), dtype)])
-        cases.append((a, b, exact_division(a, b)))
+    cases, edges = [], np.unique(edge_pairs(dtype)[1])
+    for b in np.union1d(edges, random_widths(dtype, 100)).tolist():
+        a = np.concatenate([edges, np.array(multiples(b, dtype), dtype)])
+        exact = exact_division(a, b)
+        cases.append((a, b, exact))
+        for chosen in by_magnitude(a):
+            cases.append((a[chosen], b, [result[chosen] for result in exact]))
     return cases
 
 
 @every_dtype
 def test_array_divisors_against_python(dtype):
-    assert_exact(*varying_case(dtype))
+    a, b, exact = varying_case(dtype)
+    assert_exact(a, b, exact)
+    for chosen in map(np.logical_and, by_magnitude(a), by_magnitude(b)):
+        assert_exact(a[chosen], b[chosen], [result[chosen] for result in exact])
 
 
 @every_dtype

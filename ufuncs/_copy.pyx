@@ -41,7 +41,7 @@ cdef int axis_to_split(const uf_box *box, int threads) noexcept nogil:
 
 
 cdef void copy_box(uf_box *box) noexcept nogil:
-    cdef int threads = threads_for(uf_box_bytes(box))
+    cdef int threads = threads_for(uf_box_bytes(box) // 2)
     if threads == 1 or not uf_box_writes_once(box):
         kernels.copy(box)
         return
@@ -50,7 +50,7 @@ cdef void copy_box(uf_box *box) noexcept nogil:
 
 
 cdef void mirror_box(uf_box *box) noexcept nogil:
-    cdef int threads = threads_for(uf_box_bytes(box))
+    cdef int threads = threads_for(uf_box_bytes(box) // 4)
     cdef Split split = Split(kernels.mirror, box, axis_to_split(box, threads))
     cdef ptrdiff_t length = box.axes[split.axis].length
     if threads == 1:

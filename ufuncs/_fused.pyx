@@ -19,7 +19,7 @@ cnp.import_ufunc()
 
 cdef enum:
     SCRATCH_BYTES = 32768  # all registers together; about one first-level cache
-    BLOCK_BYTES = 4096  # one register, when there are few
+    BLOCK_BYTES = 8192  # one register, when there are few
     CACHE_LINE = 64
     TYPES = 8  # the integer uf_types
     C_TYPES = 10  # NumPy also tells long from long long, or from int

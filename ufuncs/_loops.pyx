@@ -33,7 +33,7 @@ cdef extern from *:
 
 cdef enum:
     SHORTEST_SPLIT = 1024  # elements; spares short calls the question
-    DIVISION_COST = 3  # of dividing by an array, in copies of one operand
+    DIVISION_COST = 2  # of dividing by an array
 
 cdef struct Call:
     uf_loop kernel
@@ -71,7 +71,7 @@ cdef unsigned run_long(char **args, ptrdiff_t n, const ptrdiff_t *steps, int op,
     cdef bint reduces = steps[2] == 0
     cdef ptrdiff_t work = n * call.size
     if reduces:
-        work //= 2  # it only reads
+        work //= 4  # it only reads
     elif op != UF_BITWISE_AND and steps[1] != 0:
         work *= DIVISION_COST
     cdef int threads = threads_for(work)

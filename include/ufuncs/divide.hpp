@@ -46,7 +46,7 @@ template <uf_op op, class T> struct Division {
         FixedDivisor<U, Register, is_signed> divide_by;
         static constexpr unsigned errors = 0;
 
-        UF_INLINE Results<Register> operator()(Register a, Register b) const { return results_of(divide_by(a, b)); }
+        UF_INLINE Results<Register> operator()(Register a, Register b) { return results_of(divide_by(a, b)); }
     };
 
     // One divisor of 0, 1 or -1. These have no multiplier, and dividing by them is multiplying.

@@ -84,24 +84,36 @@ template <class U, class V, bool is_signed> struct FixedDivisor : ByMultiplier<U
 
 #ifdef UF_VECTORS
 
-// A 64-bit multiply takes four vector ones, so lanes of up to 2^48 use a double's reciprocal.
-//
-// a / d is a multiple of 1 / |d|. Adding half of that keeps its floor, and puts it at least
-// 1 / (2 |d|) from any whole number. Three roundings of 2^-52 move it by less than 1 / (4 |d|).
+// A 64-bit multiply takes four vector ones, and most real data needs far fewer bits. So there
+// are three ways, and a call drops to a dearer one for good when a register's values need it.
 template <bool is_signed> class FixedDivisor<u64, Wide64, is_signed> {
     ByMultiplier<u64, V64, is_signed> by_multiplier_;
+    bool is_short_, is_small_;
+    int short_shift_;
+    u64 short_multiplier_;
     double divisor_, reciprocal_;
-    bool divisor_is_small_;
 
 public:
     explicit FixedDivisor(u64 divisor)
         : by_multiplier_(divisor),
+          is_short_(divisor < sign_bit<u32>),
+          is_small_(all_within<is_signed, 51>(Wide64::splat(divisor))),
+          short_shift_(is_short_ ? 31 + ceil_log2(divisor) : 0),
+          short_multiplier_(((u64(1) << short_shift_) - 1) / divisor + 1),
           divisor_(double(std::int64_t(divisor))),
-          reciprocal_(1 / divisor_),
-          divisor_is_small_(all_within<is_signed, 51>(Wide64::splat(divisor))) {}
+          reciprocal_(1 / divisor_) {}
 
-    UF_INLINE Divided<Wide64> operator()(Wide64 a, Wide64 b) const {
-        if (divisor_is_small_ && all_within<is_signed, 48>(a)) {
+    UF_INLINE Divided<Wide64> operator()(Wide64 a, Wide64 b) {
+        is_short_ = is_short_ && all_within<false, 31>(a);
+        if (is_short_) {
+            // As for int32: k = 31 + l, x < 2^31, and the multiplier fits 32 bits.
+            const Wide64 q = mul_low_halves(a, Wide64::splat(short_multiplier_)) >> short_shift_;
+            return {q, a - mul_low_halves(q, b)};
+        }
+        is_small_ = is_small_ && all_within<is_signed, 48>(a);
+        if (is_small_) {
+            // a / d is a multiple of 1 / |d|. Adding half of that keeps its floor, and puts it
+            // 1 / (2 |d|) or more from any whole number. Three roundings move it under 1 / (4 |d|).
             const WideDoubles x = small_to_doubles(a);
             const WideDoubles half_step = WideDoubles::splat(0.5 * magnitude(reciprocal_));
             return from_ratio(x, WideDoubles::splat(divisor_), x * WideDoubles::splat(reciprocal_) + half_step);
