@@ -34,8 +34,8 @@ class BuildWithKernels(build_ext):
         msvc = self.compiler.compiler_type == "msvc"
         if not msvc:
             extension.libraries = ["m"]
-            extension.extra_compile_args = ["-O3", "-fvisibility=hidden"]
-            extension.extra_compile_args += [] if self.debug else ["-g0"]
+            extension.extra_compile_args = ["-fvisibility=hidden"]
+            extension.extra_compile_args += [] if self.debug else ["-O3", "-g0"]
         if extension.name == "ufuncs._targets":
             extension.extra_objects = self.compile_kernels(extension.extra_compile_args, msvc)
         super().build_extension(extension)

@@ -20,7 +20,9 @@ settings.load_profile("seeded")
 
 
 def pytest_report_header():
-    return f"ufuncs: {ufuncs.__path__[0]}, targets {', '.join(_targets.supported)}"
+    return (
+        f"ufuncs: {ufuncs.__path__[0]}, targets {_targets.supported}, in use: {_targets.selected()}"
+    )
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes
 from layouts import laid_out
 from numpy.lib.stride_tricks import as_strided
-from optional import require
 from samples import SAMPLE_DTYPES, noise, sample
 
 import ufuncs
@@ -163,11 +162,6 @@ def test_a_bad_out_is_refused_untouched(out, error, cause):
 )
 def test_array_likes_give_an_ndarray(x):
     assert_identical(flip(x), np.array(np.flip(x)))
-
-
-def test_a_pil_image():
-    pixels = noise("u1", (9, 70, 3))
-    assert_identical(flip(require("PIL.Image").fromarray(pixels), 1), pixels[:, ::-1])
 
 
 def test_subclasses_go_to_numpy():

@@ -1,11 +1,10 @@
 """The command line: `python -m ufuncs info | bench | run`."""
 
 import argparse
-import os
-import runpy
 import sys
 
 import ufuncs
+from ufuncs import _run
 from ufuncs._settings import print_sections
 
 
@@ -32,29 +31,13 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _run(parser: argparse.ArgumentParser, arguments: list[str]) -> None:
-    """Runs a program as `python` itself would."""
-    ufuncs.patch_numpy()
-    if arguments[0] == "-m":
-        sys.argv = arguments[1:]
-        runpy.run_module(arguments[1], run_name="__main__", alter_sys=True)
-        return
-    script = arguments[0]
-    if not os.path.exists(script):
-        parser.error(f"cannot open {script!r}: no such file")
-    sys.argv = arguments
-    if not sys.flags.safe_path:
-        sys.path[0] = os.path.dirname(os.path.realpath(script))
-    runpy.run_path(script, run_name="__main__")
-
-
 def main(arguments: list[str]) -> None:
     parser = _parser()
     match arguments:  # what follows the program's name is its own, however it looks
-        case ["run", "-m", _, *_]:
-            return _run(parser, arguments[1:])
-        case ["run", script, *_] if not script.startswith("-"):
-            return _run(parser, arguments[1:])
+        case ["run", "-m", module, *rest]:
+            return _run.module(module, rest)
+        case ["run", script, *rest] if not script.startswith("-"):
+            return _run.script(script, rest)
     options = parser.parse_args(arguments)
     if options.command == "info":
         ufuncs.show_config()

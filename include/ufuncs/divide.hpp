@@ -2,6 +2,7 @@
 #pragma once
 
 #include "divide_fixed.hpp"
+#include "divide_long.hpp"
 #include "divide_varying.hpp"
 #include "elementwise.hpp"
 
@@ -22,25 +23,68 @@ template <uf_op op, class T> struct Division {
         else return {q, r};
     }
 
-    // Any divisors. x / 0 becomes 0 / 1 and MIN / -1 becomes MIN / 1, which give NumPy's results.
-    template <class V> struct Kernel {
+    // x / 0 becomes 0 / 1 and MIN / -1 becomes MIN / 1, which give NumPy's results.
+    template <class V> static UF_INLINE void defuse(V &a, V &b, unsigned &errors) {
+        const V zero = equal(b, V::splat(U(0))), lowest = equal(a, V::splat(sign_bit<U>));
+        const V overflow = is_signed ? lowest & equal(b, V::splat(all_ones<U>)) : V::splat(U(0));
+        bool suspect;  // by the cheapest test that is seldom true in vain
+        if constexpr (sizeof(V) == sizeof(U)) suspect = U(b.raw + is_signed) <= U(is_signed);
+        else if constexpr (bits<U> >= 32 && is_signed) suspect = any(zero | lowest);
+        else suspect = any(zero | overflow);
+        if (UF_UNLIKELY(suspect)) {
+            if (any(zero)) errors |= UF_DIVIDED_BY_ZERO;
+            if (reports_overflow && any(overflow)) errors |= UF_OVERFLOWED;
+            a = and_not(a, zero);
+            b = b - zero - overflow - overflow;
+        }
+    }
+
+    template <class V, class = void> struct Kernel {
         unsigned errors = 0;
 
         UF_INLINE Results<V> operator()(V a, V b) {
-            const V zero = equal(b, V::splat(U(0))), lowest = equal(a, V::splat(sign_bit<U>));
-            const V overflow = is_signed ? lowest & equal(b, V::splat(all_ones<U>)) : V::splat(U(0));
-            bool hazard;
-            if constexpr (sizeof(V) == sizeof(U)) hazard = U(b.raw + is_signed) <= U(is_signed);
-            else if constexpr (bits<U> >= 32 && is_signed) hazard = any(zero | lowest);
-            else hazard = any(zero | overflow);
-            if (UF_UNLIKELY(hazard)) {
-                errors |= (any(zero) ? UF_DIVIDED_BY_ZERO : 0) | (reports_overflow && any(overflow) ? UF_OVERFLOWED : 0);
-                a = and_not(a, zero);
-                b = b - zero - overflow - overflow;
-            }
+            defuse(a, b, errors);
             return results_of(divide<is_signed>(a, b));
         }
     };
+
+#ifdef UF_VECTORS
+    template <class Unused> struct Kernel<Wide64, Unused> {
+        static constexpr ptrdiff_t batch = 8;
+        bool wants_batch = false;  // one full-range register is a sign of more
+        unsigned errors = 0;
+
+        UF_INLINE Results<Wide64> operator()(Wide64 a, Wide64 b) {
+            defuse(a, b, errors);
+            wants_batch = !fit_doubles<is_signed>(a, b);
+            if (!wants_batch) return results_of(divide<is_signed>(a, b));
+            LongDivision<is_signed> division;
+            division.start(a, b);
+            division.take_high_digit();
+            division.take_low_digit();
+            return results_of(division.finish());
+        }
+
+        UF_INLINE void run_batch(const char *a, const char *b, char *first, char *second) {
+            constexpr ptrdiff_t width = sizeof(Wide64), last = (batch - 1) * width;
+            wants_batch = !fit_doubles<is_signed>(Wide64::load(a + last), Wide64::load(b + last));
+            LongDivision<is_signed> divisions[batch];
+            UF_KEEP_LOOP
+            for (ptrdiff_t i = 0; i < batch; i++) {
+                Wide64 x = Wide64::load(a + i * width), y = Wide64::load(b + i * width);
+                defuse(x, y, errors);
+                divisions[i].start(x, y);
+            }
+            UF_KEEP_LOOP
+            for (auto &division : divisions) division.take_high_digit();
+            UF_KEEP_LOOP
+            for (auto &division : divisions) division.take_low_digit();
+            UF_KEEP_LOOP
+            for (ptrdiff_t i = 0; i < batch; i++)
+                store_results<nout>(results_of(divisions[i].finish()), first + i * width, second + i * width);
+        }
+    };
+#endif
 
     struct FixedKernel {
         FixedDivisor<U, Register, is_signed> divide_by;

@@ -62,37 +62,12 @@ template <bool is_signed> UF_INLINE Divided<Pair<V32>> divide(Pair<V32> a, Pair<
     return with_remainder(a, b, as<u32>(join_halves(floor_to_small(even), floor_to_small(odd) << 32)));
 }
 
-// Unsigned 64 bits, full range: long division in two digits, each estimated by one reciprocal.
-//
-// An estimate meets at most four roundings of 2^-52 each. The factor 1 - 2^-49 outweighs them, so
-// it is never too large, and is too small by less than 2^-48 of itself.
-UF_INLINE Divided<Wide64> divide_long(Wide64 a, Wide64 b) {
-    const WideDoubles reciprocal = WideDoubles::splat(1 - 0x1p-49) / to_doubles(b);
-    // high <= (a >> 32) / b < 2^32. Unless it is 0, b < 2^32 too, so half a multiply is enough.
-    const Wide64 high = floor_to_small(small_to_doubles(a >> 32) * reciprocal);
-    const Wide64 rest = a - (mul_low_halves(high, b) << 32);
-    // high fell short by under 2, so rest / b < 2^34, and low is its floor or 1 less.
-    const Wide64 low = floor_to_small(to_doubles(rest) * reciprocal);
-    const Wide64 left = rest - low * b;
-    const Wide64 was_exact = less_unsigned(left, b);
-    return {(high << 32) + low + Wide64::splat(1u) + was_exact, left - and_not(b, was_exact)};
-}
+// 64 bits. Most real data fits a double with room to spare; divide_long.hpp takes the rest.
+template <bool is_signed> UF_INLINE bool fit_doubles(Wide64 a, Wide64 b) { return all_within<is_signed, 51>(a, b); }
 
-// 64 bits. Most real data fits a double with room to spare, so each register is tested for that.
 template <bool is_signed> UF_INLINE Divided<Wide64> divide(Wide64 a, Wide64 b) {
-    if (all_within<is_signed, 51>(a, b)) {
-        const WideDoubles x = small_to_doubles(a), y = small_to_doubles(b);
-        return from_ratio(x, y, x / y);
-    }
-    if constexpr (is_signed) {
-        const SignFold<Wide64> fold(b);
-        const Wide64 sign = fold.quotient_sign(a), divisor = fold.negate(b);
-        const Divided<Wide64> folded = divide_long(fold.dividend(a), divisor);
-        // If ~x = q * d + r, then x = ~q * d + (~r + d).
-        return {folded.quotient ^ sign, fold.negate((folded.remainder ^ sign) + (divisor & sign))};
-    } else {
-        return divide_long(a, b);
-    }
+    const WideDoubles x = small_to_doubles(a), y = small_to_doubles(b);
+    return from_ratio(x, y, x / y);
 }
 
 #endif

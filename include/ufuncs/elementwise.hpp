@@ -46,6 +46,10 @@ template <class Op> UF_NOINLINE unsigned run_sequential(char *const *args, ptrdi
     return kernel.errors;
 }
 
+// A kernel may ask for several registers at a time.
+template <class Kernel, class = void> constexpr bool has_batches = false;
+template <class Kernel> constexpr bool has_batches<Kernel, std::void_t<decltype(Kernel::batch)>> = true;
+
 // At least one register's worth, with no masks and no filler lanes: the first and last registers
 // overlap the aligned ones between. They are stored last, so that in place no result is read back.
 template <class Op, bool fixed_b, class Kernel>
@@ -64,7 +68,14 @@ UF_NOINLINE unsigned run_contiguous(Kernel kernel, const char *a, const char *b,
             for (ptrdiff_t j = 0; j < 4 * width; j += width) at(i + j).first.store(first + i + j);
         }
     }
-    for (; i < last; i += width) store_results<Op::nout>(at(i), first + i, second + i);
+    for (; i < last; i += width) {
+        store_results<Op::nout>(at(i), first + i, second + i);
+        if constexpr (has_batches<Kernel>) {
+            constexpr ptrdiff_t bytes = Kernel::batch * width;
+            for (; kernel.wants_batch && i + bytes <= last; i += bytes)
+                kernel.run_batch(a + i + width, b + i + width, first + i + width, second + i + width);
+        }
+    }
     store_results<Op::nout>(head, first, second);
     store_results<Op::nout>(tail, first + last, second + last);
     return kernel.errors;

@@ -19,17 +19,16 @@ template <class V> UF_INLINE Divided<V> with_remainder(V a, V b, V quotient) {
 //
 // Negating both operands makes the divisor positive. Then for x < 0, floor(x / d) = ~(~x / d),
 // where ~x = -x - 1 is not negative. So the unsigned dividend is at most 2^(N-1).
-template <class V> class SignFold {
-    V negative_;
+template <class V> struct SignFold {
+    V negative;  // where the divisor is
 
-public:
-    UF_INLINE explicit SignFold(V divisor) : negative_(less_signed(divisor, V::splat(0))) {}
+    UF_INLINE explicit SignFold(V divisor) : negative(less_signed(divisor, V::splat(0))) {}
 
     // -x where the divisor is negative. MIN becomes 2^(N-1), read as unsigned.
-    UF_INLINE V negate(V x) const { return (x ^ negative_) - negative_; }
+    UF_INLINE V negate(V x) const { return (x ^ negative) - negative; }
 
     // The sign of negate(a), taken before the subtraction that may wrap.
-    UF_INLINE V quotient_sign(V a) const { return less_signed(a ^ negative_, negative_); }
+    UF_INLINE V quotient_sign(V a) const { return less_signed(a ^ negative, negative); }
 
     UF_INLINE V dividend(V a) const { return negate(a) ^ quotient_sign(a); }
 };

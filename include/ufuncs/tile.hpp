@@ -7,11 +7,8 @@
 namespace {
 
 template <ptrdiff_t size> UF_INLINE void copy_items(char *dst, const char *src, uf_axis row) {
-    ptrdiff_t i = 0;
-    for (; i + 4 <= row.length; i += 4) {
-        for (ptrdiff_t j = i; j < i + 4; j++) std::memcpy(dst + j * row.dst_step, src + j * row.src_step, size);
-    }
-    for (; i < row.length; i++) std::memcpy(dst + i * row.dst_step, src + i * row.src_step, size);
+    UF_UNROLL
+    for (ptrdiff_t i = 0; i < row.length; i++) std::memcpy(dst + i * row.dst_step, src + i * row.src_step, size);
 }
 
 #ifdef UF_VECTORS
@@ -67,11 +64,21 @@ public:
         const ptrdiff_t cells = cells_, cell_bytes = cell_bytes_, step = src_step_, origin = origin_;
         const ptrdiff_t last = length - reach_;
         ptrdiff_t i = 0;
-        for (; i <= last; i += cells) {
-            const char *from = src + (i * step + origin);
-            prefetch(from, ahead);
-            permute(V8::load(from)).store(dst + i * cell_bytes);
+        const auto move = [&](ptrdiff_t at) UF_INLINE_LAMBDA {
+            permute(V8::load(src + (at * step + origin))).store(dst + at * cell_bytes);
+        };
+        if (cells * cell_bytes == width && last >= 8 * cells) {
+            // Whole registers can be stored aligned, after one that overlaps them.
+            move(0);
+            i = ptrdiff_t(u32(width - std::uintptr_t(dst) % width) / u32(cell_bytes));
         }
+        for (; i + cells <= last; i += 2 * cells) {
+            prefetch(src + i * step, ahead);
+            move(i);
+            move(i + cells);
+        }
+        if (i <= last) move(i), i += cells;
+        if (i < length && cells == reach_ && last >= 0) return move(last);
         for (; i < length; i += cells) {
             const ptrdiff_t bytes = smaller(cells, length - i) * cell_bytes;
             for (ptrdiff_t j = 0; j < bytes; j++) dst[i * cell_bytes + j] = src[i * step + origin + index_[j]];

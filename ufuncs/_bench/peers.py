@@ -60,6 +60,8 @@ class Torch(Peer):
         return functools.partial(JOBS[job], x, y)
 
     def flip(self, x: Array, axes: tuple[int, ...]) -> Call | None:
+        if x.dtype == np.uint16:
+            return None
         return functools.partial(self.library.flip, self.library.from_numpy(x), axes)
 
 

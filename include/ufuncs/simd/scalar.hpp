@@ -15,11 +15,15 @@
 #define UF_INLINE __forceinline
 #define UF_NOINLINE __declspec(noinline)
 #define UF_INLINE_LAMBDA
+#define UF_KEEP_LOOP
+#define UF_UNROLL
 #define UF_UNLIKELY(condition) (condition)
 #else
 #define UF_INLINE inline __attribute__((always_inline))
 #define UF_NOINLINE __attribute__((noinline))
 #define UF_INLINE_LAMBDA __attribute__((always_inline))
+#define UF_KEEP_LOOP _Pragma("GCC unroll 1")
+#define UF_UNROLL _Pragma("GCC unroll 4")
 #define UF_UNLIKELY(condition) __builtin_expect(condition, false)
 #endif
 

@@ -1,0 +1,200 @@
+// Checks one target's kernel table with no Python, so that it can run under an emulator.
+//
+//     check_kernels TARGET [ROUNDS]
+//
+// The oracle is 128-bit arithmetic. Every operand touches an unreadable page at one end, and the
+// rounding mode and flush-to-zero change from call to call.
+#include <fenv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <limits>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "ufuncs/targets.h"
+
+#ifdef UF_X86_64
+#include <xmmintrin.h>
+#endif
+
+namespace {
+
+using Wide = __int128;
+const uf_kernels *kernels;
+std::mt19937_64 rng(0);
+long checked = 0;
+
+ptrdiff_t below(ptrdiff_t n) { return ptrdiff_t(rng() % size_t(n)); }
+
+void require(bool holds, const char *what, int op, int type, ptrdiff_t n) {
+    if (holds) return;
+    std::printf("FAILED: %s (operation %d, type %d, length %td)\n", what, op, type, n);
+    std::exit(1);
+}
+
+class Fenced {
+    static constexpr ptrdiff_t size = 1 << 18;
+    char *start_;
+
+public:
+    Fenced() {
+        const ptrdiff_t page = sysconf(_SC_PAGESIZE);
+        start_ = (char *)mmap(nullptr, size + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + page;
+        require(mprotect(start_, size, PROT_READ | PROT_WRITE) == 0, "mapping memory", 0, 0, size);
+    }
+    char *against_a_fence(ptrdiff_t bytes) { return below(2) ? start_ : start_ + size - bytes; }
+    char *place(ptrdiff_t n, ptrdiff_t step, ptrdiff_t item) {
+        return against_a_fence((n - 1) * std::abs(step) + item) + (step < 0 ? (1 - n) * step : 0);
+    }
+} memory[4];
+
+uint64_t float_controls() {
+#ifdef UF_X86_64
+    return _mm_getcsr() & ~0x3F;
+#else
+    uint64_t controls;
+    asm volatile("mrs %0, fpcr" : "=r"(controls));
+    return controls;
+#endif
+}
+
+void shuffle_float_controls() {
+    const int modes[] = {FE_TONEAREST, FE_DOWNWARD, FE_UPWARD, FE_TOWARDZERO};
+    fesetround(modes[below(4)]);
+#ifdef UF_X86_64
+    _mm_setcsr((_mm_getcsr() & ~0x8040) | (below(2) ? 0x8040 : 0));
+#else
+    asm volatile("msr fpcr, %0" : : "r"((float_controls() & ~(1 << 24)) | below(2) << 24));
+#endif
+    feclearexcept(FE_ALL_EXCEPT);
+}
+
+// Of at most `width` bits, and often near a power of two or a limit.
+template <class T> T random_value(int width, bool negatives) {
+    const uint64_t choice = rng();
+    const int bits = choice & 1 ? width : 1 + int((choice >> 8) % width);
+    uint64_t value = rng() >> (64 - bits);
+    if ((choice & 6) == 0) value = (uint64_t(1) << (bits - 1)) + (choice >> 32) % 3 - 1;
+    return T(negatives && choice & 8 ? 0 - value : value);
+}
+
+struct Expected {
+    Wide first, second;
+    unsigned errors;
+};
+
+template <class T> Expected oracle(int op, int type, Wide a, Wide b) {
+    if (op == UF_BITWISE_AND) return {type == UF_BOOL ? a && b : a & b, 0, 0};
+    if (b == 0) return {0, 0, UF_DIVIDED_BY_ZERO};
+    Wide q = a / b;
+    if (q * b != a && (a < 0) != (b < 0)) q--;
+    const Wide r = a - q * b;
+    if (op == UF_REMAINDER) return {r, 0, 0};
+    if (op == UF_CEIL_DIVIDE) q += r != 0;
+    return {q, r, q > std::numeric_limits<T>::max() ? unsigned(UF_OVERFLOWED) : 0};
+}
+
+template <class T> void check_call(int op, int type, ptrdiff_t n) {
+    const ptrdiff_t size = sizeof(T), strides[] = {1, 1, 1, 1, 1, 1, 1, -1, 2, -2, 3, 7};
+    ptrdiff_t steps[4];
+    char *args[4];
+    for (ptrdiff_t &step : steps) step = strides[below(12)] * size;
+    if (below(2)) steps[below(8) ? 1 : 0] = 0;
+    for (int i = 0; i < 4; i++) args[i] = memory[i].place(n, steps[i], size);
+    const auto at = [&](int operand, ptrdiff_t i) -> T & { return *(T *)(args[operand] + i * steps[operand]); };
+
+    const int limits[] = {31, 32, 48, 49, 51, 52, 64, 64}, width = std::min(limits[below(8)], int(8 * size));
+    const bool negatives = below(2) && (std::is_signed_v<T> || width == 8 * size), faults = below(2);
+    const bool reduces = op == UF_BITWISE_AND && !below(4);
+    for (ptrdiff_t i = 0; i < n; i++) {
+        const T b = random_value<T>(width, negatives);
+        at(1, i) = reduces ? T(below(n) ? -1 : b) : b == 0 && !faults ? 3 : b;
+    }
+    for (ptrdiff_t i = 0; i < n; i++) {
+        const Wide a = random_value<T>(width, negatives), b = at(1, i);
+        at(0, i) = T(b == 0 || below(2) ? a : a / b * b + below(3) - 1);
+    }
+    if (reduces) steps[0] = 0;
+    if (reduces || (steps[0] != 0 && !below(4))) args[2] = args[0], steps[2] = steps[0];
+
+    std::vector<Expected> expected;
+    unsigned errors = 0;
+    for (ptrdiff_t i = 0; i < n; i++) {
+        expected.push_back(oracle<T>(op, type, reduces && i ? expected.back().first : at(0, i), at(1, i)));
+        errors |= expected.back().errors;
+    }
+    shuffle_float_controls();
+    const uint64_t controls = float_controls();
+    require(kernels->loops[op][type](args, n, steps) == errors, "error bits", op, type, n);
+    require(!fetestexcept(FE_ALL_EXCEPT & ~FE_INEXACT), "a flag leaked", op, type, n);
+    require(float_controls() == controls, "the float controls changed", op, type, n);
+    for (ptrdiff_t i = reduces ? n - 1 : 0; i < n; i++) {
+        require(at(2, i) == T(expected[i].first), "first result", op, type, n);
+        require(op != UF_DIVMOD || at(3, i) == T(expected[i].second), "second result", op, type, n);
+    }
+    checked += n;
+}
+
+template <class T> void check_type(int type) {
+    for (int op = 0; op < UF_OP_COUNT; op++) {
+        if (!kernels->loops[op][type]) continue;
+        for (int call = 0; call < 30; call++) check_call<T>(op, type, 1 + below(330 / sizeof(T)));
+        check_call<T>(op, type, (1900 + below(2500)) / sizeof(T));
+    }
+}
+
+void check_flip(bool in_place) {
+    const ptrdiff_t items[] = {1, 1, 1, 2, 3, 4, 4, 8, 12, 16, 40}, item = items[below(11)];
+    const ptrdiff_t shape[] = {1 + below(below(8) ? 4 : 24), 1 + below(400 / item + 20), 1 + below(4)};
+    const ptrdiff_t steps[] = {shape[1] * shape[2] * item, shape[2] * item, item}, bytes = shape[0] * steps[0];
+    const int flipped = int(below(8));
+    char *src = memory[0].against_a_fence(bytes), *dst = in_place ? src : memory[1].against_a_fence(bytes);
+    std::generate(src, src + bytes, [state = rng()]() mutable { return (state = state * 6364136223846793005 + 1) >> 56; });
+
+    std::vector<char> expected;
+    for (ptrdiff_t element = 0; element < bytes; element += item) {
+        const char *from = src;
+        for (int axis = 0; axis < 3; axis++) {
+            const ptrdiff_t i = element / steps[axis] % shape[axis];
+            from += (flipped >> axis & 1 ? shape[axis] - 1 - i : i) * steps[axis];
+        }
+        expected.insert(expected.end(), from, from + item);
+    }
+    uf_box box;
+    uf_box_start(&box, dst, src);
+    for (int axis = 0; axis < 3; axis++) {
+        if (flipped >> axis & 1) box.src += (shape[axis] - 1) * steps[axis];
+        uf_box_add_axis(&box, shape[axis], steps[axis], flipped >> axis & 1 ? -steps[axis] : steps[axis]);
+    }
+    uf_box_simplify(&box, item);
+    (in_place ? kernels->mirror : kernels->copy)(&box);
+    require(std::memcmp(dst, expected.data(), bytes) == 0, "flip", flipped, int(item), bytes);
+    checked += bytes / item;
+}
+
+}  // namespace
+
+int main(int argc, char **argv) {
+    uf_target targets[UF_MAX_TARGETS];
+    for (int i = uf_list_targets(targets) - 1; i >= 0; i--) {
+        if (argc > 1 && targets[i].supported && argv[1] == std::string(targets[i].name)) kernels = targets[i].kernels;
+    }
+    require(kernels, "the first argument must name a target that this CPU supports", 0, 0, 0);
+    for (int rounds = argc > 2 ? std::atoi(argv[2]) : 10; rounds > 0; rounds--) {
+        check_type<int8_t>(UF_INT8), check_type<uint8_t>(UF_UINT8), check_type<uint8_t>(UF_BOOL);
+        check_type<int16_t>(UF_INT16), check_type<uint16_t>(UF_UINT16);
+        for (int more = 0; more < 3; more++) {
+            check_type<int32_t>(UF_INT32), check_type<uint32_t>(UF_UINT32);
+            check_type<int64_t>(UF_INT64), check_type<uint64_t>(UF_UINT64);
+        }
+        for (int call = 0; call < 100; call++) check_flip(call % 3 == 0);
+    }
+    std::printf("%s: %ld elements right\n", argv[1], checked);
+}
