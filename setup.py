@@ -12,21 +12,24 @@ from setuptools.command.build_ext import build_ext
 KERNELS = "include/ufuncs/kernels.cpp"
 HEADERS = sorted(path.as_posix() for path in Path("include").rglob("*.h*"))
 STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")  # free-threaded builds have none
+X86_FLAGS = {
+    "avx2": ["-mavx2", "-mbmi2"],
+    "avx512": ["-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mbmi2"],
+}
 
 
-def targets(platform: str, msvc: bool) -> dict[str, list[str]]:
+def vector_targets(platform: str, msvc: bool) -> dict[str, list[str]]:
     """Each target's own flags. include/ufuncs/targets.h lists the same names."""
+    if platform.startswith("macosx"):  # one compiler run may build for both architectures
+        return {"neon": []} | {
+            name: [word for flag in flags for word in ("-Xarch_x86_64", flag)]
+            for name, flags in X86_FLAGS.items()
+        }
     if platform.endswith(("aarch64", "arm64")):
-        return {"scalar": [], "neon": []}
-    if not platform.endswith(("x86_64", "amd64")):
-        return {"scalar": []}
-    if msvc:
-        return {"scalar": [], "avx2": ["/arch:AVX2"]}
-    return {
-        "scalar": [],
-        "avx2": ["-mavx2", "-mbmi2"],
-        "avx512": ["-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mbmi2"],
-    }
+        return {"neon": []}
+    if platform.endswith(("x86_64", "amd64")):
+        return {"avx2": ["/arch:AVX2"]} if msvc else X86_FLAGS
+    return {}
 
 
 class BuildWithKernels(build_ext):
@@ -36,6 +39,8 @@ class BuildWithKernels(build_ext):
             extension.libraries = ["m"]
             extension.extra_compile_args = ["-fvisibility=hidden"]
             extension.extra_compile_args += [] if self.debug else ["-O3", "-g0"]
+            if self.plat_name.startswith("macosx"):
+                extension.extra_compile_args += ["-Wno-unused-command-line-argument"]
         if extension.name == "ufuncs._targets":
             extension.extra_objects = self.compile_kernels(extension.extra_compile_args, msvc)
         super().build_extension(extension)
@@ -56,7 +61,7 @@ class BuildWithKernels(build_ext):
                 extra_postargs=flags + own_flags,
             )[0]
 
-        chosen = targets(self.plat_name, msvc)
+        chosen = {"scalar": [], **vector_targets(self.plat_name, msvc)}
         # MSVC's compiler object sets itself up on first use, which is not thread-safe.
         with ThreadPoolExecutor(1 if msvc else len(chosen)) as pool:
             return list(pool.map(compile_for, chosen, chosen.values()))

@@ -34,8 +34,8 @@ def test_a_pil_image():
 
 @pytest.mark.parametrize("ufunc", TWINS, ids=name)
 def test_masked_arrays_as_with_numpys_ufuncs(ufunc):
-    a = np.ma.array([7, 8, 9, -128], [0, 1, 0, 0], np.int8)
-    for b in (np.int8([2, 2, 0, 3]), np.ma.array([0, 2, 2, 2], [0, 0, 1, 0]), 0):
+    a = np.ma.array([7, 8, 9, -128], np.int8, mask=[0, 1, 0, 0])
+    for b in (np.int8([2, 2, 0, 3]), np.ma.array([0, 2, 2, 2], mask=[0, 0, 1, 0]), 0):
         ours, theirs = outcome(ufunc, a, b), outcome(TWINS[ufunc], a, b)
         assert (ours.error, ours.warnings) == (None, theirs.warnings)
         for mine, expected in zip(ours.results, theirs.results, strict=True):
@@ -44,7 +44,7 @@ def test_masked_arrays_as_with_numpys_ufuncs(ufunc):
 
 
 def test_masked_ceiling_compose_and_reverse():
-    a = np.ma.array([7, 8, 7200], [0, 1, 0])
+    a = np.ma.array([7, 8, 7200], mask=[0, 1, 0])
     with np.errstate(divide="ignore"):
         assert ceil_div_int(a, [2, 2, 0]).tolist() == [4, None, None]
     assert hour(a).tolist() == [0, None, 2]

@@ -19,7 +19,8 @@ def test_import_loads_only_numpy_and_changes_nothing(python):
         before = set(sys.modules)
         import ufuncs
         assert not ufuncs.is_patched() and ufuncs._pool.workers_started() == 0
-        print(*{name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
+        packages = {name.partition(".")[0] for name in set(sys.modules) - before}
+        print(*packages - sys.stdlib_module_names)
     """
     loaded = {name for name in python(code=code).stdout.split() if "cython" not in name}
     assert loaded <= {"numpy", "ufuncs"}

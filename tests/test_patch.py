@@ -114,7 +114,7 @@ class Record:
             (self.failed if report.failed else self.passed).append(report.nodeid)
 
 _pool.set_work_per_thread(64)
-pytest.main(["-q", "--pyargs", "numpy._core.tests.test_umath", "-p", "no:cacheprovider"], [Record()])
+pytest.main(["--pyargs", "numpy._core.tests.test_umath", "-p", "no:cacheprovider"], [Record()])
 with open("report.json", "w") as file:
     json.dump([Record.passed, Record.failed, _pool.workers_started()], file)
 """

@@ -133,7 +133,8 @@ def test_the_default_follows_affinity(python):
 )
 def test_workers_start_only_for_a_large_call(script, call):
     script(f"""
-        ufuncs.floor_div_int(a[:10000], 7), ufuncs.flip(a[:10000]), ufuncs.floor_div_int.reduce(a | 1)
+        ufuncs.floor_div_int(a[:10000], 7), ufuncs.flip(a[:10000])
+        ufuncs.floor_div_int.reduce(a | 1), ufuncs.bitwise_and.accumulate(a)
         assert _pool.workers_started() == 0
         {call}
         assert _pool.workers_started() == 2
@@ -147,9 +148,9 @@ def test_idle_workers_sleep(script):
         assert right()
         workers = set(os.listdir("/proc/self/task")) - before
         assert len(workers) >= 2
-        def states():
-            return {open(f"/proc/self/task/{w}/stat").read().rpartition(")")[2].split()[0] for w in workers}
-        assert any(time.sleep(0.05) or states() == {"S"} for _ in range(600))
+        def asleep(worker):
+            return "S (sleeping)" in open(f"/proc/self/task/{worker}/status").read()
+        assert any(time.sleep(0.05) or all(map(asleep, workers)) for _ in range(600))
         """)
 
 

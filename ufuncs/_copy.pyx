@@ -130,6 +130,7 @@ def same_elements(cnp.ndarray a, cnp.ndarray b):
     """For arrays of one shape."""
     cdef int axis
     for axis in range(cnp.PyArray_NDIM(a)):
-        if cnp.PyArray_DIM(a, axis) > 1 and cnp.PyArray_STRIDE(a, axis) != cnp.PyArray_STRIDE(b, axis):
-            return False
+        if cnp.PyArray_STRIDE(a, axis) != cnp.PyArray_STRIDE(b, axis):
+            if cnp.PyArray_DIM(a, axis) > 1:
+                return False
     return cnp.PyArray_BYTES(a) == cnp.PyArray_BYTES(b)

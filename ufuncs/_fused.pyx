@@ -184,7 +184,9 @@ cdef class Owner:
             raise MemoryError
         for at, constant in enumerate(schedule.constants):
             value = constant & 0xFFFF_FFFF_FFFF_FFFF
-            self.code.constants[at] = Constant(value, <uint32_t>value, <uint16_t>value, <uint8_t>value)
+            self.code.constants[at] = Constant(
+                value, <uint32_t>value, <uint16_t>value, <uint8_t>value
+            )
         for at, (op, places) in enumerate(schedule.instructions):
             instruction = &self.code.instructions[at]
             instruction.op = OURS.get(op, BORROWED)
@@ -215,11 +217,11 @@ cdef int promote(PyObject *object_, DType **given, DType **signature, DType **ch
 def make_ufunc(str name, str doc, program, schedule, dtypes, choose_dtype):
     """A ufunc with a loop for each of `dtypes`. Any other call goes to `choose_dtype`."""
     cdef Owner owner = Owner()
-    cdef int i
+    cdef int i, nargs = program.nin + len(program.outputs)
     owner.load(program, schedule)
     owner.choose_dtype = choose_dtype
     owner.name, owner.doc = name.encode(), doc.encode(errors="replace")
-    owner.types = b"".join([bytes([dtype.num] * (owner.code.nin + owner.code.nout)) for dtype in dtypes])
+    owner.types = bytes([dtype.num for dtype in dtypes for _ in range(nargs)])
     for i, dtype in enumerate(dtypes):
         owner.loops[i] = Loop(&owner.code, kernel_type(dtype))
         owner.functions[i], owner.data[i] = run, &owner.loops[i]

@@ -19,7 +19,7 @@ cdef extern from *:
         UF_EACH_TYPE(X, UF_FLOOR_DIVIDE) UF_EACH_TYPE(X, UF_REMAINDER) UF_EACH_TYPE(X, UF_DIVMOD) \
         UF_EACH_TYPE(X, UF_CEIL_DIVIDE) UF_EACH_TYPE(X, UF_BITWISE_AND)
     #define UF_DEFINE(op, type) \
-        static void op##_##type(char **args, npy_intp const *n, npy_intp const *steps, void *data) { \
+        static void op##_##type(char **args, npy_intp const *n, npy_intp const *steps, void *_) { \
             uf_run(args, n, steps, op, type); \
         }
     #define UF_LIST(op, type) [op][type] = op##_##type,
@@ -64,7 +64,9 @@ cdef uint64_t bits_cleared_by_part(void *context, ptrdiff_t start, ptrdiff_t sto
     return ~total
 
 
-cdef unsigned run_long(char **args, ptrdiff_t n, const ptrdiff_t *steps, int op, int type) noexcept nogil:
+cdef unsigned run_long(
+    char **args, ptrdiff_t n, const ptrdiff_t *steps, int op, int type
+) noexcept nogil:
     cdef Call call = Call(
         kernels.loops[op][type], args, steps, 4 if op == UF_DIVMOD else 3, kernel_type_size(type)
     )

@@ -31,7 +31,9 @@ cnp.import_array()
 cnp.import_ufunc()
 
 
-cdef object as_array(Descr *descr, char *data, const npy_intp *shape, npy_intp outer, npy_intp inner):
+cdef object as_array(
+    Descr *descr, char *data, const npy_intp *shape, npy_intp outer, npy_intp inner
+):
     cdef npy_intp[2] strides = [outer, inner]
     Py_INCREF(<object>descr)
     return PyArray_NewFromDescr(
@@ -40,7 +42,8 @@ cdef object as_array(Descr *descr, char *data, const npy_intp *shape, npy_intp o
 
 
 cdef int reverse_rows(
-    PyArrayMethod_Context *context, char **args, const npy_intp *shape, const npy_intp *steps, void *_
+    PyArrayMethod_Context *context, char **args, const npy_intp *shape, const npy_intp *steps,
+    void *auxiliary,
 ) except -1 nogil:
     cdef Descr *descr = <Descr *>context.descriptors[0]
     cdef uf_box box

@@ -61,7 +61,9 @@ cdef extern from "numpy/ufuncobject.h":
 cdef extern from "Python.h":
     object PyCapsule_New(void *pointer, const char *name, void *destructor)
 
-ctypedef int (*promoter_t)(PyObject *ufunc, DType **given, DType **signature, DType **chosen) except -1
+ctypedef int (*promoter_t)(
+    PyObject *ufunc, DType **given, DType **signature, DType **chosen
+) except -1
 
 
 cdef inline int promote_all_with(object ufunc, promoter_t promoter) except -1:

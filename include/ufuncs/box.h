@@ -52,8 +52,7 @@ static inline void uf_box_simplify(uf_box *box, ptrdiff_t item_size) {
         if (outer.dst_step == inner.length * inner.dst_step &&
             outer.src_step == inner.length * inner.src_step)
             inner.length *= outer.length;
-        else
-            kept++;
+        else kept++;
         box->axes[kept] = inner;
     }
     box->ndim = kept + 1;

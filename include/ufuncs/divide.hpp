@@ -19,7 +19,8 @@ template <uf_op op, class T> struct Division {
     template <class V> static UF_INLINE Results<V> results_of(Divided<V> divided) {
         const V q = divided.quotient, r = divided.remainder;
         if constexpr (op == UF_REMAINDER) return {r, r};
-        else if constexpr (op == UF_CEIL_DIVIDE) return {q + V::splat(U(1)) + equal(r, V::splat(U(0))), r};
+        else if constexpr (op == UF_CEIL_DIVIDE)
+            return {q + V::splat(U(1)) + equal(r, V::splat(U(0))), r};
         else return {q, r};
     }
 
@@ -81,7 +82,8 @@ template <uf_op op, class T> struct Division {
             for (auto &division : divisions) division.take_low_digit();
             UF_KEEP_LOOP
             for (ptrdiff_t i = 0; i < batch; i++)
-                store_results<nout>(results_of(divisions[i].finish()), first + i * width, second + i * width);
+                store_results<nout>(results_of(divisions[i].finish()), first + i * width,
+                                    second + i * width);
         }
     };
 #endif
@@ -90,7 +92,9 @@ template <uf_op op, class T> struct Division {
         FixedDivisor<U, Register, is_signed> divide_by;
         static constexpr unsigned errors = 0;
 
-        UF_INLINE Results<Register> operator()(Register a, Register b) { return results_of(divide_by(a, b)); }
+        UF_INLINE Results<Register> operator()(Register a, Register b) {
+            return results_of(divide_by(a, b));
+        }
     };
 
     // One divisor of 0, 1 or -1. These have no multiplier, and dividing by them is multiplying.
@@ -99,14 +103,16 @@ template <uf_op op, class T> struct Division {
         unsigned errors;
 
         UF_INLINE Results<Register> operator()(Register a, Register b) {
-            if (reports_overflow && negates && any(equal(a, Register::splat(sign_bit<U>)))) errors = UF_OVERFLOWED;
+            if (reports_overflow && negates && any(equal(a, Register::splat(sign_bit<U>))))
+                errors = UF_OVERFLOWED;
             return results_of(Divided<Register>{a * b, Register::splat(U(0))});
         }
     };
 
     template <class Run> static unsigned with_kernel_for(U divisor, Run run) {
         const bool negates = is_signed && divisor == all_ones<U>;
-        if (divisor <= 1 || negates) return run(UnitKernel{negates, divisor == 0 ? unsigned(UF_DIVIDED_BY_ZERO) : 0});
+        if (divisor <= 1 || negates)
+            return run(UnitKernel{negates, divisor == 0 ? unsigned(UF_DIVIDED_BY_ZERO) : 0});
         return run(FixedKernel{FixedDivisor<U, Register, is_signed>(divisor)});
     }
 };

@@ -23,7 +23,7 @@ inline int ceil_log2(u64 d) {
 // ceil(high * 2^N / d), for high < d.
 template <class U> U ceil_fraction(U high, U d) {
     if constexpr (bits<U> < 64) {
-        return U(((u64(high) << bits<U>) + d - 1) / d);
+        return U(((u64(high) << bits<U>)+d - 1) / d);
     } else {
 #ifdef __SIZEOF_INT128__
         return U(((__uint128_t(high) << 64) + d - 1) / d);
@@ -74,7 +74,9 @@ public:
 
     UF_INLINE Divided<V> operator()(V a, V b) const {
         if constexpr (!is_signed) return with_remainder(a, b, unsigned_quotient(a));
-        else return with_remainder(a, b, unsigned_quotient(fold_.dividend(a)) ^ fold_.quotient_sign(a));
+        else
+            return with_remainder(a, b,
+                                  unsigned_quotient(fold_.dividend(a)) ^ fold_.quotient_sign(a));
     }
 };
 
@@ -116,9 +118,11 @@ public:
             // 1 / (2 |d|) or more from any whole number. Three roundings move it under 1 / (4 |d|).
             const WideDoubles x = small_to_doubles(a);
             const WideDoubles half_step = WideDoubles::splat(0.5 * magnitude(reciprocal_));
-            return from_ratio(x, WideDoubles::splat(divisor_), x * WideDoubles::splat(reciprocal_) + half_step);
+            return from_ratio(x, WideDoubles::splat(divisor_),
+                              x * WideDoubles::splat(reciprocal_) + half_step);
         }
-        const Divided<V64> low = by_multiplier_(a.low, b.low), high = by_multiplier_(a.high, b.high);
+        const Divided<V64> low = by_multiplier_(a.low, b.low),
+                           high = by_multiplier_(a.high, b.high);
         return {{low.quotient, high.quotient}, {low.remainder, high.remainder}};
     }
 };

@@ -59,11 +59,14 @@ template <bool is_signed> UF_INLINE Divided<Pair<V32>> divide(Pair<V32> a, Pair<
     const Wide64 x = as<u64>(a ^ offset), y = as<u64>(b ^ offset);
     const WideDoubles even = low_half_of<is_signed>(x) / low_half_of<is_signed>(y);
     const WideDoubles odd = low_half_of<is_signed>(x >> 32) / low_half_of<is_signed>(y >> 32);
-    return with_remainder(a, b, as<u32>(join_halves(floor_to_small(even), floor_to_small(odd) << 32)));
+    return with_remainder(a, b,
+                          as<u32>(join_halves(floor_to_small(even), floor_to_small(odd) << 32)));
 }
 
 // 64 bits. Most real data fits a double with room to spare; divide_long.hpp takes the rest.
-template <bool is_signed> UF_INLINE bool fit_doubles(Wide64 a, Wide64 b) { return all_within<is_signed, 51>(a, b); }
+template <bool is_signed> UF_INLINE bool fit_doubles(Wide64 a, Wide64 b) {
+    return all_within<is_signed, 51>(a, b);
+}
 
 template <bool is_signed> UF_INLINE Divided<Wide64> divide(Wide64 a, Wide64 b) {
     const WideDoubles x = small_to_doubles(a), y = small_to_doubles(b);

@@ -14,9 +14,7 @@
 
 namespace {
 
-template <class V> struct Results {
-    V first, second;
-};
+template <class V> struct Results { V first, second; };
 
 template <int nout, class V>
 UF_INLINE void store_results(Results<V> results, char *first, char *second) {
@@ -25,7 +23,8 @@ UF_INLINE void store_results(Results<V> results, char *first, char *second) {
 }
 
 // Right for any overlap, since each element is stored before the next is loaded.
-template <class Op> UF_NOINLINE unsigned run_sequential(char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
+template <class Op>
+UF_NOINLINE unsigned run_sequential(char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
     using V = One<typename Op::U>;
     constexpr int last = 1 + Op::nout;
     typename Op::template Kernel<V> kernel;
@@ -48,7 +47,8 @@ template <class Op> UF_NOINLINE unsigned run_sequential(char *const *args, ptrdi
 
 // A kernel may ask for several registers at a time.
 template <class Kernel, class = void> constexpr bool has_batches = false;
-template <class Kernel> constexpr bool has_batches<Kernel, std::void_t<decltype(Kernel::batch)>> = true;
+template <class Kernel> constexpr bool has_batches<Kernel, std::void_t<decltype(Kernel::batch)>> =
+    true;
 
 // At least one register's worth, with no masks and no filler lanes: the first and last registers
 // overlap the aligned ones between. They are stored last, so that in place no result is read back.
@@ -60,7 +60,9 @@ UF_NOINLINE unsigned run_contiguous(Kernel kernel, const char *a, const char *b,
     constexpr ptrdiff_t width = sizeof(V), size = sizeof(U);
     const V only_b = V::splat(One<U>::load(b).raw);
     const ptrdiff_t last = n * size - width;
-    const auto at = [&](ptrdiff_t i) UF_INLINE_LAMBDA { return kernel(V::load(a + i), fixed_b ? only_b : V::load(b + i)); };
+    const auto at = [&](ptrdiff_t i) UF_INLINE_LAMBDA {
+        return kernel(V::load(a + i), fixed_b ? only_b : V::load(b + i));
+    };
     const Results<V> head = at(0), tail = at(last);
     ptrdiff_t i = width - ptrdiff_t(std::uintptr_t(first) % width) / size * size;
     if constexpr (Op::is_mask) {
@@ -73,7 +75,8 @@ UF_NOINLINE unsigned run_contiguous(Kernel kernel, const char *a, const char *b,
         if constexpr (has_batches<Kernel>) {
             constexpr ptrdiff_t bytes = Kernel::batch * width;
             for (; kernel.wants_batch && i + bytes <= last; i += bytes)
-                kernel.run_batch(a + i + width, b + i + width, first + i + width, second + i + width);
+                kernel.run_batch(a + i + width, b + i + width, first + i + width,
+                                 second + i + width);
         }
     }
     store_results<Op::nout>(head, first, second);
@@ -83,7 +86,8 @@ UF_NOINLINE unsigned run_contiguous(Kernel kernel, const char *a, const char *b,
 
 // Strided operands pass through buffers that stay in the first-level cache.
 template <class Op, bool fixed_b, class Kernel>
-UF_NOINLINE unsigned run_strided(const Kernel &kernel, char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
+UF_NOINLINE unsigned run_strided(const Kernel &kernel, char *const *args, ptrdiff_t n,
+                                 const ptrdiff_t *steps) {
     using U = typename Op::U;
     Gather<U> a(args[0], steps[0], n), b(args[1], fixed_b ? ptrdiff_t(sizeof(U)) : steps[1], n);
     Scatter<U> first(args[2], steps[2]), second(args[1 + Op::nout], steps[1 + Op::nout]);
@@ -100,19 +104,22 @@ UF_NOINLINE unsigned run_strided(const Kernel &kernel, char *const *args, ptrdif
 }
 
 template <class Op, bool fixed_b, class Kernel>
-UF_INLINE unsigned run_kernel(const Kernel &kernel, char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
+UF_INLINE unsigned run_kernel(const Kernel &kernel, char *const *args, ptrdiff_t n,
+                              const ptrdiff_t *steps) {
     using U = typename Op::U;
     constexpr ptrdiff_t size = sizeof(U), last = 1 + Op::nout;
     const bool dense_output = steps[2] == size && steps[last] == size;
     if (dense_output && steps[0] == size && (fixed_b || steps[1] == size))
         return run_contiguous<Op, fixed_b>(kernel, args[0], args[1], args[2], args[last], n);
     // Buffering element by element costs more than a mask does.
-    if (Op::is_mask && !(dense_output && Gather<U>::is_fast(steps[0], n) && Gather<U>::is_fast(steps[1], n)))
+    if (Op::is_mask &&
+        !(dense_output && Gather<U>::is_fast(steps[0], n) && Gather<U>::is_fast(steps[1], n)))
         return run_sequential<Op>(args, n, steps);
     return run_strided<Op, fixed_b>(kernel, args, n, steps);
 }
 
-template <class Op> unsigned run_independent(char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
+template <class Op>
+unsigned run_independent(char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
     using U = typename Op::U;
     if (steps[1] == 0) {
         return Op::with_kernel_for(One<U>::load(args[1]).raw, [&](const auto &kernel) {
@@ -126,7 +133,8 @@ template <class Op> unsigned run_independent(char *const *args, ptrdiff_t n, con
             return run_independent<Op>(swapped_args, n, swapped_steps);
         }
     }
-    return run_kernel<Op, false>(typename Op::template Kernel<typename Op::Register>{}, args, n, steps);
+    return run_kernel<Op, false>(typename Op::template Kernel<typename Op::Register>{}, args, n,
+                                 steps);
 }
 
 // Folds at least one register's worth into `total`. Reading an element twice is harmless.
@@ -136,14 +144,16 @@ template <class Op, class V> V fold_mask(V total, const char *from, ptrdiff_t n)
     const auto fold = [](V a, V b) { return typename Op::template Kernel<V>{}(a, b).first; };
     ptrdiff_t at = 0;
     for (; at + 3 * width < last; at += 4 * width) {
-        total = fold(total, fold(fold(V::load(from + at), V::load(from + at + width)),
-                                 fold(V::load(from + at + 2 * width), V::load(from + at + 3 * width))));
+        total =
+            fold(total, fold(fold(V::load(from + at), V::load(from + at + width)),
+                             fold(V::load(from + at + 2 * width), V::load(from + at + 3 * width))));
     }
     for (; at < last; at += width) total = fold(total, V::load(from + at));
     return fold(total, V::load(from + last));
 }
 
-template <class Op> UF_NOINLINE void reduce_mask(char *result, const char *from, ptrdiff_t n, ptrdiff_t step) {
+template <class Op>
+UF_NOINLINE void reduce_mask(char *result, const char *from, ptrdiff_t n, ptrdiff_t step) {
     using U = typename Op::U;
     using V = typename Op::Register;
     V totals = V::splat(One<U>::load(result).raw);
@@ -159,7 +169,8 @@ template <class Op> UF_NOINLINE void reduce_mask(char *result, const char *from,
     total.store(result);
 }
 
-template <class Op> UF_NOINLINE unsigned run_long(char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
+template <class Op>
+UF_NOINLINE unsigned run_long(char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
     using U = typename Op::U;
     const uf_order order = uf_classify(args, n, steps, 2, Op::nout, sizeof(U));
     if (order == UF_INDEPENDENT) return run_independent<Op>(args, n, steps);
@@ -173,8 +184,10 @@ template <class Op> UF_NOINLINE unsigned run_long(char *const *args, ptrdiff_t n
 }
 
 template <class Op> unsigned loop(char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
-    constexpr ptrdiff_t worth_setting_up = 12, lanes = sizeof(typename Op::Register) / sizeof(typename Op::U);
-    return n < worth_setting_up || n < lanes ? run_sequential<Op>(args, n, steps) : run_long<Op>(args, n, steps);
+    constexpr ptrdiff_t worth_setting_up = 12;
+    constexpr ptrdiff_t lanes = sizeof(typename Op::Register) / sizeof(typename Op::U);
+    return n < worth_setting_up || n < lanes ? run_sequential<Op>(args, n, steps)
+                                             : run_long<Op>(args, n, steps);
 }
 
 }  // namespace

@@ -1,8 +1,12 @@
 // Compiled once for each CPU target, with UF_TARGET_<name> defined and UF_TABLE naming its table.
+#include "targets.h"
+
+// A macOS build asks for every target, whichever architectures it is for.
+#if defined(UF_TARGET_scalar) || (defined(UF_TARGET_neon) ? defined(UF_ARM64) : defined(UF_X86_64))
+
 #include "bitwise.hpp"
 #include "divide.hpp"
 #include "reverse.hpp"
-#include "targets.h"
 
 #define UF_DIVISION_LOOPS(op)                                                                  \
     {                                                                                          \
@@ -25,3 +29,5 @@ const uf_kernels UF_TABLE = {
     swap,
     mirror,
 };
+
+#endif

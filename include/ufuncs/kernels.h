@@ -44,8 +44,8 @@ typedef void (*uf_box_kernel)(const uf_box *box);
 
 typedef struct {
     uf_loop loops[UF_OP_COUNT][UF_TYPE_COUNT]; /* null where an operation has no bool loop */
-    uf_box_kernel copy;   /* dst = src; they are disjoint */
-    uf_box_kernel swap;   /* dst, src = src, dst; they are disjoint */
+    uf_box_kernel copy;                        /* dst = src; they are disjoint */
+    uf_box_kernel swap;                        /* dst, src = src, dst; they are disjoint */
     uf_box_kernel mirror; /* dst = src, where src is dst with some axes flipped */
 } uf_kernels;
 

@@ -6,9 +6,7 @@
 namespace {
 
 // A floor quotient and its remainder. The compiler drops the steps of whichever goes unused.
-template <class V> struct Divided {
-    V quotient, remainder;
-};
+template <class V> struct Divided { V quotient, remainder; };
 
 // The product may wrap, but the remainder fits its lane, so it comes out right.
 template <class V> UF_INLINE Divided<V> with_remainder(V a, V b, V quotient) {

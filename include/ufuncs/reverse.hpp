@@ -5,13 +5,15 @@
 
 namespace {
 
-template <class CopyRow>
-void for_each_row(char *dst, const char *src, const uf_axis *outer, int ndim, const CopyRow &copy_row) {
+template <class CopyRow> void for_each_row(char *dst, const char *src, const uf_axis *outer,
+                                           int ndim, const CopyRow &copy_row) {
     if (ndim == 0) return copy_row(dst, src);
     const uf_axis axis = outer[0];
     for (ptrdiff_t i = 0; i < axis.length; i++) {
         if (ndim == 1) copy_row(dst + i * axis.dst_step, src + i * axis.src_step);
-        else for_each_row(dst + i * axis.dst_step, src + i * axis.src_step, outer + 1, ndim - 1, copy_row);
+        else
+            for_each_row(dst + i * axis.dst_step, src + i * axis.src_step, outer + 1, ndim - 1,
+                         copy_row);
     }
 }
 
@@ -43,8 +45,9 @@ inline bool copy_by_tiles(const uf_box *box, ptrdiff_t size) {
             Tile tile;
             tile.prepare(box->axes + i, box->ndim - 1 - i, size);
             const ptrdiff_t ahead = i > 0 ? box->axes[i - 1].src_step : 0;
-            for_each_row(box->dst, box->src, box->axes, i,
-                         [&](char *dst, const char *src) { tile.copy_row(dst, src, row.length, ahead); });
+            for_each_row(box->dst, box->src, box->axes, i, [&](char *dst, const char *src) {
+                tile.copy_row(dst, src, row.length, ahead);
+            });
             return true;
         }
         cell_bytes *= row.length;

@@ -8,7 +8,8 @@ namespace {
 
 template <ptrdiff_t size> UF_INLINE void copy_items(char *dst, const char *src, uf_axis row) {
     UF_UNROLL
-    for (ptrdiff_t i = 0; i < row.length; i++) std::memcpy(dst + i * row.dst_step, src + i * row.src_step, size);
+    for (ptrdiff_t i = 0; i < row.length; i++)
+        std::memcpy(dst + i * row.dst_step, src + i * row.src_step, size);
 }
 
 #ifdef UF_VECTORS
@@ -19,10 +20,10 @@ template <ptrdiff_t size> UF_INLINE void copy_items(char *dst, const char *src, 
 class Tile {
     static constexpr ptrdiff_t width = vector_bytes;
     Permutation permutation_;
-    u8 index_[width];     // for each byte of dst, its place in the register loaded from src
-    ptrdiff_t origin_;    // of that register, from the first cell's address
+    u8 index_[width];   // for each byte of dst, its place in the register loaded from src
+    ptrdiff_t origin_;  // of that register, from the first cell's address
     ptrdiff_t cell_bytes_, src_step_, cells_;
-    ptrdiff_t reach_;     // a register is loaded and stored only while this many cells remain
+    ptrdiff_t reach_;  // a register is loaded and stored only while this many cells remain
 
 public:
     // Whether cells that span `span` bytes of src are worth it, for `total` bytes in all.
@@ -36,7 +37,8 @@ public:
         ptrdiff_t offsets[width], filled = item_size, low = 0, high = item_size;
         for (ptrdiff_t i = 0; i < item_size; i++) offsets[i] = i;
         const auto repeat = [&](ptrdiff_t times, ptrdiff_t step) {
-            for (ptrdiff_t i = filled; i < times * filled; i++) offsets[i] = offsets[i - filled] + step;
+            for (ptrdiff_t i = filled; i < times * filled; i++)
+                offsets[i] = offsets[i - filled] + step;
             filled *= times;
         };
         for (int i = ndim - 1; i > 0; i--) {
@@ -61,8 +63,8 @@ public:
     // The next row starts `ahead` bytes from this one: a jump that hardware does not foresee.
     UF_NOINLINE void copy_row(char *dst, const char *src, ptrdiff_t length, ptrdiff_t ahead) const {
         const Permutation permute = permutation_;
-        const ptrdiff_t cells = cells_, cell_bytes = cell_bytes_, step = src_step_, origin = origin_;
-        const ptrdiff_t last = length - reach_;
+        const ptrdiff_t cells = cells_, cell_bytes = cell_bytes_, step = src_step_;
+        const ptrdiff_t origin = origin_, last = length - reach_;
         ptrdiff_t i = 0;
         const auto move = [&](ptrdiff_t at) UF_INLINE_LAMBDA {
             permute(V8::load(src + (at * step + origin))).store(dst + at * cell_bytes);
@@ -78,10 +80,12 @@ public:
             move(i + cells);
         }
         if (i <= last) move(i), i += cells;
+        // What is left is under a register: one more that ends with the row, or single bytes.
         if (i < length && cells == reach_ && last >= 0) return move(last);
         for (; i < length; i += cells) {
             const ptrdiff_t bytes = smaller(cells, length - i) * cell_bytes;
-            for (ptrdiff_t j = 0; j < bytes; j++) dst[i * cell_bytes + j] = src[i * step + origin + index_[j]];
+            for (ptrdiff_t j = 0; j < bytes; j++)
+                dst[i * cell_bytes + j] = src[i * step + origin + index_[j]];
         }
     }
 };

@@ -46,7 +46,9 @@ class Fenced {
 public:
     Fenced() {
         const ptrdiff_t page = sysconf(_SC_PAGESIZE);
-        start_ = (char *)mmap(nullptr, size + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + page;
+        start_ =
+            (char *)mmap(nullptr, size + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) +
+            page;
         require(mprotect(start_, size, PROT_READ | PROT_WRITE) == 0, "mapping memory", 0, 0, size);
     }
     char *against_a_fence(ptrdiff_t bytes) { return below(2) ? start_ : start_ + size - bytes; }
@@ -108,10 +110,14 @@ template <class T> void check_call(int op, int type, ptrdiff_t n) {
     for (ptrdiff_t &step : steps) step = strides[below(12)] * size;
     if (below(2)) steps[below(8) ? 1 : 0] = 0;
     for (int i = 0; i < 4; i++) args[i] = memory[i].place(n, steps[i], size);
-    const auto at = [&](int operand, ptrdiff_t i) -> T & { return *(T *)(args[operand] + i * steps[operand]); };
+    const auto at = [&](int operand, ptrdiff_t i) -> T & {
+        return *(T *)(args[operand] + i * steps[operand]);
+    };
 
-    const int limits[] = {31, 32, 48, 49, 51, 52, 64, 64}, width = std::min(limits[below(8)], int(8 * size));
-    const bool negatives = below(2) && (std::is_signed_v<T> || width == 8 * size), faults = below(2);
+    const int limits[] = {31, 32, 48, 49, 51, 52, 64, 64},
+              width = std::min(limits[below(8)], int(8 * size));
+    const bool negatives = below(2) && (std::is_signed_v<T> || width == 8 * size),
+               faults = below(2);
     const bool reduces = op == UF_BITWISE_AND && !below(4);
     for (ptrdiff_t i = 0; i < n; i++) {
         const T b = random_value<T>(width, negatives);
@@ -127,7 +133,8 @@ template <class T> void check_call(int op, int type, ptrdiff_t n) {
     std::vector<Expected> expected;
     unsigned errors = 0;
     for (ptrdiff_t i = 0; i < n; i++) {
-        expected.push_back(oracle<T>(op, type, reduces && i ? expected.back().first : at(0, i), at(1, i)));
+        expected.push_back(
+            oracle<T>(op, type, reduces && i ? expected.back().first : at(0, i), at(1, i)));
         errors |= expected.back().errors;
     }
     shuffle_float_controls();
@@ -152,11 +159,16 @@ template <class T> void check_type(int type) {
 
 void check_flip(bool in_place) {
     const ptrdiff_t items[] = {1, 1, 1, 2, 3, 4, 4, 8, 12, 16, 40}, item = items[below(11)];
-    const ptrdiff_t shape[] = {1 + below(below(8) ? 4 : 24), 1 + below(400 / item + 20), 1 + below(4)};
-    const ptrdiff_t steps[] = {shape[1] * shape[2] * item, shape[2] * item, item}, bytes = shape[0] * steps[0];
+    const ptrdiff_t shape[] = {1 + below(below(8) ? 4 : 24), 1 + below(400 / item + 20),
+                               1 + below(4)};
+    const ptrdiff_t steps[] = {shape[1] * shape[2] * item, shape[2] * item, item},
+                    bytes = shape[0] * steps[0];
     const int flipped = int(below(8));
-    char *src = memory[0].against_a_fence(bytes), *dst = in_place ? src : memory[1].against_a_fence(bytes);
-    std::generate(src, src + bytes, [state = rng()]() mutable { return (state = state * 6364136223846793005 + 1) >> 56; });
+    char *src = memory[0].against_a_fence(bytes),
+         *dst = in_place ? src : memory[1].against_a_fence(bytes);
+    std::generate(src, src + bytes, [state = rng()]() mutable {
+        return (state = state * 6364136223846793005 + 1) >> 56;
+    });
 
     std::vector<char> expected;
     for (ptrdiff_t element = 0; element < bytes; element += item) {
@@ -171,7 +183,8 @@ void check_flip(bool in_place) {
     uf_box_start(&box, dst, src);
     for (int axis = 0; axis < 3; axis++) {
         if (flipped >> axis & 1) box.src += (shape[axis] - 1) * steps[axis];
-        uf_box_add_axis(&box, shape[axis], steps[axis], flipped >> axis & 1 ? -steps[axis] : steps[axis]);
+        uf_box_add_axis(&box, shape[axis], steps[axis],
+                        flipped >> axis & 1 ? -steps[axis] : steps[axis]);
     }
     uf_box_simplify(&box, item);
     (in_place ? kernels->mirror : kernels->copy)(&box);
@@ -184,7 +197,8 @@ void check_flip(bool in_place) {
 int main(int argc, char **argv) {
     uf_target targets[UF_MAX_TARGETS];
     for (int i = uf_list_targets(targets) - 1; i >= 0; i--) {
-        if (argc > 1 && targets[i].supported && argv[1] == std::string(targets[i].name)) kernels = targets[i].kernels;
+        if (argc > 1 && targets[i].supported && argv[1] == std::string(targets[i].name))
+            kernels = targets[i].kernels;
     }
     require(kernels, "the first argument must name a target that this CPU supports", 0, 0, 0);
     for (int rounds = argc > 2 ? std::atoi(argv[2]) : 10; rounds > 0; rounds--) {

@@ -26,13 +26,17 @@ using V16 = Vec<u16>;
 using V32 = Vec<u32>;
 using V64 = Vec<u64>;
 
-inline void prefetch(const char *from, ptrdiff_t ahead) { _mm_prefetch((const char *)(std::uintptr_t(from) + ahead), _MM_HINT_T0); }
+inline void prefetch(const char *from, ptrdiff_t ahead) {
+    _mm_prefetch((const char *)(std::uintptr_t(from) + ahead), _MM_HINT_T0);
+}
 
 template <class To, class U> Vec<To> as(Vec<U> a) { return {a.raw}; }
 template <class U> Vec<U> operator&(Vec<U> a, Vec<U> b) { return {_mm256_and_si256(a.raw, b.raw)}; }
 template <class U> Vec<U> operator|(Vec<U> a, Vec<U> b) { return {_mm256_or_si256(a.raw, b.raw)}; }
 template <class U> Vec<U> operator^(Vec<U> a, Vec<U> b) { return {_mm256_xor_si256(a.raw, b.raw)}; }
-template <class U> Vec<U> and_not(Vec<U> a, Vec<U> b) { return {_mm256_andnot_si256(b.raw, a.raw)}; }
+template <class U> Vec<U> and_not(Vec<U> a, Vec<U> b) {
+    return {_mm256_andnot_si256(b.raw, a.raw)};
+}
 template <class U> bool any(Vec<U> a) { return !_mm256_testz_si256(a.raw, a.raw); }
 
 inline V8 operator+(V8 a, V8 b) { return {_mm256_add_epi8(a.raw, b.raw)}; }

@@ -35,13 +35,17 @@ using V16 = Vec<u16>;
 using V32 = Vec<u32>;
 using V64 = Vec<u64>;
 
-inline void prefetch(const char *from, ptrdiff_t ahead) { _mm_prefetch((const char *)(std::uintptr_t(from) + ahead), _MM_HINT_T0); }
+inline void prefetch(const char *from, ptrdiff_t ahead) {
+    _mm_prefetch((const char *)(std::uintptr_t(from) + ahead), _MM_HINT_T0);
+}
 
 template <class To, class U> Vec<To> as(Vec<U> a) { return {a.raw}; }
 template <class U> Vec<U> operator&(Vec<U> a, Vec<U> b) { return {_mm512_and_si512(a.raw, b.raw)}; }
 template <class U> Vec<U> operator|(Vec<U> a, Vec<U> b) { return {_mm512_or_si512(a.raw, b.raw)}; }
 template <class U> Vec<U> operator^(Vec<U> a, Vec<U> b) { return {_mm512_xor_si512(a.raw, b.raw)}; }
-template <class U> Vec<U> and_not(Vec<U> a, Vec<U> b) { return {_mm512_andnot_si512(b.raw, a.raw)}; }
+template <class U> Vec<U> and_not(Vec<U> a, Vec<U> b) {
+    return {_mm512_andnot_si512(b.raw, a.raw)};
+}
 template <class U> bool any(Vec<U> a) { return _mm512_test_epi64_mask(a.raw, a.raw) != 0; }
 
 inline V8 operator+(V8 a, V8 b) { return {_mm512_add_epi8(a.raw, b.raw)}; }
@@ -54,13 +58,27 @@ inline V32 operator-(V32 a, V32 b) { return {_mm512_sub_epi32(a.raw, b.raw)}; }
 inline V64 operator-(V64 a, V64 b) { return {_mm512_sub_epi64(a.raw, b.raw)}; }
 
 inline V8 equal(V8 a, V8 b) { return {_mm512_movm_epi8(_mm512_cmpeq_epi8_mask(a.raw, b.raw))}; }
-inline V16 equal(V16 a, V16 b) { return {_mm512_movm_epi16(_mm512_cmpeq_epi16_mask(a.raw, b.raw))}; }
-inline V32 equal(V32 a, V32 b) { return {_mm512_movm_epi32(_mm512_cmpeq_epi32_mask(a.raw, b.raw))}; }
-inline V64 equal(V64 a, V64 b) { return {_mm512_movm_epi64(_mm512_cmpeq_epi64_mask(a.raw, b.raw))}; }
-inline V8 less_signed(V8 a, V8 b) { return {_mm512_movm_epi8(_mm512_cmplt_epi8_mask(a.raw, b.raw))}; }
-inline V16 less_signed(V16 a, V16 b) { return {_mm512_movm_epi16(_mm512_cmplt_epi16_mask(a.raw, b.raw))}; }
-inline V32 less_signed(V32 a, V32 b) { return {_mm512_movm_epi32(_mm512_cmplt_epi32_mask(a.raw, b.raw))}; }
-inline V64 less_signed(V64 a, V64 b) { return {_mm512_movm_epi64(_mm512_cmplt_epi64_mask(a.raw, b.raw))}; }
+inline V16 equal(V16 a, V16 b) {
+    return {_mm512_movm_epi16(_mm512_cmpeq_epi16_mask(a.raw, b.raw))};
+}
+inline V32 equal(V32 a, V32 b) {
+    return {_mm512_movm_epi32(_mm512_cmpeq_epi32_mask(a.raw, b.raw))};
+}
+inline V64 equal(V64 a, V64 b) {
+    return {_mm512_movm_epi64(_mm512_cmpeq_epi64_mask(a.raw, b.raw))};
+}
+inline V8 less_signed(V8 a, V8 b) {
+    return {_mm512_movm_epi8(_mm512_cmplt_epi8_mask(a.raw, b.raw))};
+}
+inline V16 less_signed(V16 a, V16 b) {
+    return {_mm512_movm_epi16(_mm512_cmplt_epi16_mask(a.raw, b.raw))};
+}
+inline V32 less_signed(V32 a, V32 b) {
+    return {_mm512_movm_epi32(_mm512_cmplt_epi32_mask(a.raw, b.raw))};
+}
+inline V64 less_signed(V64 a, V64 b) {
+    return {_mm512_movm_epi64(_mm512_cmplt_epi64_mask(a.raw, b.raw))};
+}
 
 inline V16 operator<<(V16 a, int n) { return {_mm512_slli_epi16(a.raw, n)}; }
 inline V32 operator<<(V32 a, int n) { return {_mm512_slli_epi32(a.raw, n)}; }

@@ -9,7 +9,8 @@ template <class U> UF_INLINE Vec<U> operator*(Vec<U> a, Vec<U> b) {
         const V16 x = as<u16>(a), y = as<u16>(b), low = V16::splat(0xFF);
         return as<u8>(((x * y) & low) | ((x >> 8) * and_not(y, low)));
     } else {
-        return mul_low_halves(a, b) + ((mul_low_halves(a >> 32, b) + mul_low_halves(a, b >> 32)) << 32);
+        return mul_low_halves(a, b) +
+               ((mul_low_halves(a >> 32, b) + mul_low_halves(a, b >> 32)) << 32);
     }
 }
 

@@ -7,8 +7,12 @@ namespace {
 template <class R> struct Pair {
     R low, high;
 
-    template <class T> static UF_INLINE Pair splat(T value) { return {R::splat(value), R::splat(value)}; }
-    static UF_INLINE Pair load(const char *from) { return {R::load(from), R::load(from + sizeof(R))}; }
+    template <class T> static UF_INLINE Pair splat(T value) {
+        return {R::splat(value), R::splat(value)};
+    }
+    static UF_INLINE Pair load(const char *from) {
+        return {R::load(from), R::load(from + sizeof(R))};
+    }
     UF_INLINE void store(char *to) const {
         low.store(to);
         high.store(to + sizeof(R));
@@ -17,14 +21,22 @@ template <class R> struct Pair {
 
 template <class R> UF_INLINE Pair<R> pair_of(R low, R high) { return {low, high}; }
 template <class R> UF_INLINE bool any(Pair<R> a) { return any(a.low | a.high); }
-template <class To, class R> UF_INLINE auto as(Pair<R> a) { return pair_of(as<To>(a.low), as<To>(a.high)); }
-template <class R> UF_INLINE Pair<R> operator<<(Pair<R> a, int n) { return {a.low << n, a.high << n}; }
-template <class R> UF_INLINE Pair<R> operator>>(Pair<R> a, int n) { return {a.low >> n, a.high >> n}; }
+template <class To, class R> UF_INLINE auto as(Pair<R> a) {
+    return pair_of(as<To>(a.low), as<To>(a.high));
+}
+template <class R> UF_INLINE Pair<R> operator<<(Pair<R> a, int n) {
+    return {a.low << n, a.high << n};
+}
+template <class R> UF_INLINE Pair<R> operator>>(Pair<R> a, int n) {
+    return {a.low >> n, a.high >> n};
+}
 
 #define UF_UNARY(verb) \
     template <class R> UF_INLINE auto verb(Pair<R> a) { return pair_of(verb(a.low), verb(a.high)); }
-#define UF_BINARY(verb) \
-    template <class R> UF_INLINE Pair<R> verb(Pair<R> a, Pair<R> b) { return {verb(a.low, b.low), verb(a.high, b.high)}; }
+#define UF_BINARY(verb)                                               \
+    template <class R> UF_INLINE Pair<R> verb(Pair<R> a, Pair<R> b) { \
+        return {verb(a.low, b.low), verb(a.high, b.high)};            \
+    }
 
 // clang-format off
 UF_BINARY(operator+) UF_BINARY(operator-) UF_BINARY(operator*) UF_BINARY(operator/)
