@@ -1,5 +1,6 @@
 """Builds the Cython modules, and the kernels once for each CPU target."""
 
+import re
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -25,9 +26,9 @@ def vector_targets(platform: str, msvc: bool) -> dict[str, list[str]]:
             name: [word for flag in flags for word in ("-Xarch_x86_64", flag)]
             for name, flags in X86_FLAGS.items()
         }
-    if platform.endswith(("aarch64", "arm64")):
+    if re.search("aarch64|arm64", platform):
         return {"neon": []}
-    if platform.endswith(("x86_64", "amd64")):
+    if re.search("x86_64|amd64", platform):
         return {"avx2": ["/arch:AVX2"]} if msvc else X86_FLAGS
     return {}
 

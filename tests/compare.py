@@ -34,8 +34,9 @@ def assert_identical(ours, reference):
     if ours.dtype.hasobject:
         assert repr(ours.tolist()) == repr(reference.tolist())  # tells types apart, and equates NaN
     elif ours.tobytes() != reference.tobytes():
-        assert ours.dtype.kind != "b"  # equal truth values may hide unequal bytes
         np.testing.assert_array_equal(ours, reference)
+        # Equal values must also have equal bytes, but for padding.
+        assert ours.dtype.char in "gG" or ours.dtype.names
 
 
 def assert_same(ours, reference):

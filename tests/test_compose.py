@@ -152,6 +152,12 @@ def test_no_common_integer_dtype(other):
         compose(lambda a, b: a - b)(np.uint64([1]), other)
 
 
+def test_a_signature_does_not_change_later_calls():
+    add, a, b = compose(lambda a, b: a + b), np.int8([100]), np.int16([1000])
+    outcome(add, a, b, signature=("i1", None, None))
+    assert_identical(add(a, b), a + b)
+
+
 def test_dtype_argument():
     pack = compose(lambda high, low: high << 8 | low)
     assert_identical(pack(np.uint8([1]), np.uint8([2]), dtype=np.uint32), np.uint32([258]))
@@ -202,6 +208,7 @@ def test_a_later_shift_does_not_erase_a_warning():
         (lambda a: (), "returns 0"),
         (lambda *a: a[0], "nin"),
         (lambda: 1, "nin"),
+        (max, "nin"),
     ],
 )
 def test_what_cannot_be_traced(function, cause):

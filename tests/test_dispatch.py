@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from compare import assert_identical, assert_same, outcome
-from twins import ELEMENTWISE, TWINS, name
+from twins import ELEMENTWISE, TWINS, name, numpy_ceiling
 
 import ufuncs
 
@@ -110,17 +110,12 @@ def test_pickles_and_copies_as_itself(ufunc):
 
 def test_ceiling_promotes_as_floor_division_and_takes_only_integers():
     for a, b in itertools.product(OPERANDS, repeat=2):
-        floor, ceiling = outcome(np.floor_divide, a, b), outcome(ufuncs.ceil_div_int, a, b)
-        if floor.error is None and isinstance(floor.results[0], np.ndarray | np.generic):
-            result = floor.results[0]
-            if result.dtype.kind in "iu" and not any(
-                np.asarray(x).dtype.kind in "mO" for x in (a, b)
-            ):
-                assert_identical(
-                    ceiling.results[0], result + (np.asarray(ceiling.results[0]) > result)
-                )
-            elif result.dtype.kind in "fm":
-                assert issubclass(ceiling.error, TypeError)
+        expected, ours = outcome(numpy_ceiling, a, b), outcome(ufuncs.ceil_div_int, a, b)
+        integers = all(isinstance(x, int) or np.asarray(x).dtype.kind in "biu" for x in (a, b))
+        if integers and expected.error is None and expected.results[0].dtype.kind in "iu":
+            assert_same(ours, expected)
+        else:
+            assert issubclass(ours.error, TypeError | OverflowError)
 
 
 def test_inside_frompyfunc_and_vectorize():

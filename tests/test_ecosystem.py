@@ -83,6 +83,32 @@ def test_where_pandas_differs():
         flip(series, out=np.empty(3, int))
 
 
+def test_pandas_limits():
+    pd = require("pandas")
+    mixed = pd.DataFrame({"a": [2**62 + 1], "b": [1.5]})
+    assert floor_div_int(mixed, 1).a.dtype == float
+    with ufuncs.patch_numpy():
+        assert (mixed // 1).a[0] == 2**62 + 1
+    divisors = pd.Series([2, 0], dtype="Int64")
+    with pytest.warns(RuntimeWarning, match="divide"):
+        floor_div_int(divisors, divisors.mask(divisors == 0))
+
+
+def test_dask_sees_that_a_function_was_redefined(python):
+    require("dask.array")
+    code = """
+        import dask, dask.array, ufuncs
+        x, results = dask.array.arange(3), []
+        for step in (1, 2):
+            @ufuncs.compose
+            def shifted(a):
+                return a + step
+            results.append(shifted(x))
+        print(*dask.compute(*results))
+    """
+    assert python(code=code).stdout.strip() == "[1 2 3] [2 3 4]"
+
+
 def test_xarray():
     xr = require("xarray")
     x = xr.DataArray([[7, -7, 9], [1, 2, 3]], {"row": [5, 6], "column": ["a", "b", "c"]})

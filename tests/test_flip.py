@@ -82,6 +82,15 @@ def test_every_dtype(dtype):
         check(sample(dtype, (7, 50)), axes)
 
 
+@pytest.mark.parametrize("dtype", ["S0", "U0", "V0"])
+def test_zero_width_items(dtype):
+    x = np.zeros(3, [("a", dtype), ("b", "i4")])["a"]
+    assert_identical(flip(x), x.copy())
+    assert_identical(ufuncs.reverse(x), x.copy())
+    if dtype != "V0":
+        assert not ufuncs.reverse(x, out=np.full(3, "A", f"{dtype[0]}1")).any()
+
+
 def test_highest_rank():
     check(np.arange(8).reshape((2, 2) + (1,) * 61 + (2,)), (0, 63))
 

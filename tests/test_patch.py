@@ -71,7 +71,7 @@ sys.exit(3)
 """
 
 
-@pytest.mark.parametrize("program", [["app/main.py"], ["-m", "app.main"], ["-m", "app"]])
+@pytest.mark.parametrize("program", [["app/main.py"], ["app"], ["-m", "app.main"], ["-m", "app"]])
 def test_run_is_like_python_itself(python, tmp_path, program):
     (tmp_path / "app").mkdir()
     for name in ("main.py", "__main__.py"):

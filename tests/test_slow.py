@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from values import edge_values
+from values import INTEGER_DTYPES, edge_values
 
 import ufuncs
 from ufuncs import _targets
@@ -29,7 +29,7 @@ def test_all_16_bit_pairs(dtype):
         check_on_every_target(every, np.full_like(every, divisor))
 
 
-@pytest.mark.parametrize("dtype", map(np.dtype, ["i4", "u4", "i8", "u8"]), ids=str)
+@pytest.mark.parametrize("dtype", INTEGER_DTYPES[4:], ids=str)
 def test_soak(dtype):
     """A quarter of 10^10 pairs: random widths, edges, and neighbours of multiples."""
     rng, n, bits = np.random.default_rng(2026), 15625, 8 * dtype.itemsize

@@ -173,6 +173,22 @@ def test_fork_in_mid_call(script):
 
 
 @linux_only
+def test_idle_workers_leave_before_a_fork_and_come_back(script):
+    script(
+        """
+        for _ in range(20):
+            assert right() and _pool.workers_started() == 2
+            if os.fork() == 0:
+                os._exit(0)
+            os.wait()
+            assert _pool.workers_started() == 0
+        assert any(time.sleep(0.05) or len(os.listdir("/proc/self/task")) == 1 for _ in range(600))
+        """,
+        OPENBLAS_NUM_THREADS="1",
+    )
+
+
+@linux_only
 def test_no_thread_can_start(script):
     script("""
         threading.stack_size(2**47)  # more than the address space; it applies under the GIL

@@ -13,7 +13,7 @@ except ModuleNotFoundError as _error:
         "ufuncs. Build it in place with `pip install -e .`, or run Python from another directory."
     ) from _error
 
-from ufuncs import _masked, _settings
+from ufuncs import _fork, _masked, _settings
 from ufuncs._compose import compose
 from ufuncs._elementwise import bitwise_and, ceil_div_int, divmod_int, floor_div_int, remainder_int
 from ufuncs._flip import flip
@@ -54,4 +54,5 @@ for _ufunc in (bitwise_and, ceil_div_int, divmod_int, floor_div_int, remainder_i
         _ufunc.__module__ = __name__
 
 _settings.apply_environment()
+_fork.register()
 _masked.register()

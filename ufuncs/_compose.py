@@ -97,8 +97,16 @@ def _make_findable(ufunc: np.ufunc, func: Callable[..., object]) -> None:
     for attribute in ("__module__", "__doc__"):
         if value := getattr(func, attribute, None):
             setattr(ufunc, attribute, value)
-    if inspect.isfunction(func) and ufunc.__name__ == func.__qualname__ + _SUFFIX:
-        func.__globals__.setdefault(ufunc.__name__, ufunc)
+    if not inspect.isfunction(func):
+        return
+    name, namespace = ufunc.__name__, func.__globals__
+    earlier = program_of(namespace.get(name))
+    if name == func.__qualname__ + _SUFFIX and (earlier or name not in namespace):
+        namespace[name] = ufunc
+    if func.__module__ == "__main__" and earlier not in (None, program_of(ufunc)):
+        # Redefined, as in a notebook. dask tells functions apart by their pickles, and would go on
+        # using the old one. With no pickle it takes each as new.
+        ufunc.__module__ = "ufuncs"
 
 
 def _check_operands(count: int) -> None:
@@ -109,7 +117,12 @@ def _check_operands(count: int) -> None:
 def _count_parameters(func: Callable[..., object]) -> int:
     if isinstance(func, np.ufunc):
         return func.nin
-    kinds = [parameter.kind for parameter in inspect.signature(func).parameters.values()]
+    try:
+        kinds = [parameter.kind for parameter in inspect.signature(func).parameters.values()]
+    except ValueError:
+        raise TypeError(
+            f"compose needs nin for {func!r}, which has no signature; {ADVICE}"
+        ) from None
     if inspect.Parameter.VAR_POSITIONAL in kinds:
         raise TypeError(f"compose needs nin for a function that takes *args; {ADVICE}")
     return sum(kind < inspect.Parameter.VAR_POSITIONAL for kind in kinds)

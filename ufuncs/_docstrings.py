@@ -13,8 +13,8 @@ _DIVISION = _PARAMETERS.format(operands="Dividend and divisor.")
 floor_div_int = f"""\
 Divide and round down, element by element.
 
-Stands in for `numpy.floor_divide` on every input. The integer loops are faster; the rest are
-NumPy's own.
+Stands in for `numpy.floor_divide` on every built-in dtype. The integer loops are faster; the
+rest are NumPy's own.
 
 {_DIVISION}
 
@@ -37,8 +37,8 @@ array([ 3, -4])
 remainder_int = f"""\
 Remainder of floor division, element by element.
 
-Stands in for `numpy.remainder` on every input. The integer loops are faster; the rest are
-NumPy's own.
+Stands in for `numpy.remainder` on every built-in dtype. The integer loops are faster; the
+rest are NumPy's own.
 
 {_DIVISION}
 
@@ -60,8 +60,8 @@ array([1, 2])
 divmod_int = f"""\
 Floor quotient and remainder from one division, element by element.
 
-Stands in for `numpy.divmod` on every input. The integer loops are faster; the rest are
-NumPy's own.
+Stands in for `numpy.divmod` on every built-in dtype. The integer loops are faster; the
+rest are NumPy's own.
 
 {_DIVISION}
 
@@ -106,8 +106,8 @@ array([25, 26], dtype=uint8)
 bitwise_and = f"""\
 Bitwise AND, element by element.
 
-Stands in for `numpy.bitwise_and` on every input. The integer and bool loops are this package's;
-the object loop is NumPy's own.
+Stands in for `numpy.bitwise_and` on every built-in dtype. The integer and bool loops are this
+package's; the object loop is NumPy's own.
 
 {_PARAMETERS.format(operands="Integers or bools.")}
 

@@ -109,7 +109,10 @@ def _flipped_view(x: _Array, axes: _Axes) -> _Array:
 
 
 def _flipped_copy(x: _Array, axes: _Axes) -> _Array:
-    return _flipped_view(x, axes).copy() if x.dtype.hasobject else _copy.flipped_copy(x, axes)
+    # NumPy must count the references, and it widens a copy of zero-width strings.
+    if x.dtype.hasobject or not x.itemsize:
+        return _flipped_view(x, axes).copy()
+    return _copy.flipped_copy(x, axes)
 
 
 def _flip_into(out: _Array, x: _Array, axes: _Axes) -> None:

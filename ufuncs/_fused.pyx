@@ -205,8 +205,9 @@ cdef list classes_of(DType **classes, int count):
 cdef int promote(PyObject *object_, DType **given, DType **signature, DType **chosen) except -1:
     cdef UFunc *ufunc = <UFunc *>object_
     cdef int i
+    # NumPy caches the answer by `given`, which cannot tell a fixed input from a plain one.
     dtype_class = (<Owner>ufunc.obj).choose_dtype(
-        classes_of(given, ufunc.nin), classes_of(signature, ufunc.nargs)
+        classes_of(given, ufunc.nin), classes_of(signature + ufunc.nin, ufunc.nout)
     )
     for i in range(ufunc.nargs):
         Py_INCREF(dtype_class)

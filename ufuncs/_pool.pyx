@@ -23,7 +23,7 @@ cdef enum:
 
 cdef struct Worker:
     lock_t wake  # held while there is nothing to do
-    bint asleep
+    bint asleep, dismissed
 
 cdef struct Job:
     task_t task
@@ -34,7 +34,7 @@ cdef struct Job:
     uint64_t bits
 
 cdef lock_t busy  # held by the one caller that has the pool; covers `started`
-cdef lock_t guard  # covers `job` and each `asleep`
+cdef lock_t guard  # covers `job` and each worker's flags
 cdef lock_t done  # released to a waiting caller
 cdef Job job
 cdef Worker workers[THREAD_LIMIT]
@@ -72,12 +72,22 @@ cdef void serve(void *argument) noexcept nogil:
     while True:
         PyThread_acquire_lock(worker.wake, WAIT_LOCK)
         acquire(guard)
+        if worker.dismissed:
+            break
         take_parts()
         if job.caller_waits and job.running == 0:
             job.caller_waits = False
             PyThread_release_lock(done)
         worker.asleep = True
         PyThread_release_lock(guard)
+    PyThread_release_lock(guard)
+    PyThread_release_lock(done)
+
+
+cdef inline void wake(Worker *worker) noexcept nogil:
+    if worker.asleep:
+        worker.asleep = False
+        PyThread_release_lock(worker.wake)
 
 
 cdef void start_workers(int wanted) noexcept nogil:
@@ -89,7 +99,7 @@ cdef void start_workers(int wanted) noexcept nogil:
         if worker.wake == NULL:
             return
         PyThread_acquire_lock(worker.wake, WAIT_LOCK)
-        worker.asleep = True
+        worker.asleep, worker.dismissed = True, False
         if PyThread_start_new_thread(serve, worker) == <unsigned long>-1:
             PyThread_free_lock(worker.wake)
             return
@@ -115,9 +125,7 @@ cdef uint64_t run_split(task_t task, void *context, ptrdiff_t n, int threads) no
     job = Job(task=task, context=context, next=0, n=n, part=part, running=0, caller_waits=0, bits=0)
     cdef int i
     for i in range(min(started, threads - 1)):
-        if workers[i].asleep:
-            workers[i].asleep = False
-            PyThread_release_lock(workers[i].wake)
+        wake(&workers[i])
     take_parts()
     if job.running:
         job.caller_waits = True
@@ -128,6 +136,23 @@ cdef uint64_t run_split(task_t task, void *context, ptrdiff_t n, int threads) no
     PyThread_release_lock(guard)
     PyThread_release_lock(busy)
     return bits
+
+
+def dismiss_idle_workers():
+    """Python warns of forking a process that has threads. These restart on demand."""
+    global started
+    if not PyThread_acquire_lock(busy, NOWAIT_LOCK):
+        return
+    with nogil:
+        while started:
+            started -= 1
+            acquire(guard)
+            workers[started].dismissed = True
+            wake(&workers[started])
+            PyThread_release_lock(guard)
+            acquire(done)
+            PyThread_free_lock(workers[started].wake)
+        PyThread_release_lock(busy)
 
 
 def reset():

@@ -64,11 +64,14 @@ cdef int reverse_rows(
 
 cdef cnp.NPY_CASTING keep_dtype(
     void *method, DType **classes, Descr **given, Descr **chosen, npy_intp *view_offset
-) noexcept:
+) except <cnp.NPY_CASTING>-1:
     cdef int i
+    dtype = <object>given[0]
+    if PyDataType_ELSIZE(given[0]) == 0 and dtype.kind in "SU":
+        dtype = np.dtype((dtype.type, 1))  # as NumPy widens the array that it allocates
     for i in range(2):
-        Py_INCREF(<object>given[0])
-        chosen[i] = given[0]
+        Py_INCREF(dtype)
+        chosen[i] = <Descr *>dtype
     return cnp.NPY_NO_CASTING
 
 

@@ -5,6 +5,7 @@ which breaks its threads and exit handlers. These leave them in place.
 """
 
 import builtins
+import pkgutil
 import runpy
 import sys
 import types
@@ -30,6 +31,11 @@ def module(name: str, arguments: list[str]) -> None:
 
 def script(name: str, arguments: list[str]) -> None:
     path = Path(name).absolute()
+    if pkgutil.get_importer(str(path)) is not None:  # a directory or zip file with a __main__.py
+        sys.path[: 0 if sys.flags.safe_path else 1] = [str(path)]
+        _start([name, *arguments])
+        runpy._run_module_as_main("__main__", False)  # type: ignore[attr-defined]
+        return
     try:
         source = path.read_bytes()
     except OSError as error:

@@ -116,5 +116,3 @@ def apply_environment() -> None:
         except ValueError as error:
             raise ValueError(f"UFUNCS_TARGET: {error}") from None
     set_num_threads(min(_default_thread_count(), _pool.MAX_THREADS))
-    if sys.platform != "win32":
-        os.register_at_fork(after_in_child=_pool.reset)

@@ -33,7 +33,7 @@ jobs:
         with:
           persist-credentials: false
       # pyproject.toml says which wheels to build and how to test each.
-      - uses: pypa/cibuildwheel@v3.2.1
+      - uses: pypa/cibuildwheel@v4.4.0
       - uses: actions/upload-artifact@v4
         with:
           name: dist-${{ matrix.os }}

@@ -14,9 +14,9 @@ inline int ceil_log2(u64 d) {
 #if defined(__GNUC__) || defined(__clang__)
     return 64 - __builtin_clzll(d - 1);
 #else
-    unsigned long top_bit;
-    _BitScanReverse64(&top_bit, d - 1);
-    return int(top_bit) + 1;
+    int l = 1;
+    while (l < 64 && (d - 1) >> l) l++;
+    return l;
 #endif
 }
 

@@ -11,7 +11,6 @@
 #include <type_traits>
 
 #if defined(_MSC_VER) && !defined(__clang__)
-#include <intrin.h>
 #define UF_INLINE __forceinline
 #define UF_NOINLINE __declspec(noinline)
 #define UF_INLINE_LAMBDA
