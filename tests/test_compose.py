@@ -1,6 +1,5 @@
 import enum
 import functools
-import gc
 import math
 import operator
 import pickle
@@ -11,6 +10,7 @@ import numpy as np
 import pytest
 from compare import assert_identical, assert_same, outcome
 from expressions import random_function
+from leaks import collect
 from values import INTEGER_DTYPES, edge_values, random_values, random_widths
 
 import ufuncs
@@ -259,7 +259,7 @@ def test_memory():
     def churn():
         for constant in range(1000):
             compose(lambda a, b, *, c=constant: a // b + c)(np.int32(1), np.int16(1))
-        gc.collect()
+        collect()
 
     t = np.arange(2_000_000)
     churn()

@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import ctypes.util
-import gc
 import itertools
 import mmap
 import platform
@@ -13,6 +12,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from compare import assert_same, outcome
+from leaks import collect
 from twins import DIVISIONS, ELEMENTWISE, check, reference
 from values import INTEGER_DTYPES, edge_pairs, random_widths
 
@@ -138,7 +138,7 @@ def test_a_million_calls_leak_nothing():
                 for _ in range(times):
                     with contextlib.suppress(ArithmeticError, TypeError, ValueError):
                         call()
-        gc.collect()
+        collect()
         return [sys.getrefcount(item) for item in watched]
 
     before = repeat(100)

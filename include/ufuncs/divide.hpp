@@ -56,14 +56,14 @@ template <uf_op op, class T> struct Division {
         unsigned errors = 0;
 
         UF_INLINE Results<Wide64> operator()(Wide64 a, Wide64 b) {
-            defuse(a, b, errors);
-            wants_batch = !fit_doubles<is_signed>(a, b);
-            if (!wants_batch) return results_of(divide<is_signed>(a, b));
-            LongDivision<is_signed> division;
-            division.start(a, b);
-            division.take_high_digit();
-            division.take_low_digit();
-            return results_of(division.finish());
+            // One test covers the usual case, since MIN does not fit a double either.
+            const Wide64 zero = equal(b, Wide64::splat(0u));
+            if (UF_UNLIKELY(!fit_doubles<is_signed>(a, b, zero))) {
+                wants_batch = !fit_doubles<is_signed>(a, b);
+                defuse(a, b, errors);
+                if (wants_batch) return results_of(LongDivision<is_signed>::at_once(a, b));
+            }
+            return results_of(divide<is_signed>(a, b));
         }
 
         UF_INLINE void run_batch(const char *a, const char *b, char *first, char *second) {

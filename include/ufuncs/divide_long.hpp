@@ -51,6 +51,14 @@ public:
             return {q, r};
         }
     }
+
+    static UF_INLINE Divided<Wide64> at_once(Wide64 a, Wide64 b) {
+        LongDivision division;
+        division.start(a, b);
+        division.take_high_digit();
+        division.take_low_digit();
+        return division.finish();
+    }
 };
 
 }  // namespace

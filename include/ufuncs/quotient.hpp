@@ -36,11 +36,16 @@ template <class V> struct SignFold {
 using Wide64 = WideLanes<u64>;
 using WideDoubles = Pair<Doubles>;
 
-// Whether every lane is in [-2^power, 2^power), or in [0, 2^power) if unsigned.
-template <bool is_signed, int power, class... V> UF_INLINE bool all_within(V... values) {
+// Whether every lane is in [-2^power, 2^power), or in [0, 2^power) if unsigned, and no lane of the
+// mask `veto` is set.
+template <bool is_signed, int power>
+UF_INLINE bool all_within(Wide64 a, Wide64 b, Wide64 veto = Wide64::splat(0u)) {
     const Wide64 offset = Wide64::splat(is_signed ? u64(1) << power : 0);
-    const Wide64 merged = ((values + offset) | ...);
+    const Wide64 merged = (a + offset) | (b + offset) | veto;
     return !any((merged.low | merged.high) >> (power + is_signed));
+}
+template <bool is_signed, int power> UF_INLINE bool all_within(Wide64 a) {
+    return all_within<is_signed, power>(a, a);
 }
 
 // For small a and b. The product is at most |a| + |b| <= 2^52 in magnitude, so it is exact.
