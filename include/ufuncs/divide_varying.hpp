@@ -64,7 +64,8 @@ template <bool is_signed> UF_INLINE Divided<Pair<V32>> divide(Pair<V32> a, Pair<
 }
 
 // 64 bits. Most real data fits a double with room to spare; divide_long.hpp takes the rest.
-template <bool is_signed> UF_INLINE bool fit_doubles(Wide64 a, Wide64 b, Wide64 veto = Wide64::splat(0u)) {
+template <bool is_signed>
+UF_INLINE bool fit_doubles(Wide64 a, Wide64 b, Wide64 veto = Wide64::splat(0u)) {
     return all_within<is_signed, 51>(a, b, veto);
 }
 

@@ -65,9 +65,13 @@ UF_NOINLINE unsigned run_contiguous(Kernel kernel, const char *a, const char *b,
     };
     const Results<V> head = at(0), tail = at(last);
     ptrdiff_t i = width - ptrdiff_t(std::uintptr_t(first) % width) / size * size;
-    if constexpr (Op::is_mask) {
+    if constexpr (Op::is_mask || (fixed_b && size <= 2)) {
+        // For a cheap kernel, loads go ahead of stores: a load just after a store to the same place
+        // in another 4 KB page stalls, and arrays of one size often lie that way.
         for (; i + 3 * width < last; i += 4 * width) {
-            for (ptrdiff_t j = 0; j < 4 * width; j += width) at(i + j).first.store(first + i + j);
+            const Results<V> r[] = {at(i), at(i + width), at(i + 2 * width), at(i + 3 * width)};
+            for (ptrdiff_t j = 0; j < 4; j++)
+                store_results<Op::nout>(r[j], first + i + j * width, second + i + j * width);
         }
     }
     for (; i < last; i += width) {

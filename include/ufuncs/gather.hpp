@@ -25,7 +25,7 @@ template <class U> class Gather {
 public:
     // Whether reading costs much less than one load and store an element.
     static bool is_fast(ptrdiff_t step, ptrdiff_t n) {
-        return step == size || step == 0 || Tile::pays({n, size, step}, size, n * size);
+        return step == size || step == 0 || Tile::pays({n, size, step}, size, n * size, true);
     }
 
     UF_NOINLINE Gather(const char *data, ptrdiff_t step, ptrdiff_t n)

@@ -41,7 +41,7 @@ inline bool copy_by_tiles(const uf_box *box, ptrdiff_t size) {
     ptrdiff_t cell_bytes = size, span = size;
     for (int i = box->ndim - 2; i >= 0 && box->axes[i].dst_step == cell_bytes; i--) {
         const uf_axis row = box->axes[i];
-        if (Tile::pays(row, span, total)) {
+        if (Tile::pays(row, span, total, cell_bytes == size)) {
             Tile tile;
             tile.prepare(box->axes + i, box->ndim - 1 - i, size);
             const ptrdiff_t ahead = i > 0 ? box->axes[i - 1].src_step : 0;

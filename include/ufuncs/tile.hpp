@@ -27,9 +27,12 @@ class Tile {
 
 public:
     // Whether cells that span `span` bytes of src are worth it, for `total` bytes in all.
-    static bool pays(uf_axis row, ptrdiff_t span, ptrdiff_t total) {
+    static bool pays(uf_axis row, ptrdiff_t span, ptrdiff_t total, bool is_item) {
+        // A register must hold two cells, or three if a plain move would carry each.
+        const ptrdiff_t cells = is_item && (span == 8 || span == 16) ? 3 : 2;
         return total >= 8 * width && row.length * row.dst_step >= width && row.src_step != 0 &&
-               magnitude(row.src_step) + span <= width && 2 * row.dst_step <= width;
+               (cells - 1) * magnitude(row.src_step) + span <= width &&
+               cells * row.dst_step <= width;
     }
 
     // axes[0] is the row, and the others make up a cell.
@@ -63,29 +66,37 @@ public:
     // The next row starts `ahead` bytes from this one: a jump that hardware does not foresee.
     UF_NOINLINE void copy_row(char *dst, const char *src, ptrdiff_t length, ptrdiff_t ahead) const {
         const Permutation permute = permutation_;
-        const ptrdiff_t cells = cells_, cell_bytes = cell_bytes_, step = src_step_;
-        const ptrdiff_t origin = origin_, last = length - reach_;
-        ptrdiff_t i = 0;
-        const auto move = [&](ptrdiff_t at) UF_INLINE_LAMBDA {
-            permute(V8::load(src + (at * step + origin))).store(dst + at * cell_bytes);
+        const ptrdiff_t cells = cells_, dst_stride = cells * cell_bytes_,
+                        src_stride = cells * src_step_;
+        const char *from = src + origin_;
+        ptrdiff_t spare = length - reach_;  // whole registers fit while this is not negative
+        const auto skip = [&](ptrdiff_t count) {
+            from += count * src_step_, dst += count * cell_bytes_, spare -= count;
         };
-        if (cells * cell_bytes == width && last >= 8 * cells) {
-            // Whole registers can be stored aligned, after one that overlaps them.
-            move(0);
-            i = ptrdiff_t(u32(width - std::uintptr_t(dst) % width) / u32(cell_bytes));
+        if (dst_stride == width && spare >= 8 * cells) {
+            // Full registers can be stored aligned, after one that overlaps them.
+            permute(V8::load(from)).store(dst);
+            skip(u32(width - std::uintptr_t(dst) % width) / u32(cell_bytes_));
         }
-        for (; i + cells <= last; i += 2 * cells) {
-            prefetch(src + i * step, ahead);
-            move(i);
-            move(i + cells);
+        for (; spare >= cells; spare -= 2 * cells, from += 2 * src_stride, dst += 2 * dst_stride) {
+            prefetch(from, ahead);
+            const V8 one = V8::load(from), other = V8::load(from + src_stride);
+            permute(one).store(dst);
+            permute(other).store(dst + dst_stride);
         }
-        if (i <= last) move(i), i += cells;
-        // What is left is under a register: one more that ends with the row, or single bytes.
-        if (i < length && cells == reach_ && last >= 0) return move(last);
-        for (; i < length; i += cells) {
-            const ptrdiff_t bytes = smaller(cells, length - i) * cell_bytes;
-            for (ptrdiff_t j = 0; j < bytes; j++)
-                dst[i * cell_bytes + j] = src[i * step + origin + index_[j]];
+        if (spare >= 0) {
+            permute(V8::load(from)).store(dst);
+            skip(cells);
+        }
+        // What is left is one more register that ends with the row, if that fits, or single bytes.
+        if (cells == reach_ && length >= reach_) {
+            skip(spare);
+            return permute(V8::load(from)).store(dst);
+        }
+        for (ptrdiff_t left = spare + reach_; left > 0;
+             left -= cells, from += src_stride, dst += dst_stride) {
+            const ptrdiff_t bytes = smaller(cells, left) * cell_bytes_;
+            for (ptrdiff_t i = 0; i < bytes; i++) dst[i] = from[index_[i]];
         }
     }
 };
@@ -93,7 +104,7 @@ public:
 #else
 
 struct Tile {
-    static bool pays(uf_axis, ptrdiff_t, ptrdiff_t) { return false; }
+    static bool pays(uf_axis, ptrdiff_t, ptrdiff_t, bool) { return false; }
     void prepare(const uf_axis *, int, ptrdiff_t) {}
     void copy_row(char *, const char *, ptrdiff_t, ptrdiff_t) const {}
 };
