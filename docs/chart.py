@@ -7,8 +7,8 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 
 ROWS = {
-    "a // b, int8": ("a // b, 65,536 elements", "int8, mixed signs"),
-    "a // b, int32": ("a // b, 65,536 elements", "int32, mixed signs"),
+    "a // b, int8, mixed signs": ("a // b, 65,536 elements", "int8, mixed signs"),
+    "a // b, int32, mixed signs": ("a // b, 65,536 elements", "int32, mixed signs"),
     "a // b, int64 under 2³¹": ("a // b, 65,536 elements", "int64, non-negative"),
     "a // b, full-range int64": ("a // b, 65,536 elements", "int64, mixed signs"),
     "a % 7, int16": ("a % 7, 65,536 elements", "int16, non-negative"),
