@@ -3,6 +3,7 @@ import functools
 import math
 import operator
 import pickle
+import sysconfig
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -255,19 +256,31 @@ def test_from_many_threads(eager_threads):
             assert_identical(result, (t >> shift) // 3600 % 24)
 
 
-def test_memory():
+def test_a_dropped_ufunc_frees_its_memory():
     def churn():
-        for constant in range(1000):
-            compose(lambda a, b, *, c=constant: a // b + c)(np.int32(1), np.int16(1))
+        for start in range(1000):
+            chain = functools.partial(functools.reduce, operator.xor, range(start, start + 30))
+            compose(chain, 1)(np.array([1], ">i4"), dtype=np.int64)
         collect()
 
-    t = np.arange(2_000_000)
+    # NumPy itself keeps a little of each ufunc: its loops when free-threaded, and in 2.0 its
+    # promoter. Our share of one of these is over 5,000 bytes.
+    kept = 20 if np.lib.NumpyVersion(np.__version__) >= "2.3.0" else 200
+    kept = 2500 if sysconfig.get_config_var("Py_GIL_DISABLED") else kept
     churn()
     tracemalloc.start()
     try:
         churn()
-        assert tracemalloc.get_traced_memory()[0] < 20000
+        assert tracemalloc.get_traced_memory()[0] < 1000 * kept
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_call_allocates_only_its_result():
+    t = np.arange(2_000_000)
+    tracemalloc.start()
+    try:
         hour(t)
-        assert tracemalloc.get_traced_memory()[1] < t.nbytes + 2**20
+        assert tracemalloc.get_traced_memory()[1] < t.nbytes + 2**16
     finally:
         tracemalloc.stop()

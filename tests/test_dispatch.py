@@ -43,6 +43,8 @@ def test_attributes(ufunc):
 @every_twin
 def test_every_pair_of_operands(ufunc):
     for a, b in itertools.product(OPERANDS, repeat=2):
+        if ufunc is ufuncs.bitwise_and and {np.asarray(x).dtype.char for x in (a, b)} == {"g", "O"}:
+            continue  # crashes NumPy 2.0's own ufunc
         assert_same(outcome(ufunc, a, b), outcome(TWINS[ufunc], a, b))
 
 

@@ -124,7 +124,8 @@ def test_the_default_follows_affinity(python):
     "call",
     [
         "ufuncs.divmod_int(a, 7)",
-        "ufuncs.bitwise_and.reduce(a | 1)",
+        # Before 2.3, NumPy hands a reduction over in small pieces.
+        *["ufuncs.bitwise_and.reduce(a | 1)"] * (np.lib.NumpyVersion(np.__version__) >= "2.3.0"),
         "ufuncs.flip(a)",
         "ufuncs.flip(a, out=a)",
         "ufuncs.reverse(a)",
