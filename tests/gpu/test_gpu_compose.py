@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from expressions import random_function
 from gpu_checks import check, check_values
-from values import INTEGER_DTYPES, edge_pairs, random_values, random_widths
+from values import INTEGER_DTYPES, edge_pairs, edge_values, random_values, random_widths
 
 import ufuncs
 from ufuncs import gpu
@@ -66,12 +66,17 @@ def test_constant_divisors_need_no_read_back(spy):
     assert np.asarray(hours).tolist() == [1, 23]
 
 
-@pytest.mark.parametrize("constant", [0, -1, -(2**63), 2**63 - 1, 2**32])
-def test_constants_at_the_edges(constant):
-    def func(a):
-        return a // constant
+@pytest.mark.parametrize("dtype", INTEGER_DTYPES, ids=str)
+def test_constants_at_the_edges(dtype):
+    """A driver folds constants into the code, and has been wrong in doing so."""
+    limits = np.iinfo(dtype)
+    for k in {0, 1, -1, 2**32 - 1, 2**32, 2**32 + 1, limits.min, limits.max}:
 
-    check_values(ufuncs.compose(func), np.int64([-(2**63), 2**63 - 1, 5]), reference=func)
+        def func(a, k=k):
+            return a * k, a // k, a % k, k // a, (a << k) ^ (a >> k), (k - a) ^ np.minimum(a, k)
+
+        if limits.min <= k <= limits.max:
+            check_values(ufuncs.compose(func, 1), edge_values(dtype), reference=func)
 
 
 def test_a_constant_that_does_not_fit_leaves_out_untouched():

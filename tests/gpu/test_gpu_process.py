@@ -57,8 +57,8 @@ def test_nothing_starts_until_a_device_is_needed(run):
 @pytest.mark.parametrize(
     ("setup", "cause", "cure"),
     [
-        ("sys.modules['moderngl'] = None", "cannot be imported", "ufuncs[gpu]"),
-        ("import moderngl; moderngl.__version__ = '5.12.0'", "5.12.0", "ufuncs[gpu]"),
+        ("sys.modules['moderngl'] = None", "cannot be imported", "pip install 'moderngl"),
+        ("import moderngl; moderngl.__version__ = '5.12.0'", "5.12.0", "pip install 'moderngl"),
         ("np.ma; sys.platform = 'darwin'", "macOS", "offload"),
     ],
 )
@@ -148,6 +148,12 @@ host = moderngl.create_context(
 def test_a_child_forked_after_gl_was_used_refuses(run, parent):
     child = "resident = None; assert gpu.offload(large) is large; print(reason())"
     assert "spawn" in run(parent + FORK.format(child=child))
+
+
+@linux_only
+def test_a_child_that_imports_the_module_only_after_the_fork(python):
+    script = "if os.fork() == 0: print(ufuncs.gpu.available(), flush=True), os._exit(0)\nos.wait()"
+    assert python(code="import os, ufuncs" + HOST_CONTEXT + script).stdout.strip() == "False"
 
 
 @linux_only

@@ -66,7 +66,7 @@ def _is_chosen(choice: str, index: int, name: str) -> bool:
 
 
 def _import_moderngl() -> Any:
-    cure = "run: pip install 'ufuncs[gpu]'"
+    cure = "run: pip install 'moderngl>=5.13'"
     try:
         import moderngl
     except ImportError as error:

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
+from ufuncs import _fork
 from ufuncs.gpu._context import GPUUnavailableError, open_context
 from ufuncs.gpu._device import SPARE_SECONDS, Buffer, Device
 
@@ -108,13 +109,13 @@ def _after_fork() -> None:
     global _refusal, _starting
     _starting = threading.Lock()
     # The driver's threads are gone whoever started them: this package or a host application.
-    store = getattr(sys.modules.get("moderngl"), "_store", None)
-    if _refusal is None and (_thread or getattr(store, "default_context", None)):
+    if _refusal is None and (_thread or _fork.inherited_opengl):
         _refusal = GPUUnavailableError(
             "OpenGL does not survive a fork, and the parent process had used it; "
             "start workers with multiprocessing's 'spawn' or 'forkserver' method"
         )
 
 
+_after_fork()  # this may be a forked child already
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)

@@ -19,10 +19,17 @@ Value plus(Value a, Value b) {
 
 Value minus(Value a, Value b) { return uvec2(a.x - b.x, a.y - b.y - uint(a.x < b.x)); }
 
+// The high word of a product, from 16-bit halves; no sum passes (2^16 - 1)^2 + 2^16 - 1.
+// Mesa 22.3 miscompiles umulExtended by the constants 1 and 2^32 - 1.
+uint carry_of(uint a, uint b) {
+    uvec2 x = uvec2(a & 0xFFFFu, a >> 16), y = uvec2(b & 0xFFFFu, b >> 16);
+    uint first = x[1] * y[0] + ((x[0] * y[0]) >> 16);
+    uint second = x[0] * y[1] + (first & 0xFFFFu);
+    return x[1] * y[1] + (first >> 16) + (second >> 16);
+}
+
 Value times(Value a, Value b) {
-    uint high, low;
-    umulExtended(a.x, b.x, high, low);
-    return uvec2(low, high + a.x * b.y + a.y * b.x);
+    return uvec2(a.x * b.x, carry_of(a.x, b.x) + a.x * b.y + a.y * b.x);
 }
 
 bool below(Value a, Value b) { return a.y < b.y || (a.y == b.y && a.x < b.x); }
