@@ -34,7 +34,7 @@ def check(x, axis):
     assert_identical(x, expected)
 
 
-@pytest.mark.parametrize("size", [*range(1, 19), 24, 31, 32, 33, 63, 64, 65, 100])
+@pytest.mark.parametrize("size", [*range(1, 19), 24, 31, 32, 33, 63, 64, 65, 100, 128, 129])
 def test_every_length_of_every_item_size(target, size):
     for n in range(700 // size + 4):
         check(noise(f"V{size}", n), None)

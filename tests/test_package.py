@@ -19,11 +19,18 @@ def test_import_loads_only_numpy_and_changes_nothing(python):
         before = set(sys.modules)
         import ufuncs
         assert not ufuncs.is_patched() and ufuncs._pool.workers_started() == 0
+        assert "numpy.ma" not in set(sys.modules) - before
         packages = {name.partition(".")[0] for name in set(sys.modules) - before}
         print(*packages - sys.stdlib_module_names)
     """
     loaded = {name for name in python(code=code).stdout.split() if "cython" not in name}
     assert loaded <= {"numpy", "ufuncs"}
+
+
+@pytest.mark.parametrize("imports", ["numpy.ma, ufuncs", "ufuncs, numpy", "ufuncs, numpy.ma.core"])
+def test_zero_divisors_are_masked_whichever_loads_first(python, imports):
+    code = f"import {imports}; print(ufuncs.floor_div_int(numpy.ma.array([6, 6]), [0, 2]))"
+    assert python(code=code).stdout.strip() == "[-- 3]"
 
 
 def test_public_names():

@@ -27,7 +27,7 @@ def _parser() -> argparse.ArgumentParser:
         help="run a program with NumPy patched",
         usage="%(prog)s (script.py | -m module) [ARGS ...]",
     )
-    run.add_argument("-m", dest="module", required=True, help="run a module instead of a script")
+    run.add_argument("-m", dest="module", help="run a module instead of a script")
     return parser
 
 

@@ -102,10 +102,12 @@ def _check_out(out: object, x: _Array) -> None:
 
 
 def _flipped_view(x: _Array, axes: _Axes) -> _Array:
-    index = [_BACKWARDS if axes is None else _FORWARDS] * x.ndim
-    for axis in axes or ():
+    if axes is None:
+        return x[(_BACKWARDS,) * x.ndim or ...]
+    index = [_FORWARDS] * x.ndim
+    for axis in axes:
         index[axis] = _BACKWARDS
-    return x[tuple(index)] if index else x
+    return x[tuple(index) or ...]
 
 
 def _flipped_copy(x: _Array, axes: _Axes) -> _Array:

@@ -145,7 +145,7 @@ cdef void run(char **args, const npy_intp *n, const npy_intp *steps, void *data)
     if uf_classify(args, n[0], call.steps, code.nin, code.nout, size) == UF_INDEPENDENT:
         share = min(<int>BLOCK_BYTES, SCRATCH_BYTES // max(code.registers, 1))
         call.block = (share - share % CACHE_LINE if share > CACHE_LINE else share) // size
-        threads = threads_for(n[0] * size * (1 + code.length // 2))
+        threads = threads_for(n[0] * size * ((code.length + 1) // 2))
     # NumPy's shift loops clear the flags, and with them what earlier chunks of this call raised.
     cdef int earlier = fetestexcept(FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW | FE_INVALID)
     raise_errors(<unsigned>run_split(run_blocks, &call, n[0], threads))

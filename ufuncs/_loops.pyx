@@ -74,7 +74,9 @@ cdef unsigned run_long(
     cdef ptrdiff_t work = n * call.size
     if reduces:
         work //= 4  # it only reads
-    elif op != UF_BITWISE_AND and steps[1] != 0:
+    elif steps[1] == 0 or (steps[0] == 0 and op == UF_BITWISE_AND):
+        work -= work // 3  # it moves two arrays, not three
+    elif op != UF_BITWISE_AND:
         work *= DIVISION_COST
     cdef int threads = threads_for(work)
     cdef uf_order order

@@ -1,9 +1,10 @@
 """Tells `numpy.ma` how to treat our ufuncs. It looks each one up after the loop has run."""
 
-from typing import Any, NoReturn
+import importlib
+import sys
+from typing import NoReturn
 
 import numpy as np
-import numpy.ma
 
 from ufuncs._elementwise import bitwise_and, ceil_div_int, divmod_int, floor_div_int, remainder_int
 from ufuncs._reverse import reverse
@@ -14,8 +15,8 @@ def _refuse_reverse(*operands: object) -> NoReturn:
     raise ValueError("reverse would leave a masked array's mask behind; use ufuncs.flip")
 
 
-def register() -> None:
-    core: Any = numpy.ma.core
+def _add_entries() -> None:
+    core = importlib.import_module("numpy.ma.core")
     twins: dict[np.ufunc, np.ufunc] = {
         floor_div_int: np.floor_divide,
         remainder_int: np.remainder,
@@ -28,3 +29,19 @@ def register() -> None:
             core.ufunc_domain[ours] = core.ufunc_domain[twin]
             core.ufunc_fills[ours] = core.ufunc_fills[twin]
     core.ufunc_domain[reverse] = _refuse_reverse
+
+
+class _Watcher:
+    """Finds no module, but sees `numpy.ma` ask for its second part, once its core has loaded."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "numpy.ma.extras":
+            _add_entries()
+
+
+def register() -> None:
+    # NumPy loads numpy.ma on first use. Loading it here would triple our own import time.
+    if "numpy.ma" in sys.modules:
+        _add_entries()
+    else:
+        sys.meta_path.insert(0, _Watcher())
