@@ -42,7 +42,7 @@ class BuildWithKernels(build_ext):
             extension.extra_compile_args += [] if self.debug else ["-O3", "-g0"]
             if self.plat_name.startswith("macosx"):
                 extension.extra_compile_args += ["-Wno-unused-command-line-argument"]
-        if extension.name == "ufuncs._targets":
+        if extension.name == "ufuncs._core.targets":
             extension.extra_objects = self.compile_kernels(extension.extra_compile_args, msvc)
         super().build_extension(extension)
 
@@ -69,8 +69,8 @@ class BuildWithKernels(build_ext):
 
 
 modules = Extension(
-    "ufuncs.*",
-    ["ufuncs/*.pyx"],
+    "ufuncs._core.*",
+    ["ufuncs/_core/*.pyx"],
     include_dirs=["include", numpy.get_include()],
     depends=[KERNELS, *HEADERS],
     define_macros=[

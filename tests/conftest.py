@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import ufuncs
-from ufuncs import _pool, _targets
+from ufuncs._core import pool, targets
 
 settings.register_profile(
     "seeded",
@@ -21,7 +21,7 @@ settings.load_profile("seeded")
 
 def pytest_report_header():
     return (
-        f"ufuncs: {ufuncs.__path__[0]}, targets {_targets.supported}, in use: {_targets.selected()}"
+        f"ufuncs: {ufuncs.__path__[0]}, targets {targets.supported}, in use: {targets.selected()}"
     )
 
 
@@ -29,17 +29,17 @@ def pytest_report_header():
 def clean_state():
     """NumPy is the reference, so no test may start or end with it patched."""
     assert not ufuncs.is_patched()
-    threads, selected = ufuncs.get_num_threads(), _targets.selected()
+    threads, selected = ufuncs.get_num_threads(), targets.selected()
     yield
     ufuncs.set_num_threads(threads)
-    _pool.set_work_per_thread()
-    _targets.select(selected)
+    pool.set_work_per_thread()
+    targets.select(selected)
     assert not ufuncs.is_patched()
 
 
-@pytest.fixture(params=_targets.supported)
+@pytest.fixture(params=targets.supported)
 def target(request, clean_state):
-    _targets.select(request.param)
+    targets.select(request.param)
     return request.param
 
 
@@ -47,7 +47,7 @@ def target(request, clean_state):
 def eager_threads(clean_state):
     """Splits even small calls, over more threads than most machines have to spare."""
     ufuncs.set_num_threads(4)
-    _pool.set_work_per_thread(64)
+    pool.set_work_per_thread(64)
 
 
 @pytest.fixture

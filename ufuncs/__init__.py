@@ -6,7 +6,7 @@ import typing as _typing
 __version__ = "0.1.0"
 
 try:
-    _importlib.import_module("ufuncs._targets")
+    _importlib.import_module("ufuncs._core.targets")
 except ModuleNotFoundError as _error:
     raise ImportError(
         f"{__path__[0]} is a source tree that has not been built, and it hides any installed "

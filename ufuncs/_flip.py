@@ -7,7 +7,7 @@ from typing import Any, SupportsIndex, TypeAlias, TypeVar, overload
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ufuncs import _copy
+from ufuncs._core import copy
 
 _Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 _Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
@@ -114,23 +114,23 @@ def _flipped_copy(x: _Array, axes: _Axes) -> _Array:
     # NumPy must count the references, and it widens a copy of zero-width strings.
     if x.dtype.hasobject or not x.itemsize:
         return _flipped_view(x, axes).copy()
-    return _copy.flipped_copy(x, axes)
+    return copy.flipped_copy(x, axes)
 
 
 def _flip_into(out: _Array, x: _Array, axes: _Axes) -> None:
     dtype = x.dtype
     runs = ((0, dtype.itemsize),) if dtype.names is None else _field_runs(dtype)
     if np.may_share_memory(out, x):
-        if _copy.same_elements(out, x) and _copy.has_distinct_elements(x):
+        if copy.same_elements(out, x) and copy.has_distinct_elements(x):
             for offset, size in runs:
-                _copy.mirror_bytes(x, axes, offset, size)
+                copy.mirror_bytes(x, axes, offset, size)
             return
         x, axes = _flipped_copy(x, axes), ()
     if dtype.hasobject:
         np.copyto(out, _flipped_view(x, axes))
     else:
         for offset, size in runs:
-            _copy.copy_bytes(out, x, axes, offset, size)
+            copy.copy_bytes(out, x, axes, offset, size)
 
 
 @functools.lru_cache(maxsize=64)

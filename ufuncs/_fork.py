@@ -3,7 +3,7 @@
 import os
 import sys
 
-from ufuncs import _pool
+from ufuncs._core import pool
 
 # Whether a parent process had used moderngl. `ufuncs.gpu` may be imported too late to see it.
 inherited_opengl = False
@@ -11,11 +11,11 @@ inherited_opengl = False
 
 def _in_child() -> None:
     global inherited_opengl
-    _pool.reset()
+    pool.reset()
     store = getattr(sys.modules.get("moderngl"), "_store", None)
     inherited_opengl |= getattr(store, "default_context", None) is not None
 
 
 def register() -> None:
     if sys.platform != "win32":
-        os.register_at_fork(before=_pool.dismiss_idle_workers, after_in_child=_in_child)
+        os.register_at_fork(before=pool.dismiss_idle_workers, after_in_child=_in_child)

@@ -8,10 +8,10 @@ from typing import Any, Literal, SupportsIndex, overload
 import numpy as np
 
 import ufuncs
-from ufuncs import _pool, _targets
+from ufuncs._core import pool, targets
 from ufuncs._patch import is_patched
 
-_GOOD_COUNTS = f"a whole number from 1 to {_pool.MAX_THREADS}"
+_GOOD_COUNTS = f"a whole number from 1 to {pool.MAX_THREADS}"
 
 
 def set_num_threads(n: SupportsIndex) -> None:
@@ -30,9 +30,9 @@ def set_num_threads(n: SupportsIndex) -> None:
     """
     if isinstance(n, bool) or not isinstance(n, SupportsIndex):
         raise TypeError(f"the number of threads must be {_GOOD_COUNTS}, not {n!r}")
-    if not 1 <= operator.index(n) <= _pool.MAX_THREADS:
+    if not 1 <= operator.index(n) <= pool.MAX_THREADS:
         raise ValueError(f"the number of threads must be {_GOOD_COUNTS}, not {n!r}")
-    _pool.set_count(operator.index(n))
+    pool.set_count(operator.index(n))
 
 
 def get_num_threads() -> int:
@@ -44,7 +44,7 @@ def get_num_threads() -> int:
         At first ``UFUNCS_NUM_THREADS``, else ``OMP_NUM_THREADS``, else the number of CPUs that
         the process may run on. In a forked child, 1.
     """
-    return _pool.get_count()
+    return pool.get_count()
 
 
 @overload
@@ -77,9 +77,9 @@ def show_config(mode: str = "stdout") -> dict[str, dict[str, Any]] | None:
             "python": sys.version.split()[0],
         },
         "cpu": {
-            "target": _targets.selected(),
-            "supported": list(_targets.supported),
-            "built": list(_targets.built),
+            "target": targets.selected(),
+            "supported": list(targets.supported),
+            "built": list(targets.built),
             "threads": get_num_threads(),
         },
         "numpy": {"patched": is_patched()},
@@ -99,7 +99,7 @@ def print_sections(sections: dict[str, dict[str, Any]]) -> None:
 
 def _default_thread_count() -> int:
     if own := os.environ.get("UFUNCS_NUM_THREADS", "").strip():
-        if not (own.isdecimal() and 1 <= int(own) <= _pool.MAX_THREADS):
+        if not (own.isdecimal() and 1 <= int(own) <= pool.MAX_THREADS):
             raise ValueError(f"UFUNCS_NUM_THREADS must be {_GOOD_COUNTS}, not {own!r}")
         return int(own)
     # OpenMP allows a count for each level of nesting. A bad one is for its owner to report.
@@ -112,7 +112,7 @@ def _default_thread_count() -> int:
 def apply_environment() -> None:
     if target := os.environ.get("UFUNCS_TARGET", "").strip():
         try:
-            _targets.select(target.lower())
+            targets.select(target.lower())
         except ValueError as error:
             raise ValueError(f"UFUNCS_TARGET: {error}") from None
-    set_num_threads(min(_default_thread_count(), _pool.MAX_THREADS))
+    set_num_threads(min(_default_thread_count(), pool.MAX_THREADS))

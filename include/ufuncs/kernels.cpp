@@ -4,9 +4,9 @@
 // A macOS build asks for every target, whichever architectures it is for.
 #if defined(UF_TARGET_scalar) || (defined(UF_TARGET_neon) ? defined(UF_ARM64) : defined(UF_X86_64))
 
-#include "bitwise.hpp"
-#include "divide.hpp"
-#include "reverse.hpp"
+#include "ops/bitwise.hpp"
+#include "ops/divide/operations.hpp"
+#include "copy/in_place.hpp"
 
 #define UF_DIVISION_LOOPS(op)                                                                  \
     {                                                                                          \

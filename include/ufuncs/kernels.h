@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "box.h"
+#include "copy/box.h"
 
 #ifdef __cplusplus
 extern "C" {

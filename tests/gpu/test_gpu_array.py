@@ -6,7 +6,7 @@ import pickle
 
 import numpy as np
 import pytest
-from gpu_checks import assert_bytes, random_bytes
+from support.gpu_checks import assert_bytes, random_bytes
 
 import ufuncs
 from ufuncs import gpu

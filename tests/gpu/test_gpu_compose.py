@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from expressions import random_function
-from gpu_checks import check, check_values
-from values import INTEGER_DTYPES, edge_pairs, edge_values, random_values, random_widths
+from support.expressions import random_function
+from support.gpu_checks import check, check_values
+from support.values import INTEGER_DTYPES, edge_pairs, edge_values, random_values, random_widths
 
 import ufuncs
 from ufuncs import gpu

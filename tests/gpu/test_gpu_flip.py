@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
-from gpu_checks import assert_bytes, check, random_bytes
-from values import random_values
+from support.gpu_checks import assert_bytes, check, random_bytes
+from support.values import random_values
 
 import ufuncs
 from ufuncs import gpu

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from gpu_checks import assert_bytes, check, check_values, random_bytes
-from values import random_values, random_widths
+from support.gpu_checks import assert_bytes, check, check_values, random_bytes
+from support.values import random_values, random_widths
 
 from ufuncs import gpu
 from ufuncs.gpu import _device, _pieces, _thread

@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
-from compare import assert_identical
-from gpu_checks import check, check_values
-from values import INTEGER_DTYPES, random_values, random_widths
+from support.compare import assert_identical
+from support.gpu_checks import check, check_values
+from support.values import INTEGER_DTYPES, random_values, random_widths
 
 import ufuncs
 from ufuncs import gpu

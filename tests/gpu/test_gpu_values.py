@@ -6,9 +6,9 @@ import warnings
 
 import numpy as np
 import pytest
-from compare import assert_identical
-from gpu_checks import check, check_values
-from values import (
+from support.compare import assert_identical
+from support.gpu_checks import check, check_values
+from support.values import (
     INTEGER_DTYPES,
     edge_pairs,
     edge_values,

@@ -7,7 +7,7 @@ endif
 FLAGS_avx2 = -mavx2 -mbmi2
 FLAGS_avx512 = -mavx512f -mavx512bw -mavx512dq -mavx512vl -mbmi2
 COMPILE = $(CXX) -std=c++17 -Wall -Wextra -Werror -Iinclude $(CXXFLAGS)
-SOURCES = $(wildcard include/ufuncs/*.* include/ufuncs/simd/*)
+SOURCES = $(shell find include -type f)
 
 $(OUT)/check_kernels: tests/native/check_kernels.cpp $(TARGETS:%=$(OUT)/%.o)
 	$(COMPILE) -O2 -static $^ -o $@

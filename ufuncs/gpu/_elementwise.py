@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ufuncs import _compose, _elementwise
-from ufuncs._program import Node, Program
+from ufuncs._compose.program import Node, Program
 from ufuncs.gpu import _flags
 from ufuncs.gpu._device import Device
 from ufuncs.gpu._launch import broadcast, cast, launch

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ufuncs._program import Program
+from ufuncs._compose.program import Program
 
 # NumPy's own bits, which it passes to an error callback.
 DIVIDE_BY_ZERO = 1

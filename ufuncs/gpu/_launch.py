@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ufuncs._program import Node, Program
+from ufuncs._compose.program import Node, Program
 from ufuncs.gpu._device import Buffer, Device
 from ufuncs.gpu._pieces import Piece, Walk, Window, axis_rows, coalesce, split
 from ufuncs.gpu._shader import CHUNK_BYTES, Access, Kernel

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ufuncs._program import Program
+from ufuncs._compose.program import Program
 from ufuncs.gpu._flags import DIVIDE_BY_ZERO, FLAGS_OF_DIVISION, OVERFLOW
 
 CHUNK_BYTES = 16  # what one invocation writes to each result

@@ -1,0 +1,286 @@
+import enum
+import functools
+import math
+import operator
+import pickle
+import sysconfig
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from support.compare import assert_identical, assert_same, outcome
+from support.expressions import random_function
+from support.leaks import collect
+from support.values import INTEGER_DTYPES, edge_values, random_values, random_widths
+
+import ufuncs
+from ufuncs import compose
+
+
+@compose
+def hour(t):
+    """The hour of a Unix time."""
+    return t // 3600 % 24
+
+
+@compose
+def mod(a, b):
+    return a + b
+
+
+def operands(dtype, n, count):
+    rng = np.random.default_rng(n)
+    makers = [random_values, random_widths, lambda dtype, n, _: rng.choice(edge_values(dtype), n)]
+    return [make(dtype, n, n + i) for i, make in enumerate(makers[:count])]
+
+
+@pytest.mark.parametrize("dtype", INTEGER_DTYPES, ids=str)
+def test_random_expressions(target, dtype):
+    for seed in range(150):
+        nin = 1 + seed % 3
+        function = random_function(seed, nin)
+        inputs = operands(dtype, [1, 5, 70, 9001][seed % 4], nin)
+        assert_same(outcome(compose(function, nin), *inputs), outcome(function, *inputs))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_expressions_in_place_strided_and_split(eager_threads, seed):
+    function, dtype = random_function(seed, 3), INTEGER_DTYPES[seed % 8]
+    fused = compose(function, 3)
+    inputs = [x[:: [1, -1, 3, 16][seed // 8 % 4]] for x in operands(dtype, 20000, 3)]
+    expected = outcome(function, *(x.copy() for x in inputs))
+    assert_same(outcome(fused, *inputs, out=tuple(inputs[: fused.nout])), expected)
+
+
+def test_is_a_ufunc_with_the_functions_name_and_docstring():
+    assert (type(hour), hour.__name__, hour.nin, hour.nout) == (np.ufunc, "hour", 1, 1)
+    assert "The hour of a Unix time." in hour.__doc__
+
+
+@pytest.mark.parametrize("name", ["add", "multiply", "mod", "sub", "pos", "and", "maximum", "abs"])
+def test_names_that_others_dispatch_on_get_a_suffix(name):
+    def function(a, b):
+        return a - b
+
+    function.__name__ = name
+    fused = compose(function)
+    assert fused.__name__ == f"{name}_composed"
+    assert_identical(fused.reduce(np.int8([9, 2, 1])), np.int8(6))
+
+
+def test_a_decorated_function_pickles():
+    if np.lib.NumpyVersion(np.__version__) >= "2.2.0":
+        assert pickle.loads(pickle.dumps(mod)) is mod
+    assert pickle.loads(pickle.dumps(hour)) is hour
+
+
+def test_ufunc_methods():
+    def step(a, b):
+        return (a * 31 + b) % 1009
+
+    fused, slow = compose(step), np.frompyfunc(step, 2, 1)
+    x = np.arange(1200).reshape(3, 400)
+    for method in (
+        lambda f: f.reduce(x, axis=0),
+        lambda f: f.reduce(x, axis=1),
+        lambda f: f.reduce(np.broadcast_to(5, 99), keepdims=True),
+        lambda f: f.accumulate(x, axis=0),
+        lambda f: f.accumulate(x, axis=1),
+        lambda f: f.reduceat(x[0], [0, 50, 300]),
+        lambda f: f.outer(x[0], x[:, 0]),
+        lambda f: f(x[:, :1], x[0]),
+    ):
+        assert_identical(method(fused), method(slow).astype(x.dtype))
+    y = np.arange(3)
+    fused.at(y, [1, 1], 2)
+    assert y.tolist() == [0, step(step(1, 2), 2), 2]
+    assert fused(y, 1, where=[True, False, False], out=y).tolist() == [1, 16, 2]
+
+
+def test_overlapping_out():
+    x = np.arange(5000) * 1000
+    expected = x[1:] // 3600 % 24
+    assert_identical(hour(x[1:], out=x[:-1]), expected)
+
+
+def test_outputs_that_are_inputs_constants_or_repeats():
+    a, b = np.arange(100), np.arange(100, 200)
+    compose(lambda a, b: (b, a))(a, b, out=(a, b))
+    assert (a[0], b[0]) == (100, 0)
+    results = compose(lambda a: (7, a + 1, a + 1, a, a))(np.int8([1, 2]))
+    assert [result.tolist() for result in results] == [[7, 7], [2, 3], [2, 3], [1, 2], [1, 2]]
+
+
+def test_nests_and_follows_in_place_operators():
+    def function(t, shift):
+        alias = total = hour(t) + 0
+        total += ufuncs.ceil_div_int(shift, 2)
+        return alias, +total
+
+    t = np.arange(0, 10**6, 999)
+    assert_same(outcome(compose(function), t, t[::-1]), outcome(function, t, t[::-1]))
+
+
+def test_integer_enums_are_constants():
+    flags = enum.IntFlag("Flags", "READ WRITE")
+    assert_identical(compose(lambda a: a & flags.WRITE)(np.uint8([1, 3])), np.uint8([0, 2]))
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "dtype"),
+    [
+        (np.uint8([9]), np.int8([2]), np.int16),
+        (np.uint8([9]), 2, np.uint8),
+        (np.array([9], ">u4"), np.int8(2), np.int64),
+        (np.array([9], "q"), np.array([2], "l"), np.int64),
+        ([True], [True], np.int8),
+        ([True], np.uint16([2]), np.uint16),
+        ([True], 2, int),
+        (9, 2, int),
+    ],
+)
+def test_promotion(a, b, dtype):
+    expected = np.asarray(a).astype(dtype) - np.asarray(b).astype(dtype)
+    assert_identical(compose(lambda a, b: a - b)(a, b), expected)
+
+
+@pytest.mark.parametrize(
+    "other", [np.int64([1]), 1.5, [1.5], np.timedelta64(1, "s"), ["a"], np.array([1], object)]
+)
+def test_no_common_integer_dtype(other):
+    with pytest.raises(TypeError, match="integer dtype"):
+        compose(lambda a, b: a - b)(np.uint64([1]), other)
+
+
+def test_a_signature_does_not_change_later_calls():
+    add, a, b = compose(lambda a, b: a + b), np.int8([100]), np.int16([1000])
+    outcome(add, a, b, signature=("i1", None, None))
+    assert_identical(add(a, b), a + b)
+
+
+def test_dtype_argument():
+    pack = compose(lambda high, low: high << 8 | low)
+    assert_identical(pack(np.uint8([1]), np.uint8([2]), dtype=np.uint32), np.uint32([258]))
+    with pytest.raises(TypeError):
+        pack([1], [2], dtype=float)
+
+
+@pytest.mark.parametrize(
+    ("constant", "dtype"), [(300, "u1"), (128, "i1"), (-1, "u8"), (2**63, "i8"), (2**70, "u8")]
+)
+def test_a_constant_that_does_not_fit(constant, dtype):
+    fused = compose(lambda a, b: a & b & constant)
+    x, out = np.ones(20000, dtype), np.full(20000, 9.0)
+    for call in (lambda: fused(x, x, out=out), lambda: fused(x, 1), lambda: fused.reduce(x)):
+        with pytest.raises(OverflowError, match=str(constant)):
+            call()
+    assert (out == 9).all()
+
+
+def test_a_later_shift_does_not_erase_a_warning():
+    a, b = np.ones(20000, np.int32), np.ones(20000, np.int16)
+    b[0] = 0
+    with pytest.warns(RuntimeWarning, match="divide by zero"):
+        compose(lambda a, b: (a // b) << 1)(a, b)
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (lambda a: 1 if a else 0, "`if`"),
+        (lambda a: a > 0, "comparison"),
+        (lambda a: a == 0, "comparison"),
+        (lambda a: max(a, 0), "comparison"),
+        (lambda a: a * 1.5, "float 1.5"),
+        (lambda a: a / 2, "`/`"),
+        (lambda a: a**2, r"`\*\*`"),
+        (lambda a: np.sqrt(a), "sqrt"),
+        (lambda a: np.where(a, 1, 2), "where"),
+        (lambda a: np.add.reduce(a), "add.reduce"),
+        (lambda a: np.add(a, 1, dtype="i8"), "dtype="),
+        (lambda a: ufuncs.reverse(a), "reverse"),
+        (lambda a: math.gcd(a, 2), "Python number"),
+        (lambda a: a.astype(int), "astype"),
+        (lambda a: a + np.arange(3), "ndarray"),
+        (lambda a: a + np.int64(3), "int64"),
+        (lambda a: [1, 2][a], "Python number"),
+        (lambda a: None, "NoneType"),
+        (lambda a: (), "returns 0"),
+        (lambda *a: a[0], "nin"),
+        (lambda: 1, "nin"),
+        (max, "nin"),
+    ],
+)
+def test_what_cannot_be_traced(function, cause):
+    with pytest.raises(TypeError, match=f"{cause}.*np.frompyfunc"):
+        compose(function)
+
+
+@pytest.mark.parametrize(("counts", "cause"), [((1,), "nin"), ((3,), "nin"), ((2, 2), "nout")])
+def test_wrong_counts(counts, cause):
+    with pytest.raises(TypeError, match=f"{cause}.*np.frompyfunc"):
+        compose(lambda a, b: a + b, *counts)
+
+
+def test_a_value_from_another_trace():
+    kept = []
+    compose(lambda a: kept.append(a) or a)
+    with pytest.raises(TypeError, match="another call"):
+        compose(lambda b: b + kept[0])
+
+
+def test_size_limits():
+    def doubled(a, times):
+        return functools.reduce(lambda x, _: (x + x) ^ a, range(times), a)
+
+    def all_alive_at_once(a):
+        values = [a]
+        for _ in range(2000):
+            values.append(values[-1] * 3)
+        return functools.reduce(operator.xor, reversed(values))
+
+    x = random_values(np.int64, 100)
+    assert_identical(compose(lambda a: doubled(a, 200))(x), doubled(x, 200))
+    assert_identical(compose(all_alive_at_once)(x), all_alive_at_once(x))
+    with pytest.raises(ValueError, match=r"4032 values.*np.frompyfunc"):
+        compose(lambda a: doubled(a, 10**9))
+    with pytest.raises(ValueError, match="64"):
+        compose(lambda *a: a[0], 64)
+
+
+def test_from_many_threads(eager_threads):
+    t = random_values(np.int64, 50000)
+    with ThreadPoolExecutor(6) as pool:
+        for shift, result in enumerate(pool.map(lambda shift: hour(t >> shift), range(60))):
+            assert_identical(result, (t >> shift) // 3600 % 24)
+
+
+def test_a_dropped_ufunc_frees_its_memory():
+    def churn():
+        for start in range(1000):
+            chain = functools.partial(functools.reduce, operator.xor, range(start, start + 30))
+            compose(chain, 1)(np.array([1], ">i4"), dtype=np.int64)
+        collect()
+
+    # NumPy itself keeps a little of each ufunc: its loops when free-threaded, and in 2.0 its
+    # promoter. Our share of one of these is over 5,000 bytes.
+    kept = 20 if np.lib.NumpyVersion(np.__version__) >= "2.3.0" else 200
+    kept = 2500 if sysconfig.get_config_var("Py_GIL_DISABLED") else kept
+    churn()
+    tracemalloc.start()
+    try:
+        churn()
+        assert tracemalloc.get_traced_memory()[0] < 1000 * kept
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_call_allocates_only_its_result():
+    t = np.arange(2_000_000)
+    tracemalloc.start()
+    try:
+        hour(t)
+        assert tracemalloc.get_traced_memory()[1] < t.nbytes + 2**16
+    finally:
+        tracemalloc.stop()

@@ -1,0 +1,150 @@
+"""Bounds, floating-point modes and leaks."""
+
+import contextlib
+import ctypes
+import ctypes.util
+import itertools
+import mmap
+import platform
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+from support.compare import assert_same, outcome
+from support.leaks import collect
+from support.twins import DIVISIONS, ELEMENTWISE, check, reference
+from support.values import INTEGER_DTYPES, edge_pairs, random_widths
+
+import ufuncs
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="calls the POSIX C library")
+
+
+class Fenced:
+    """Memory with an unreadable page at each end."""
+
+    def __init__(self, size=65536):
+        page = mmap.PAGESIZE
+        whole = np.frombuffer(mmap.mmap(-1, size + 2 * page), np.uint8)
+        for start in (0, page + size):
+            address = ctypes.c_void_p(whole.ctypes.data + start)
+            assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(page), 0) == 0
+        self.bytes = whole[page:-page]
+        self.bytes[:] = random_widths(np.uint8, size) | 1
+
+    def array(self, dtype, n, step, at_end):
+        span = (n - 1) * abs(step) + 1
+        items = self.bytes[: self.bytes.size // dtype.itemsize * dtype.itemsize].view(dtype)
+        if at_end:
+            items = self.bytes[-span * dtype.itemsize :].view(dtype)
+        return items[:span][::step]
+
+
+@posix_only
+@pytest.mark.parametrize("dtype", INTEGER_DTYPES, ids=str)
+def test_elementwise_stays_in_bounds(target, dtype):
+    memory = [Fenced() for _ in range(4)]
+    fused = ufuncs.compose(lambda a, b: a // b + a)
+    lengths = [*range(1, 330 // dtype.itemsize, 1 + 2 // dtype.itemsize), 4200 // dtype.itemsize]
+    for n, step, at_end in itertools.product(lengths, (1, -1, 2, -3), (False, True)):
+        a, b, *out = (m.array(dtype, n, step, at_end) for m in memory)
+        for ufunc in ELEMENTWISE:
+            check(ufunc, a, b, out=tuple(out[: ufunc.nout]))
+            check(ufunc, a, memory[1].array(dtype, 1, 1, at_end))
+        assert ufuncs.bitwise_and.reduce(a) == np.bitwise_and.reduce(a)
+        assert (fused(a, b, out=out[0]) == a // b + a).all()
+
+
+@posix_only
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 8, 12, 16, 40])
+def test_flip_stays_in_bounds(target, size):
+    source, sink, dtype = Fenced(), Fenced(), np.dtype(f"V{size}")
+    widths, axis_sets = range(1, 150 // size + 12), [(0,), (1,), (2,), (1, 2), (0, 1, 2)]
+    for width, channels, step, at_end in itertools.product(widths, (1, 3), (1, 2), (False, True)):
+        shape = (4, width, channels)
+        x = source.array(dtype, np.prod(shape), step, at_end).reshape(shape)
+        out = sink.array(dtype, np.prod(shape), 1, at_end).reshape(shape)
+        for axes in axis_sets:
+            assert ufuncs.flip(x, axes, out=out).tobytes() == np.flip(x, axes).tobytes()
+            assert ufuncs.flip(out, axes, out=out).tobytes() == x.tobytes()
+
+
+# For glibc: where the control register lies in fenv_t, its rounding bits, and flush-to-zero.
+CONTROLS = {"x86_64": (7, 13, 0x8040), "aarch64": (0, 22, 1 << 24)}
+
+
+@pytest.mark.skipif(
+    platform.libc_ver()[0] != "glibc" or platform.machine() not in CONTROLS,
+    reason="needs glibc's fenv_t",
+)
+@pytest.mark.parametrize("flush", [False, True])
+@pytest.mark.parametrize("rounding", range(4))
+def test_any_rounding_mode_and_flush_to_zero(target, rounding, flush):
+    libm = ctypes.CDLL(ctypes.util.find_library("m"))
+    word, rounding_shift, flush_bits = CONTROLS[platform.machine()]
+
+    def environment():
+        words = (ctypes.c_uint32 * 8)()
+        assert libm.fegetenv(words) == 0
+        return words
+
+    calls = []
+    for dtype in INTEGER_DTYPES:
+        a, b = edge_pairs(dtype)
+        small = np.sort(a[(a.astype(float) ** 2) < 2.0**96])
+        calls += [(a, b), (small, small[::-1]), *((small, d) for d in (3, 7, 49, 127))]
+    original, changed = environment(), environment()
+    changed[word] |= rounding << rounding_shift | flush_bits * flush
+    try:
+        libm.fesetenv(changed)
+        tiny = np.array([5e-324])
+        assert ((tiny + tiny).view(np.uint64) == 0) == flush
+        for ufunc, operands in itertools.product(DIVISIONS, calls):
+            assert_same(outcome(ufunc, *operands), outcome(reference(ufunc), *operands))
+        assert environment()[word] >> 6 == changed[word] >> 6  # below are x86's status flags
+    finally:
+        libm.fesetenv(original)
+
+
+def test_a_million_calls_leak_nothing():
+    number, dtype = 10**30, np.dtype([("a", "O"), ("b", "i1")])
+    ints, zeros, floats = np.arange(1, 21), np.zeros(20, int), np.ones(2)
+    objects, records = np.array([number, 1], object), np.array([(number, 1)] * 2, dtype)
+    fused = ufuncs.compose(lambda a, b: a // b + 300)
+    calls = [
+        lambda: ufuncs.divmod_int(ints, 7),
+        lambda: ufuncs.bitwise_and(objects, objects),
+        lambda: ufuncs.floor_div_int(ints, zeros),
+        lambda: ufuncs.remainder_int(objects, 0),
+        lambda: ufuncs.ceil_div_int(floats, 2),
+        lambda: ufuncs.reverse(ints),
+        lambda: ufuncs.reverse(objects, out=objects),
+        lambda: ufuncs.reverse(records),
+        lambda: ufuncs.reverse(floats, dtype=int),
+        lambda: ufuncs.flip(ints),
+        lambda: ufuncs.flip(objects),
+        lambda: ufuncs.flip(records, out=records),
+        lambda: ufuncs.flip(ints, 3),
+        lambda: fused(ints, 3),
+        lambda: fused(ints, floats[0]),
+        lambda: fused(np.int8(1), 1),
+    ]
+    watched = [number, dtype, ints, objects, records, fused, ufuncs.reverse, np.dtypes.Float64DType]
+
+    def repeat(times):
+        with np.errstate(all="raise"):
+            for call in calls:
+                for _ in range(times):
+                    with contextlib.suppress(ArithmeticError, TypeError, ValueError):
+                        call()
+        collect()
+        return [sys.getrefcount(item) for item in watched]
+
+    before = repeat(100)
+    tracemalloc.start()
+    try:
+        assert repeat(1_000_000 // len(calls)) == before
+        assert tracemalloc.get_traced_memory()[0] < 50_000  # under one byte for each call of a kind
+    finally:
+        tracemalloc.stop()

@@ -1,0 +1,212 @@
+import os
+import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from support.compare import assert_identical
+from support.twins import ELEMENTWISE, check, name
+from support.values import INTEGER_DTYPES, random_values, random_widths
+
+import ufuncs
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, /proc or affinity")
+
+PRELUDE = """
+import os, threading, time
+import numpy as np
+import ufuncs
+from ufuncs._core import pool
+a = np.arange(4_000_000, dtype=np.int32)
+expected = a // 7
+def right():
+    return (ufuncs.floor_div_int(a, 7) == expected).all()
+"""
+
+
+@pytest.fixture
+def script(python):
+    def run(body, **settings):
+        lines = "\n".join(line[8:] for line in body.splitlines())
+        return python(code=PRELUDE + lines, UFUNCS_NUM_THREADS="3", **settings)
+
+    return run
+
+
+@pytest.mark.parametrize("dtype", INTEGER_DTYPES, ids=str)
+@pytest.mark.parametrize("ufunc", ELEMENTWISE, ids=name)
+def test_split_calls_give_the_same_bits(target, eager_threads, ufunc, dtype):
+    for n in (1024, 1025, 30011):
+        a, b = random_values(dtype, n), random_widths(dtype, n, 1)
+        for operands in ((a, b), (a, 7), (a[::-1], b), (7, b)):
+            check(ufunc, *operands)
+
+
+@pytest.mark.parametrize("dtype", [*INTEGER_DTYPES, np.dtype(bool)], ids=str)
+def test_a_split_and_reduction(eager_threads, dtype):
+    for position in (0, 1500, 20000, 29999):
+        for cleared in (0, 90):
+            x = ~np.zeros(30000, dtype)
+            x[position] = cleared
+            assert_identical(ufuncs.bitwise_and.reduce(x), np.bitwise_and.reduce(x))
+
+
+def test_dependent_calls_stay_in_order(eager_threads):
+    x = np.ones(50000, np.int64)
+    x[0], x[1::1000] = 2**62, 2
+    assert ufuncs.floor_div_int.reduce(x) == np.floor_divide.reduce(x) == 2**12
+    assert_identical(ufuncs.floor_div_int.accumulate(x), np.floor_divide.accumulate(x))
+    y = np.arange(50000)
+    assert_identical(ufuncs.floor_div_int(y[1:], 3, out=y[:-1]), np.arange(1, 50000) // 3)
+
+
+@pytest.mark.parametrize("position", [0, 500_000, -1, slice(None, None, 999)])
+def test_an_error_in_any_part_reaches_the_caller_once(eager_threads, position):
+    b = np.ones(1_000_000, np.int32)
+    b[position] = 0
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        ufuncs.floor_div_int(b, b)
+    assert [str(w.message) for w in caught] == ["divide by zero encountered in floor_div_int"]
+    with np.errstate(divide="raise"):
+        with pytest.raises(FloatingPointError):
+            ufuncs.floor_div_int(b, b)
+        assert ufuncs.floor_div_int(b, 1).sum() == b.sum()
+
+
+def test_many_callers_at_once(eager_threads):
+    a = random_values(np.int32, 100_000)
+
+    def work(divisor):
+        return ufuncs.flip(ufuncs.remainder_int(a, divisor))
+
+    with ThreadPoolExecutor(8) as pool:
+        for divisor, result in enumerate(pool.map(work, range(1, 200)), 1):
+            assert_identical(result, a[::-1] % divisor)
+
+
+@pytest.mark.parametrize(
+    ("count", "error"),
+    [(0, ValueError), (-1, ValueError), (2**70, ValueError), (2.0, TypeError), (True, TypeError)],
+)
+def test_a_bad_count(count, error):
+    ufuncs.set_num_threads(np.int8(3))
+    with pytest.raises(error, match="from 1 to 1024"):
+        ufuncs.set_num_threads(count)
+    assert ufuncs.get_num_threads() == 3
+
+
+@pytest.mark.parametrize(
+    ("settings", "count"),
+    [({"UFUNCS_NUM_THREADS": "5", "OMP_NUM_THREADS": "3"}, 5), ({"OMP_NUM_THREADS": "3,2"}, 3)],
+)
+def test_count_from_the_environment(python, settings, count):
+    result = python(code="import ufuncs; print(ufuncs.get_num_threads())", **settings)
+    assert int(result.stdout) == count
+
+
+@pytest.mark.parametrize("value", ["0", "-2", "many", "1.5", "99999"])
+def test_a_bad_count_in_the_environment(python, value):
+    result = python(code="import ufuncs", status=1, UFUNCS_NUM_THREADS=value)
+    assert "UFUNCS_NUM_THREADS must be a whole number from 1 to 1024" in result.stderr
+
+
+@linux_only
+def test_the_default_follows_affinity(python):
+    code = "import os; {}; import ufuncs; print(ufuncs.get_num_threads())"
+    allowed = os.sched_getaffinity(0)
+    assert int(python(code=code.format("0"), OMP_NUM_THREADS="x").stdout) == len(allowed)
+    assert int(python(code=code.format(f"os.sched_setaffinity(0, [{min(allowed)}])")).stdout) == 1
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "ufuncs.divmod_int(a, 7)",
+        # Before 2.3, NumPy hands a reduction over in small pieces.
+        *["ufuncs.bitwise_and.reduce(a | 1)"] * (np.lib.NumpyVersion(np.__version__) >= "2.3.0"),
+        "ufuncs.flip(a)",
+        "ufuncs.flip(a, out=a)",
+        "ufuncs.reverse(a)",
+        "ufuncs.compose(lambda t: t // 60 % 60)(a)",
+    ],
+)
+def test_workers_start_only_for_a_large_call(script, call):
+    script(f"""
+        ufuncs.floor_div_int(a[:10000], 7), ufuncs.flip(a[:10000])
+        ufuncs.floor_div_int.reduce(a | 1), ufuncs.bitwise_and.accumulate(a)
+        assert pool.workers_started() == 0
+        {call}
+        assert pool.workers_started() == 2
+        """)
+
+
+@linux_only
+def test_idle_workers_sleep(script):
+    script("""
+        before = set(os.listdir("/proc/self/task"))
+        assert right()
+        workers = set(os.listdir("/proc/self/task")) - before
+        assert len(workers) >= 2
+        def asleep(worker):
+            return "S (sleeping)" in open(f"/proc/self/task/{worker}/status").read()
+        assert any(time.sleep(0.05) or all(map(asleep, workers)) for _ in range(600))
+        """)
+
+
+@linux_only
+def test_fork_in_mid_call(script):
+    script("""
+        def keep_busy():
+            while True:
+                ufuncs.floor_div_int(a, 7)
+        threading.Thread(target=keep_busy, daemon=True).start()
+        for _ in range(15):
+            child = os.fork()
+            if child == 0:
+                alone = ufuncs.get_num_threads() == 1 and right() and pool.workers_started() == 0
+                ufuncs.set_num_threads(2)
+                os._exit(0 if alone and right() and pool.workers_started() == 1 else 1)
+            assert os.waitpid(child, 0)[1] == 0
+        assert right()
+        """)
+
+
+@linux_only
+def test_idle_workers_leave_before_a_fork_and_come_back(script):
+    script(
+        """
+        for _ in range(20):
+            assert right() and pool.workers_started() == 2
+            if os.fork() == 0:
+                os._exit(0)
+            os.wait()
+            assert pool.workers_started() == 0
+        assert any(time.sleep(0.05) or len(os.listdir("/proc/self/task")) == 1 for _ in range(600))
+        """,
+        OPENBLAS_NUM_THREADS="1",
+    )
+
+
+@linux_only
+def test_no_thread_can_start(script):
+    script("""
+        threading.stack_size(2**47)  # more than the address space; it applies under the GIL
+        objects = np.empty(a.size, object)
+        objects[0] = "first"
+        assert ufuncs.flip(objects, out=objects)[-1] == "first"
+        assert pool.workers_started() == 0
+        threading.stack_size(0)
+        assert right() and pool.workers_started() == 2
+        """)
+
+
+def test_exit_with_a_call_in_flight(script):
+    result = script("""
+        import atexit
+        atexit.register(lambda: print(right()))
+        threading.Thread(target=lambda: all(iter(right, None)), daemon=True).start()
+        assert right()
+        """)
+    assert (result.stdout.strip(), result.stderr) == ("True", "")

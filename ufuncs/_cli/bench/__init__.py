@@ -1,0 +1,77 @@
+"""`python -m ufuncs bench`: runs the cases and prints each row as it finishes."""
+
+import dataclasses
+import itertools
+import json
+import platform
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TextIO
+
+import ufuncs
+from ufuncs._cli.bench import cases, peers
+from ufuncs._cli.bench.measure import Case, Row, measure
+
+
+def _processor() -> str:
+    if sys.platform == "linux":
+        names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+        if names:
+            return str(names[0])
+    return platform.processor() or platform.machine()
+
+
+def _duration(seconds: float) -> str:
+    scale, unit = (1e3, "ms") if seconds >= 1e-3 else (1e6, "us")
+    return f"{seconds * scale:8.2f} {unit}"
+
+
+def _line(row: Row) -> str:
+    (_, ours), *others = row.seconds.items()
+    ratios = (
+        f"{name} {seconds / ours:6.2f}x{' (differs)' * (name in row.differing)}"
+        for name, seconds in others
+    )
+    return f"  {row.name:<44}{_duration(ours)}   {'   '.join(ratios)}"
+
+
+def _run(chosen: Iterable[Case], seconds: float, table: TextIO) -> list[Row]:
+    rows = []
+    for group, members in itertools.groupby(chosen, lambda case: case.group):
+        print(f"\n{group}", file=table)
+        for case in members:
+            rows.append(measure(case, seconds))
+            print(_line(rows[-1]), file=table, flush=True)
+    return rows
+
+
+def main(quick: bool, as_json: bool, with_peers: bool, gpu: bool, only: str) -> None:
+    ufuncs.restore_numpy()  # or the reference would be our own loops
+    config = ufuncs.show_config("dicts")
+    machine: dict[str, Any] = {"processor": _processor(), **config["versions"]}
+    machine |= {name: config["cpu"][name] for name in ("target", "threads")}
+    chosen: Iterable[Case]
+    if gpu:
+        from ufuncs._cli.bench import gpu as gpu_cases
+
+        try:
+            machine |= gpu_cases.machine()
+        except ufuncs.gpu.GPUUnavailableError as error:
+            sys.exit(str(error))
+        chosen = gpu_cases.cases(quick)
+    else:
+        libraries = peers.load(ufuncs.get_num_threads()) if with_peers else []
+        machine |= {peer.name: peer.version for peer in libraries}
+        chosen = cases.cases(quick, libraries)
+
+    table = sys.stderr if as_json else sys.stdout
+    print(", ".join(f"{name} {value}" for name, value in machine.items()), file=table)
+    print("Our time a call, then each other's time over ours: below 1x is a loss.", file=table)
+    chosen = (case for case in chosen if only in f"{case.group}: {case.name}")
+    rows = _run(chosen, 0.01 if quick else 0.05, table)
+    if as_json:
+        print(
+            json.dumps({"machine": machine, "rows": list(map(dataclasses.asdict, rows))}, indent=1)
+        )

@@ -1,3 +1,0 @@
-from ufuncs._kernels cimport uf_box
-
-cdef void copy_box(uf_box *box) noexcept nogil

@@ -1,0 +1,1 @@
+"""All of the Cython. It imports nothing else from this package."""

@@ -1,3 +1,0 @@
-from ufuncs._ufunc_api cimport legacy_loop
-
-cdef legacy_loop loop_for(int op, int type) noexcept
