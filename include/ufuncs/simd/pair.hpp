@@ -5,6 +5,7 @@
 namespace {
 
 template <class R> struct Pair {
+    using Lane = typename R::Lane;
     R low, high;
 
     template <class T> static UF_INLINE Pair splat(T value) {
@@ -43,8 +44,8 @@ UF_BINARY(operator+) UF_BINARY(operator-) UF_BINARY(operator*) UF_BINARY(operato
 UF_BINARY(operator&) UF_BINARY(operator|) UF_BINARY(operator^) UF_BINARY(and_not)
 UF_BINARY(equal) UF_BINARY(less_signed) UF_BINARY(less_unsigned)
 UF_BINARY(mul_high) UF_BINARY(mul_low_halves) UF_BINARY(join_halves)
-UF_UNARY(from_bits) UF_UNARY(to_doubles) UF_UNARY(small_to_doubles)
-UF_UNARY(floor) UF_UNARY(floor_to_small) UF_UNARY(whole_to_small)
+UF_UNARY(from_bits) UF_UNARY(to_doubles) UF_UNARY(int52_to_doubles)
+UF_UNARY(floor) UF_UNARY(floor_to_int52) UF_UNARY(whole_to_int52)
 // clang-format on
 
 #undef UF_UNARY

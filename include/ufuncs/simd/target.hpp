@@ -1,20 +1,39 @@
-// Picks the vocabulary that the build names. `Lanes<U>` is its register, and `WideLanes<U>` is
-// what suits a long computation.
+// Picks the vocabulary that the build names; README.md is its contract. `Lanes<T>` is its register,
+// and `PairedLanes<T>` is what suits a long computation.
 #pragma once
 
+#include "scalar/integers.hpp"
+#include "scalar/floats.hpp"
+#include "scalar/widths.hpp"
+
 #if defined(UF_TARGET_avx512)
-#include "avx512.hpp"
+#define UF_VECTORS 1
+#include "avx512/integers.hpp"
+#include "derived.hpp"
+#include "avx512/floats.hpp"
+#include "avx512/widths.hpp"
+#include "avx512/shuffles.hpp"
+#include "x86/bytes.hpp"
+#include "x86/channels.hpp"
 #elif defined(UF_TARGET_avx2)
-#include "avx2.hpp"
+#define UF_VECTORS 1
+#include "avx2/integers.hpp"
+#include "derived.hpp"
+#include "avx2/floats.hpp"
+#include "avx2/widths.hpp"
+#include "avx2/shuffles.hpp"
+#include "x86/bytes.hpp"
+#include "x86/channels.hpp"
 #elif defined(UF_TARGET_neon)
-#include "neon.hpp"
-#else
-#include "scalar.hpp"
+#define UF_VECTORS 1
+#include "neon/integers.hpp"
+#include "derived.hpp"
+#include "neon/floats.hpp"
+#include "neon/widths.hpp"
+#include "neon/shuffles.hpp"
 #endif
 
-#ifndef UF_TARGET_scalar
-#define UF_VECTORS 1
-#include "derived.hpp"
+#ifdef UF_VECTORS
 // Last, since it forwards to all of the above.
 #include "pair.hpp"
 #endif
@@ -22,11 +41,14 @@
 namespace {
 
 #ifdef UF_VECTORS
-template <class U> using Lanes = Vec<U>;
-template <class U> using WideLanes = Pair<Vec<U>>;
+template <class T> using Lanes = Vec<T>;
+template <class T> using PairedLanes = Pair<Vec<T>>;
 #else
-template <class U> using Lanes = One<U>;
-template <class U> using WideLanes = One<U>;
+template <class T> using Lanes = One<T>;
+template <class T> using PairedLanes = One<T>;
+
+constexpr int narrowest_shift_each = 128;
+UF_INLINE void prefetch(const char *, ptrdiff_t) {}
 #endif
 
 }  // namespace
