@@ -1,0 +1,14 @@
+import pkgutil
+from pathlib import Path
+
+from support.optional import require
+
+import ufuncs
+
+
+def test_stubs_match_the_compiled_modules(python, tmp_path):
+    require("mypy")
+    core = Path(ufuncs.__path__[0], "_core")
+    modules = [f"ufuncs._core.{module.name}" for module in pkgutil.iter_modules([core])]
+    (tmp_path / "allowed").write_text(r".*\.__(pyx_capi|pyx_vtable|test)__")  # Cython's own
+    python("-m", "mypy.stubtest", "--allowlist=allowed", *modules, MYPYPATH=str(core.parents[1]))
