@@ -85,7 +85,12 @@ setup(
     ext_modules=cythonize(
         [modules],
         build_dir="build/cython",
-        compiler_directives={"cdivision": True, "freethreading_compatible": True},
+        compiler_directives={
+            "auto_pickle": False,
+            "autotestdict": False,
+            "cdivision": True,
+            "freethreading_compatible": True,
+        },
     ),
     cmdclass={"build_ext": BuildWithKernels},
     options={"bdist_wheel": {"py_limited_api": "cp311"}} if STABLE_ABI else {},

@@ -13,7 +13,7 @@ except ModuleNotFoundError as _error:
         "ufuncs. Build it in place with `pip install -e .`, or run Python from another directory."
     ) from _error
 
-from ufuncs import _fork, _masked, _settings
+from ufuncs import _elementwise, _settings
 from ufuncs._compose import compose
 from ufuncs._elementwise import bitwise_and, ceil_div_int, divmod_int, floor_div_int, remainder_int
 from ufuncs._flip import flip
@@ -49,10 +49,9 @@ else:
         raise AttributeError(f"module 'ufuncs' has no attribute {name!r}")
 
 
-for _ufunc in (bitwise_and, ceil_div_int, divmod_int, floor_div_int, remainder_int, reverse):
+for _ufunc in (*_elementwise.UFUNCS.values(), reverse):
     if hasattr(_ufunc, "__dict__"):  # from NumPy 2.2; pickles then name the public module
         _ufunc.__module__ = __name__
 
 _settings.apply_environment()
-_fork.register()
-_masked.register()
+_settings.watch_forks()

@@ -1,7 +1,6 @@
 """`flip`: which way each kind of argument goes, and the checks before anything is written."""
 
-import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, SupportsIndex, TypeAlias, TypeVar, overload
 
 import numpy as np
@@ -118,37 +117,11 @@ def _flipped_copy(x: _Array, axes: _Axes) -> _Array:
 
 
 def _flip_into(out: _Array, x: _Array, axes: _Axes) -> None:
-    dtype = x.dtype
-    runs = ((0, dtype.itemsize),) if dtype.names is None else _field_runs(dtype)
     if np.may_share_memory(out, x):
         if copy.same_elements(out, x) and copy.has_distinct_elements(x):
-            for offset, size in runs:
-                copy.mirror_bytes(x, axes, offset, size)
-            return
+            return copy.mirror_fields(x, axes)
         x, axes = _flipped_copy(x, axes), ()
-    if dtype.hasobject:
+    if x.dtype.hasobject:
         np.copyto(out, _flipped_view(x, axes))
     else:
-        for offset, size in runs:
-            copy.copy_bytes(out, x, axes, offset, size)
-
-
-@functools.lru_cache(maxsize=64)
-def _field_runs(dtype: np.dtype[Any]) -> tuple[tuple[int, int], ...]:
-    """Offsets and sizes of the bytes in use. In ``table[["a", "c"]]`` the gap belongs to "b"."""
-    runs: list[list[int]] = []
-    for start, stop in sorted(_field_spans(dtype, 0)):
-        if runs and start <= runs[-1][1]:
-            runs[-1][1] = max(runs[-1][1], stop)
-        elif stop > start:
-            runs.append([start, stop])
-    return tuple((start, stop - start) for start, stop in runs)
-
-
-def _field_spans(dtype: np.dtype[Any], offset: int) -> Iterator[tuple[int, int]]:
-    # A dtype such as ("i4", [("low", "i2")]) names some of its bytes but uses all of them.
-    if dtype.fields is None or dtype.kind != "V":
-        yield offset, offset + dtype.itemsize
-    else:
-        for field, start, *_ in dtype.fields.values():
-            yield from _field_spans(field, offset + start)
+        copy.copy_fields(out, x, axes)

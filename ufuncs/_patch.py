@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager
 
-from ufuncs import _elementwise
+from ufuncs._core import elementwise
 
 
 class _Undo(AbstractContextManager[None]):
@@ -10,10 +10,10 @@ class _Undo(AbstractContextManager[None]):
         self._was_patched = was_patched
 
     def __enter__(self) -> None:
-        _elementwise.set_numpy_loops(True)
+        elementwise.set_numpy_loops(True)
 
     def __exit__(self, *exception: object) -> None:
-        _elementwise.set_numpy_loops(self._was_patched)
+        elementwise.set_numpy_loops(self._was_patched)
 
 
 def patch_numpy() -> AbstractContextManager[None]:
@@ -35,15 +35,15 @@ def patch_numpy() -> AbstractContextManager[None]:
     array([0, 1, 2, 0, 1])
     """
     undo = _Undo(is_patched())
-    _elementwise.set_numpy_loops(True)
+    elementwise.set_numpy_loops(True)
     return undo
 
 
 def restore_numpy() -> None:
     """Give NumPy its own loops back. Harmless if it has them."""
-    _elementwise.set_numpy_loops(False)
+    elementwise.set_numpy_loops(False)
 
 
 def is_patched() -> bool:
     """Return whether NumPy's ufuncs are running this package's loops."""
-    return _elementwise.numpy_has_our_loops()
+    return elementwise.numpy_has_our_loops()

@@ -1,4 +1,4 @@
-"""The CPU target and the thread count: from the environment, and at run time."""
+"""The CPU target and the thread count: from the environment, at run time, and after a fork."""
 
 import operator
 import os
@@ -12,6 +12,9 @@ from ufuncs._core import pool, targets
 from ufuncs._patch import is_patched
 
 _GOOD_COUNTS = f"a whole number from 1 to {pool.MAX_THREADS}"
+
+# Whether a parent process had used moderngl. `ufuncs.gpu` may be imported too late to see it.
+inherited_opengl = False
 
 
 def set_num_threads(n: SupportsIndex) -> None:
@@ -116,3 +119,15 @@ def apply_environment() -> None:
         except ValueError as error:
             raise ValueError(f"UFUNCS_TARGET: {error}") from None
     set_num_threads(min(_default_thread_count(), pool.MAX_THREADS))
+
+
+def _in_forked_child() -> None:
+    global inherited_opengl
+    pool.reset()
+    store = getattr(sys.modules.get("moderngl"), "_store", None)
+    inherited_opengl |= getattr(store, "default_context", None) is not None
+
+
+def watch_forks() -> None:
+    if sys.platform != "win32":
+        os.register_at_fork(before=pool.dismiss_idle_workers, after_in_child=_in_forked_child)

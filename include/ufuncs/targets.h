@@ -25,20 +25,14 @@ extern const uf_kernels uf_kernels_scalar, uf_kernels_avx2, uf_kernels_avx512, u
 typedef struct {
     const char *name;
     const uf_kernels *kernels;
-    int supported; /* by the CPU and by the operating system, which must save its registers */
+    int (*is_supported)(
+        void); /* by the CPU and by the operating system, which must save its registers */
 } uf_target;
 
-enum { UF_MAX_TARGETS = 3 };
-
-static inline void uf_set_target(uf_target *target, const char *name, const uf_kernels *kernels,
-                                 int supported) {
-    target->name = name;
-    target->kernels = kernels;
-    target->supported = supported;
-}
+static inline int uf_always(void) { return 1; }
 
 #if defined(UF_X86_64) && defined(_MSC_VER)
-static inline int uf_msvc_supports_avx2(void) {
+static inline int uf_has_avx2(void) {
     const int fma_osxsave_avx = 1 << 12 | 1 << 27 | 1 << 28;
     const int bmi1_avx2_bmi2 = 1 << 3 | 1 << 5 | 1 << 8; /* /arch:AVX2 may use all three */
     int highest[4], basic[4], extended[4];
@@ -48,24 +42,28 @@ static inline int uf_msvc_supports_avx2(void) {
     return highest[0] >= 7 && (basic[2] & fma_osxsave_avx) == fma_osxsave_avx &&
            (extended[1] & bmi1_avx2_bmi2) == bmi1_avx2_bmi2 && (_xgetbv(0) & 6) == 6;
 }
+#elif defined(UF_X86_64)
+static inline int uf_has_avx2(void) {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+}
+static inline int uf_has_avx512(void) {
+    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+}
 #endif
 
-/* Fills `targets`, slowest first, and returns their number. setup.py compiles the same list. */
-static inline int uf_list_targets(uf_target *targets) {
-    uf_target *next = targets;
-    uf_set_target(next++, "scalar", &uf_kernels_scalar, 1);
-#if defined(UF_X86_64) && defined(_MSC_VER)
-    uf_set_target(next++, "avx2", &uf_kernels_avx2, uf_msvc_supports_avx2());
-#elif defined(UF_X86_64)
-    uf_set_target(next++, "avx2", &uf_kernels_avx2,
-                  __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"));
-    uf_set_target(next++, "avx512", &uf_kernels_avx512,
-                  __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"));
-#elif defined(UF_ARM64)
-    uf_set_target(next++, "neon", &uf_kernels_neon, 1);
+/* Slowest first. setup.py compiles the same list; a target missing there fails to link. */
+static const uf_target uf_targets[] = {
+    {"scalar", &uf_kernels_scalar, uf_always},
+#if defined(UF_X86_64)
+    {"avx2", &uf_kernels_avx2, uf_has_avx2},
+#ifndef _MSC_VER
+    {"avx512", &uf_kernels_avx512, uf_has_avx512},
 #endif
-    return (int)(next - targets);
-}
+#elif defined(UF_ARM64)
+    {"neon", &uf_kernels_neon, uf_always},
+#endif
+};
+enum { UF_TARGET_COUNT = sizeof(uf_targets) / sizeof(uf_targets[0]) };
 
 #endif

@@ -75,6 +75,15 @@ def test_a_decorated_function_pickles():
     assert pickle.loads(pickle.dumps(hour)) is hour
 
 
+def test_a_name_of_the_users_is_left_alone():
+    namespace = {"compose": compose, "__name__": "users"}
+    exec("def add(a, b): return a + b\nadd_composed = mine = compose(add)\ncompose(add)", namespace)
+    assert namespace["add_composed"] is namespace["mine"]
+    del namespace["add_composed"]
+    exec("@compose\ndef add(a, b): return a + b\n" * 2, namespace)
+    assert namespace["add_composed"] is namespace["add"]
+
+
 def test_ufunc_methods():
     def step(a, b):
         return (a * 31 + b) % 1009

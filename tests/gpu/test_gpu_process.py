@@ -58,6 +58,7 @@ def test_nothing_starts_until_a_device_is_needed(run):
     ("setup", "cause", "cure"),
     [
         ("sys.modules['moderngl'] = None", "cannot be imported", "pip install 'moderngl"),
+        ("import moderngl; del moderngl._store", "default context", "pip install 'moderngl"),
         ("import moderngl; moderngl.__version__ = '5.12.0'", "5.12.0", "pip install 'moderngl"),
         ("np.ma; sys.platform = 'darwin'", "macOS", "offload"),
     ],

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from support.compare import assert_identical
 from support.gpu_checks import check, check_values
+from support.twins import TWINS
 from support.values import (
     INTEGER_DTYPES,
     edge_pairs,
@@ -21,12 +22,6 @@ from support.values import (
 import ufuncs
 from ufuncs import gpu
 
-TWINS = {
-    ufuncs.floor_div_int: np.floor_divide,
-    ufuncs.remainder_int: np.remainder,
-    ufuncs.divmod_int: np.divmod,
-    ufuncs.bitwise_and: np.bitwise_and,
-}
 MIN = np.iinfo(np.int32).min
 
 

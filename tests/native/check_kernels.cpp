@@ -26,7 +26,7 @@
 
 namespace {
 
-using Wide = __int128;
+using Int128 = __int128;
 const uf_kernels *kernels;
 std::mt19937_64 rng(0);
 long checked = 0;
@@ -88,18 +88,20 @@ template <class T> T random_value(int width, bool negatives) {
 }
 
 struct Expected {
-    Wide first, second;
+    Int128 first, second;
     unsigned errors;
 };
 
-template <class T> Expected oracle(int op, int type, Wide a, Wide b) {
-    if (op == UF_BITWISE_AND) return {type == UF_BOOL ? a && b : a & b, 0, 0};
+template <class T> Expected oracle(int op, int type, Int128 a, Int128 b) {
+    if (type == UF_boolean) a = a != 0, b = b != 0;
+    if (op == UF_bitwise_and) return {a & b, 0, 0};
+    require(uf_operations[op].errors, "the oracle does not know this operation", op, type, 0);
     if (b == 0) return {0, 0, UF_DIVIDED_BY_ZERO};
-    Wide q = a / b;
+    Int128 q = a / b;
     if (q * b != a && (a < 0) != (b < 0)) q--;
-    const Wide r = a - q * b;
-    if (op == UF_REMAINDER) return {r, 0, 0};
-    if (op == UF_CEIL_DIVIDE) q += r != 0;
+    const Int128 r = a - q * b;
+    if (op == UF_remainder) return {r, 0, 0};
+    if (op == UF_ceil_divide) q += r != 0;
     return {q, r, q > std::numeric_limits<T>::max() ? unsigned(UF_OVERFLOWED) : 0};
 }
 
@@ -118,13 +120,15 @@ template <class T> void check_call(int op, int type, ptrdiff_t n) {
               width = std::min(limits[below(8)], int(8 * size));
     const bool negatives = below(2) && (std::is_signed_v<T> || width == 8 * size),
                faults = below(2);
-    const bool reduces = op == UF_BITWISE_AND && !below(4);
+    const bool reduces = UF_REDUCES_IN_ANY_ORDER(op, type) && !below(4);
     for (ptrdiff_t i = 0; i < n; i++) {
         const T b = random_value<T>(width, negatives);
-        at(1, i) = reduces ? T(below(n) ? -1 : b) : b == 0 && !faults ? 3 : b;
+        at(1, i) = reduces             ? T(below(n) ? uf_operations[op].identity : b)
+                   : b == 0 && !faults ? 3
+                                       : b;
     }
     for (ptrdiff_t i = 0; i < n; i++) {
-        const Wide a = random_value<T>(width, negatives), b = at(1, i);
+        const Int128 a = random_value<T>(width, negatives), b = at(1, i);
         at(0, i) = T(b == 0 || below(2) ? a : a / b * b + below(3) - 1);
     }
     if (reduces) steps[0] = 0;
@@ -144,7 +148,8 @@ template <class T> void check_call(int op, int type, ptrdiff_t n) {
     require(float_controls() == controls, "the float controls changed", op, type, n);
     for (ptrdiff_t i = reduces ? n - 1 : 0; i < n; i++) {
         require(at(2, i) == T(expected[i].first), "first result", op, type, n);
-        require(op != UF_DIVMOD || at(3, i) == T(expected[i].second), "second result", op, type, n);
+        require(uf_operations[op].nout == 1 || at(3, i) == T(expected[i].second), "second result",
+                op, type, n);
     }
     checked += n;
 }
@@ -195,18 +200,17 @@ void check_flip(bool in_place) {
 }  // namespace
 
 int main(int argc, char **argv) {
-    uf_target targets[UF_MAX_TARGETS];
-    for (int i = uf_list_targets(targets) - 1; i >= 0; i--) {
-        if (argc > 1 && targets[i].supported && argv[1] == std::string(targets[i].name))
-            kernels = targets[i].kernels;
+    for (const uf_target &target : uf_targets) {
+        if (argc > 1 && target.is_supported() && argv[1] == std::string(target.name))
+            kernels = target.kernels;
     }
     require(kernels, "the first argument must name a target that this CPU supports", 0, 0, 0);
     for (int rounds = argc > 2 ? std::atoi(argv[2]) : 10; rounds > 0; rounds--) {
-        check_type<int8_t>(UF_INT8), check_type<uint8_t>(UF_UINT8), check_type<uint8_t>(UF_BOOL);
-        check_type<int16_t>(UF_INT16), check_type<uint16_t>(UF_UINT16);
+        check_type<int8_t>(UF_int8), check_type<uint8_t>(UF_uint8), check_type<uint8_t>(UF_boolean);
+        check_type<int16_t>(UF_int16), check_type<uint16_t>(UF_uint16);
         for (int more = 0; more < 3; more++) {
-            check_type<int32_t>(UF_INT32), check_type<uint32_t>(UF_UINT32);
-            check_type<int64_t>(UF_INT64), check_type<uint64_t>(UF_UINT64);
+            check_type<int32_t>(UF_int32), check_type<uint32_t>(UF_uint32);
+            check_type<int64_t>(UF_int64), check_type<uint64_t>(UF_uint64);
         }
         for (int call = 0; call < 100; call++) check_flip(call % 3 == 0);
     }

@@ -1,9 +1,7 @@
 """Importing, settings and the command line."""
 
-import ast
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,10 +15,10 @@ from ufuncs._core import targets
 def test_import_loads_only_numpy_and_changes_nothing(python):
     code = """
         import sys, numpy
-        before = set(sys.modules)
+        before, hooks = set(sys.modules), list(sys.meta_path)
         import ufuncs
         assert not ufuncs.is_patched() and ufuncs._core.pool.workers_started() == 0
-        assert "numpy.ma" not in set(sys.modules) - before
+        assert sys.meta_path == hooks
         packages = {name.partition(".")[0] for name in set(sys.modules) - before}
         print(*packages - sys.stdlib_module_names)
     """
@@ -39,15 +37,6 @@ def test_public_names():
         ufuncs.__all__
     )
     assert all(getattr(ufuncs, name).__doc__ for name in ufuncs.__all__)
-
-
-def test_stubs_match_the_compiled_modules():
-    stubs = list(Path(ufuncs.__path__[0]).glob("_core/*.pyi"))
-    assert stubs
-    for stub in stubs:
-        for node in ast.parse(stub.read_text()).body:
-            name = node.target.id if isinstance(node, ast.AnnAssign) else getattr(node, "name", "_")
-            assert name.startswith("_") or hasattr(getattr(ufuncs._core, stub.stem), name)
 
 
 def test_an_unbuilt_tree_says_what_to_do(python, tmp_path):

@@ -2,17 +2,12 @@
 
 import numpy as np
 
-import ufuncs
 from support.compare import assert_same, outcome
+from ufuncs._elementwise import UFUNCS
 
-TWINS = {
-    ufuncs.floor_div_int: np.floor_divide,
-    ufuncs.remainder_int: np.remainder,
-    ufuncs.divmod_int: np.divmod,
-    ufuncs.bitwise_and: np.bitwise_and,
-}
-ELEMENTWISE = [*TWINS, ufuncs.ceil_div_int]
-DIVISIONS = [ufunc for ufunc in ELEMENTWISE if ufunc is not ufuncs.bitwise_and]
+TWINS = {ufunc: operation.twin for operation, ufunc in UFUNCS.items() if operation.twin}
+ELEMENTWISE = list(UFUNCS.values())
+DIVISIONS = [ufunc for operation, ufunc in UFUNCS.items() if operation.errors]
 ONE_OUTPUT = [ufunc for ufunc in ELEMENTWISE if ufunc.nout == 1]
 
 

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from ufuncs._compose.program import Node, Program
+from ufuncs._operations import OPERATIONS, Operation
 
 
 class Place(NamedTuple):
@@ -11,7 +12,7 @@ class Place(NamedTuple):
 
 
 class Instruction(NamedTuple):
-    op: str
+    op: Operation
     places: tuple[Place, ...]  # inputs, then outputs
 
 
@@ -80,10 +81,12 @@ def schedule(program: Program) -> Schedule:
         free += [places[value] for value in results if last_use[value] == at]
         if op == "negative":  # NumPy's own loop has been wrong for some strides
             op, inputs = "subtract", [Place("constant", 0), *inputs]
-        instructions.append(Instruction(op, (*inputs, *(places[value] for value in results))))
+        instructions.append(
+            Instruction(OPERATIONS[op], (*inputs, *(places[value] for value in results)))
+        )
 
     for position, value in enumerate(outputs, program.nin):
         source, target = places[value], Place("operand", position)
         if source != target:
-            instructions.append(Instruction("bitwise_and", (source, source, target)))
+            instructions.append(Instruction(OPERATIONS["bitwise_and"], (source, source, target)))
     return Schedule(instructions, constants, registers)

@@ -9,19 +9,9 @@ from ufuncs import _elementwise
 from ufuncs._compose.program import Node, Program
 from ufuncs._core.engine import MAX_NODES, program_of
 
-_NUMPY_OPS = (
-    *("floor_divide", "remainder", "bitwise_and", "bitwise_or", "bitwise_xor", "invert"),
-    *("add", "subtract", "multiply", "negative", "absolute", "minimum", "maximum"),
-    *("left_shift", "right_shift"),
-)
-_OPS: dict[np.ufunc, tuple[str, ...]] = {
-    **{getattr(np, name): (name,) for name in _NUMPY_OPS},
-    np.divmod: ("floor_divide", "remainder"),
-    _elementwise.divmod_int: ("floor_divide", "remainder"),
-    _elementwise.floor_div_int: ("floor_divide",),
-    _elementwise.remainder_int: ("remainder",),
-    _elementwise.ceil_div_int: ("ceil_divide",),
-    _elementwise.bitwise_and: ("bitwise_and",),
+_OPS = {
+    ufunc: ("floor_divide", "remainder") if operation.nout == 2 else (operation.name,)
+    for ufunc, operation in _elementwise.OPERATION_OF.items()
 }
 
 ADVICE = "np.frompyfunc takes any Python function, at Python's speed"

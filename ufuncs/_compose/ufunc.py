@@ -87,23 +87,28 @@ def compose(
     doc = inspect.cleandoc(func.__doc__ or "")
     choose = functools.partial(_choose_dtype, name, least, most)
     ufunc = make_ufunc(name, doc, program, schedule(program), dtypes, choose)
-    if hasattr(ufunc, "__dict__"):  # from NumPy 2.2
-        _make_findable(ufunc, func)
+    _make_findable(ufunc, func)
     return ufunc
 
 
 def _make_findable(ufunc: np.ufunc, func: Callable[..., object]) -> None:
     """Pickle looks a ufunc up by its name in its module."""
     for attribute in ("__module__", "__doc__"):
-        if value := getattr(func, attribute, None):
+        if hasattr(ufunc, "__dict__") and (value := getattr(func, attribute, None)):  # NumPy 2.2
             setattr(ufunc, attribute, value)
     if not inspect.isfunction(func):
         return
     name, namespace = ufunc.__name__, func.__globals__
     earlier = program_of(namespace.get(name))
-    if name == func.__qualname__ + _SUFFIX and (earlier or name not in namespace):
+    # The name is ours to rebind only while a decorated `def` is being run again.
+    redefined = earlier and namespace.get(func.__qualname__) is namespace[name]
+    if name == func.__qualname__ + _SUFFIX and (redefined or name not in namespace):
         namespace[name] = ufunc
-    if func.__module__ == "__main__" and earlier not in (None, program_of(ufunc)):
+    in_main = getattr(ufunc, "__module__", None) == "__main__"
+    if in_main and earlier not in (
+        None,
+        program_of(ufunc),
+    ):
         # Redefined, as in a notebook. dask tells functions apart by their pickles, and would go on
         # using the old one. With no pickle it takes each as new.
         ufunc.__module__ = "ufuncs"

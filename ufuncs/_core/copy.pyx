@@ -7,6 +7,8 @@ from ufuncs._core.kernels cimport *
 from ufuncs._core.pool cimport run_split, threads_for
 from ufuncs._core.targets cimport kernels
 
+import functools
+
 cdef extern from "numpy/arrayobject.h":
     object PyArray_NewLikeArray(cnp.ndarray like, cnp.NPY_ORDER order, void *dtype, bint subclass)
 
@@ -21,7 +23,7 @@ cdef struct Split:
     int axis
 
 
-cdef uint64_t run_part(void *context, ptrdiff_t start, ptrdiff_t stop) noexcept nogil:
+cdef unsigned run_part(void *context, ptrdiff_t start, ptrdiff_t stop, int thread) noexcept nogil:
     cdef Split *split = <Split *>context
     cdef uf_box part = split.box[0]
     uf_box_slice(&part, split.axis, start, stop - start)
@@ -86,7 +88,7 @@ cdef int describe(
     return 0
 
 
-cpdef void copy_bytes(
+cdef void copy_bytes(
     cnp.ndarray out, cnp.ndarray x, tuple axes, ptrdiff_t offset, ptrdiff_t size
 ):
     cdef uf_box box
@@ -106,7 +108,7 @@ def flipped_copy(cnp.ndarray x, tuple axes):
     return out
 
 
-def mirror_bytes(cnp.ndarray x, tuple axes, ptrdiff_t offset, ptrdiff_t size):
+cdef void mirror_bytes(cnp.ndarray x, tuple axes, ptrdiff_t offset, ptrdiff_t size):
     """Flips in place. Elements only change places, so references may be moved as bytes."""
     cdef uf_box box
     describe(&box, x, x, axes, offset, size)
@@ -117,6 +119,43 @@ def mirror_bytes(cnp.ndarray x, tuple axes, ptrdiff_t offset, ptrdiff_t size):
     else:
         with nogil:
             mirror_box(&box)
+
+
+cdef list spans_of(dtype, ptrdiff_t offset):
+    # A dtype such as ("i4", [("low", "i2")]) names some of its bytes but uses all of them.
+    if dtype.fields is None or dtype.kind != "V":
+        return [(offset, offset + dtype.itemsize)]
+    fields = dtype.fields.values()
+    return [span for field in fields for span in spans_of(field[0], offset + field[1])]
+
+
+@functools.lru_cache(maxsize=64)
+def _field_runs(dtype):
+    """Offsets and sizes of the bytes in use. In ``table[["a", "c"]]`` the gap belongs to "b"."""
+    runs = []
+    for start, stop in sorted(spans_of(dtype, 0)):
+        if runs and start <= runs[-1][1]:
+            runs[-1][1] = max(runs[-1][1], stop)
+        elif stop > start:
+            runs.append([start, stop])
+    return [(start, stop - start) for start, stop in runs]
+
+
+cdef list runs_of(cnp.ndarray x):
+    if cnp.PyDataType_HASFIELDS(x.dtype):
+        return _field_runs(x.dtype)
+    return [(0, cnp.PyArray_ITEMSIZE(x))]
+
+
+def copy_fields(cnp.ndarray out, cnp.ndarray x, tuple axes):
+    """A flipped copy that spares the bytes between fields."""
+    for offset, size in runs_of(x):
+        copy_bytes(out, x, axes, offset, size)
+
+
+def mirror_fields(cnp.ndarray x, tuple axes):
+    for offset, size in runs_of(x):
+        mirror_bytes(x, axes, offset, size)
 
 
 def has_distinct_elements(cnp.ndarray x):

@@ -1,5 +1,6 @@
 """Runs a scheduled program as a ufunc: every instruction over one block, then the next block."""
 
+cimport cython
 cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.object cimport PyObject
@@ -21,7 +22,6 @@ cdef enum:
     SCRATCH_BYTES = 32768  # all registers together; about one first-level cache
     BLOCK_BYTES = 8192  # one register, when there are few
     CACHE_LINE = 64
-    TYPES = 8  # the integer uf_types
     C_TYPES = 10  # NumPy also tells long from long long, or from int
     OPERAND_LIMIT = 64
     BORROWED = -1
@@ -38,7 +38,7 @@ cdef struct Borrowed:
 
 cdef struct Instruction:
     int op  # a uf_op, or BORROWED
-    const Borrowed *borrowed  # by type
+    Borrowed borrowed[UF_TYPE_COUNT]
     int count
     Kind kinds[4]
     int numbers[4]
@@ -66,34 +66,6 @@ cdef struct Call:
     ptrdiff_t block
 
 cdef dict KINDS = {"operand": OPERAND, "constant": CONSTANT, "register": REGISTER}
-cdef dict OURS = {
-    "floor_divide": UF_FLOOR_DIVIDE,
-    "remainder": UF_REMAINDER,
-    "divmod": UF_DIVMOD,
-    "ceil_divide": UF_CEIL_DIVIDE,
-    "bitwise_and": UF_BITWISE_AND,
-}
-cdef tuple NUMPYS = (
-    "add", "subtract", "multiply", "absolute", "minimum", "maximum",
-    "bitwise_or", "bitwise_xor", "invert", "left_shift", "right_shift",
-)
-cdef Borrowed borrowed[11][TYPES]
-
-
-cdef int borrow_loops() except -1:
-    cdef int row, index
-    for row, name in enumerate(NUMPYS):
-        ufunc = getattr(np, name)
-        for dtype in map(np.dtype, "bBhHiIqQ"):
-            index = find_loop(<UFunc *>ufunc, dtype.num)
-            if index < 0:
-                raise ImportError(f"np.{name} has no inner loop for {dtype} that ufuncs can use")
-            borrowed[row][kernel_type(dtype)] = Borrowed(
-                (<UFunc *>ufunc).functions[index], (<UFunc *>ufunc).data[index]
-            )
-    return 0
-
-borrow_loops()
 
 
 cdef inline char *constant_at(Constant *constant, ptrdiff_t size) noexcept nogil:
@@ -102,11 +74,11 @@ cdef inline char *constant_at(Constant *constant, ptrdiff_t size) noexcept nogil
     return <char *>&constant.as_16 if size == 2 else <char *>&constant.as_8
 
 
-cdef uint64_t run_blocks(void *context, ptrdiff_t start, ptrdiff_t stop) noexcept nogil:
+cdef unsigned run_blocks(void *context, ptrdiff_t start, ptrdiff_t stop, int thread) noexcept nogil:
     cdef const Call *call = <Call *>context
     cdef char space[SCRATCH_BYTES + CACHE_LINE]
     cdef char *scratch = space + (CACHE_LINE - <uintptr_t>space % CACHE_LINE)
-    cdef ptrdiff_t size = kernel_type_size(call.type)
+    cdef ptrdiff_t size = uf_types[call.type].size
     cdef const Instruction *instruction
     cdef const Borrowed *loop
     cdef char *args[4]
@@ -140,7 +112,7 @@ cdef void run(char **args, const npy_intp *n, const npy_intp *steps, void *data)
     cdef const Loop *loop = <Loop *>data
     cdef const Code *code = loop.code
     cdef Call call = Call(code, loop.type, args, <const ptrdiff_t *>steps, 1)
-    cdef ptrdiff_t size = kernel_type_size(loop.type), share
+    cdef ptrdiff_t size = uf_types[loop.type].size, share
     cdef int threads = 1
     if uf_classify(args, n[0], call.steps, code.nin, code.nout, size) == UF_INDEPENDENT:
         share = min(<int>BLOCK_BYTES, SCRATCH_BYTES // max(code.registers, 1))
@@ -153,6 +125,7 @@ cdef void run(char **args, const npy_intp *n, const npy_intp *steps, void *data)
         feraiseexcept(earlier)
 
 
+@cython.internal
 cdef class Owner:
     """All that a composed ufunc points to. The ufunc holds the only reference."""
 
@@ -189,9 +162,15 @@ cdef class Owner:
             )
         for at, (op, places) in enumerate(schedule.instructions):
             instruction = &self.code.instructions[at]
-            instruction.op = OURS.get(op, BORROWED)
-            if instruction.op == BORROWED:
-                instruction.borrowed = borrowed[<int>NUMPYS.index(op)]
+            instruction.op = op.code if "loops" in op.facts else BORROWED
+            twin = op.twin
+            for dtype in map(np.dtype, "bBhHiIqQ" if instruction.op == BORROWED else ""):
+                i = find_loop(<UFunc *>twin, bytes([dtype.num] * len(places)))
+                if i < 0:
+                    raise TypeError(f"np.{op.name} offers no inner loop for {dtype}")
+                instruction.borrowed[kernel_type(dtype)] = Borrowed(
+                    (<UFunc *>twin).functions[i], (<UFunc *>twin).data[i]
+                )
             instruction.count = len(places)
             for i, (kind, number) in enumerate(places):
                 instruction.kinds[i], instruction.numbers[i] = KINDS[kind], number

@@ -5,9 +5,24 @@ cdef extern from "<stdlib.h>":
 
 cdef extern from "ufuncs/kernels.h" nogil:
     enum:
-        UF_FLOOR_DIVIDE, UF_REMAINDER, UF_DIVMOD, UF_CEIL_DIVIDE, UF_BITWISE_AND, UF_OP_COUNT
-        UF_BOOL, UF_TYPE_COUNT
-        UF_DIVIDED_BY_ZERO, UF_OVERFLOWED
+        UF_OP_COUNT, UF_TYPE_COUNT, UF_LOOP_OPERANDS
+        UF_DIVIDED_BY_ZERO, UF_OVERFLOWED, UF_UNDERFLOWED, UF_INVALID
+        UF_NONE
+        UF_LOOPS, UF_COMMUTES, UF_ASSOCIATES, UF_IDEMPOTENT, UF_SATURATES, UF_SIGNLESS
+
+    ctypedef struct uf_operation:
+        const char *name
+        int nin, nout, types, errors, identity, facts, cost
+
+    ctypedef struct uf_type_facts:
+        char kind
+        ptrdiff_t size
+
+    const uf_operation *uf_operations
+    const uf_type_facts *uf_types
+    void uf_store_bits(char *to, unsigned long long value, ptrdiff_t size)
+    bint UF_REDUCES_IN_ANY_ORDER(int op, int type)
+    int UF_SATURATED(int op, int type)
 
     ctypedef struct uf_axis:
         ptrdiff_t length, dst_step, src_step
@@ -54,12 +69,12 @@ cdef inline void raise_errors(unsigned errors) noexcept nogil:
         feraiseexcept(FE_OVERFLOW)
 
 
-cdef inline int kernel_type(object dtype) except -1:
-    """The uf_type of an integer or bool dtype."""
-    if dtype.kind == "b":
-        return UF_BOOL
-    return 2 * (dtype.itemsize.bit_length() - 1) + (dtype.kind == "u")
-
-
-cdef inline ptrdiff_t kernel_type_size(int type) noexcept nogil:
-    return 1 if type == UF_BOOL else 1 << (type // 2)
+cdef inline int kernel_type(object dtype) except -2:
+    """The uf_type of a dtype, or -1."""
+    cdef char kind = ord(dtype.kind)
+    cdef ptrdiff_t size = dtype.itemsize
+    cdef int type
+    for type in range(UF_TYPE_COUNT):
+        if uf_types[type].kind == kind and uf_types[type].size == size:
+            return type
+    return -1

@@ -1,7 +1,7 @@
 """NumPy inner loops over the kernel table: they split large calls and raise the error flags."""
 
 from libc.stdint cimport uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcmp
 from numpy cimport npy_intp
 
 from ufuncs._core.kernels cimport *
@@ -13,86 +13,96 @@ cdef extern from *:
     """
     static void uf_run(char **, npy_intp const *, npy_intp const *, int, int);
 
-    #define UF_EACH_TYPE(X, op) \
-        X(op, 0) X(op, 1) X(op, 2) X(op, 3) X(op, 4) X(op, 5) X(op, 6) X(op, 7) X(op, 8)
-    #define UF_EACH_LOOP(X) \
-        UF_EACH_TYPE(X, UF_FLOOR_DIVIDE) UF_EACH_TYPE(X, UF_REMAINDER) UF_EACH_TYPE(X, UF_DIVMOD) \
-        UF_EACH_TYPE(X, UF_CEIL_DIVIDE) UF_EACH_TYPE(X, UF_BITWISE_AND)
-    #define UF_DEFINE(op, type) \
+    #define UF_DEFINE(type, c_type, kind, op) \
         static void op##_##type(char **args, npy_intp const *n, npy_intp const *steps, void *_) { \
-            uf_run(args, n, steps, op, type); \
+            uf_run(args, n, steps, op, UF_##type); \
         }
-    #define UF_LIST(op, type) [op][type] = op##_##type,
+    #define UF_LIST(type, c_type, kind, op) \
+        case op * UF_TYPE_COUNT + UF_##type: \
+            return uf_operations[op].facts & UF_LOOPS ? op##_##type : NULL;
+    #define UF_DEFINE_ALL(name, nin, nout, types, errors, identity, facts, cost) \
+        UF_TYPES(UF_DEFINE, UF_##name)
+    #define UF_LIST_ALL(name, nin, nout, types, errors, identity, facts, cost) \
+        UF_TYPES(UF_LIST, UF_##name)
 
-    UF_EACH_LOOP(UF_DEFINE)
-    static const PyUFuncGenericFunction uf_legacy_loops[UF_OP_COUNT][UF_TYPE_COUNT] = {
-        UF_EACH_LOOP(UF_LIST)
-    };
+    UF_OPERATIONS(UF_DEFINE_ALL)
+    static PyUFuncGenericFunction uf_legacy_loop(int op, int type) {
+        switch (op * UF_TYPE_COUNT + type) { UF_OPERATIONS(UF_LIST_ALL) }
+        return NULL;
+    }
     """
-    const legacy_loop **uf_legacy_loops
+    legacy_loop uf_legacy_loop(int op, int type)
 
 cdef enum:
-    SHORTEST_SPLIT = 1024  # elements; spares short calls the question
-    DIVISION_COST = 2  # of dividing by an array
+    NEVER_SPLIT_BELOW = 1024  # elements; spares such calls the question
+    MOST_TOTALS = 64  # threads in one reduction; memory is saturated long before
 
 cdef struct Call:
     uf_loop kernel
     char **args
     const ptrdiff_t *steps
     int nargs
-    ptrdiff_t size
+    uint64_t *totals  # of a reduction, one for each thread
 
 
-cdef uint64_t run_part(void *context, ptrdiff_t start, ptrdiff_t stop) noexcept nogil:
+cdef unsigned run_part(void *context, ptrdiff_t start, ptrdiff_t stop, int thread) noexcept nogil:
     cdef Call *call = <Call *>context
-    cdef char *args[4]
+    cdef char *args[UF_LOOP_OPERANDS]
     cdef int i
     for i in range(call.nargs):
         args[i] = call.args[i] + start * call.steps[i]
+    if call.totals != NULL:
+        args[0] = args[2] = <char *>&call.totals[thread]
     return call.kernel(args, stop - start, call.steps)
 
 
-cdef uint64_t bits_cleared_by_part(void *context, ptrdiff_t start, ptrdiff_t stop) noexcept nogil:
-    """Reduces one part by AND. The pool ORs what parts return, hence the complement."""
-    cdef Call *call = <Call *>context
-    cdef uint64_t total = 0
-    memcpy(&total, call.args[0], call.size)
+cdef unsigned reduce_split(Call *call, ptrdiff_t n, int op, int type, int threads) noexcept nogil:
+    cdef ptrdiff_t size = uf_types[type].size, first = NEVER_SPLIT_BELOW
+    cdef uint64_t totals[MOST_TOTALS]
+    cdef char saturated[8]
+    cdef int thread
+    # Most reductions that can saturate do so at once, long before a worker could wake.
+    cdef unsigned errors = call.kernel(call.args, first, call.steps)
+    uf_store_bits(saturated, UF_SATURATED(op, type), size)
+    if n == first or (
+        uf_operations[op].facts & UF_SATURATES and memcmp(call.args[2], saturated, size) == 0
+    ):
+        return errors
+
+    threads = min(threads, <int>MOST_TOTALS)
+    for thread in range(threads):
+        uf_store_bits(<char *>&totals[thread], uf_operations[op].identity, size)
     cdef char *args[3]
-    args[0] = args[2] = <char *>&total
-    args[1] = call.args[1] + start * call.steps[1]
-    call.kernel(args, stop - start, call.steps)
-    return ~total
+    args[0], args[1], args[2] = call.args[0], call.args[1] + first * call.steps[1], call.args[2]
+    call.args, call.totals = args, totals
+    errors |= run_split(run_part, call, n - first, threads)
+    cdef ptrdiff_t[3] steps = [0, sizeof(uint64_t), 0]
+    args[1] = <char *>totals
+    return errors | call.kernel(args, threads, steps)
 
 
-cdef unsigned run_long(
+cdef unsigned run_large(
     char **args, ptrdiff_t n, const ptrdiff_t *steps, int op, int type
 ) noexcept nogil:
+    cdef const uf_operation *operation = &uf_operations[op]
     cdef Call call = Call(
-        kernels.loops[op][type], args, steps, 4 if op == UF_DIVMOD else 3, kernel_type_size(type)
+        kernels.loops[op][type], args, steps, operation.nin + operation.nout, NULL
     )
-    cdef bint reduces = steps[2] == 0
-    cdef ptrdiff_t work = n * call.size
-    if reduces:
-        work //= 4  # it only reads
-    elif steps[1] == 0 or (steps[0] == 0 and op == UF_BITWISE_AND):
-        work -= work // 3  # it moves two arrays, not three
-    elif op != UF_BITWISE_AND:
-        work *= DIVISION_COST
+    cdef ptrdiff_t size = uf_types[type].size, work = n * size
+    if steps[2] == 0:
+        work //= 4  # a reduction only reads
+    elif steps[1] == 0 or (steps[0] == 0 and operation.facts & UF_COMMUTES):
+        work -= work // 3  # with a scalar every kernel is cheap, and moves two arrays, not three
+    else:
+        work *= operation.cost
     cdef int threads = threads_for(work)
     cdef uf_order order
-    cdef uint64_t total
     if threads > 1:
-        order = uf_classify(args, n, steps, 2, call.nargs - 2, call.size)
+        order = uf_classify(args, n, steps, operation.nin, operation.nout, size)
         if order == UF_INDEPENDENT:
-            return <unsigned>run_split(run_part, &call, n, threads)
-        if order == UF_REDUCTION and op == UF_BITWISE_AND:
-            # Most reductions reach zero at once, long before a worker could wake.
-            total = bits_cleared_by_part(&call, 0, SHORTEST_SPLIT)
-            if ~total:
-                total = run_split(bits_cleared_by_part, &call, n, threads)
-            total = ~total
-            memcpy(args[2], &total, call.size)
-            return 0
+            return run_split(run_part, &call, n, threads)
+        if order == UF_REDUCTION and UF_REDUCES_IN_ANY_ORDER(op, type):
+            return reduce_split(&call, n, op, type, threads)
     return call.kernel(args, n, steps)
 
 
@@ -100,14 +110,14 @@ cdef void run "uf_run" (
     char **args, const npy_intp *n, const npy_intp *steps, int op, int type
 ) noexcept nogil:
     cdef unsigned errors
-    if n[0] < SHORTEST_SPLIT:
+    if n[0] < NEVER_SPLIT_BELOW:
         errors = kernels.loops[op][type](args, n[0], <const ptrdiff_t *>steps)
     else:
-        errors = run_long(args, n[0], <const ptrdiff_t *>steps, op, type)
+        errors = run_large(args, n[0], <const ptrdiff_t *>steps, op, type)
     if errors:
         raise_errors(errors)
 
 
 cdef legacy_loop loop_for(int op, int type) noexcept:
     """NULL where there is no kernel."""
-    return uf_legacy_loops[op][type] if kernels.loops[op][type] != NULL else NULL
+    return uf_legacy_loop(op, type) if kernels.loops[op][type] != NULL else NULL

@@ -29,9 +29,9 @@ cdef struct Job:
     task_t task
     void *context
     ptrdiff_t next, n, part
-    int running
+    int threads, running
     bint caller_waits
-    uint64_t bits
+    unsigned bits
 
 cdef lock_t busy  # held by the one caller that has the pool; covers `started`
 cdef lock_t guard  # covers `job` and each worker's flags
@@ -53,15 +53,15 @@ cdef inline void acquire(lock_t lock) noexcept nogil:
     PyThread_acquire_lock(lock, WAIT_LOCK)
 
 
-cdef void take_parts() noexcept nogil:
+cdef void take_parts(int thread) noexcept nogil:
     """Called with `guard` held, and returns with it held."""
     cdef Job mine
-    while job.next < job.n:
+    while job.next < job.n and thread < job.threads:  # a late worker may meet a later job
         mine = job
         job.next += job.part
         job.running += 1
         PyThread_release_lock(guard)
-        mine.bits = mine.task(mine.context, mine.next, min(mine.next + mine.part, mine.n))
+        mine.bits = mine.task(mine.context, mine.next, min(mine.next + mine.part, mine.n), thread)
         acquire(guard)
         job.running -= 1
         job.bits |= mine.bits
@@ -74,7 +74,7 @@ cdef void serve(void *argument) noexcept nogil:
         acquire(guard)
         if worker.dismissed:
             break
-        take_parts()
+        take_parts(<int>(worker - &workers[0]) + 1)
         if job.caller_waits and job.running == 0:
             job.caller_waits = False
             PyThread_release_lock(done)
@@ -112,27 +112,30 @@ cdef int threads_for(ptrdiff_t work) noexcept nogil:
     return <int>min(<ptrdiff_t>thread_count, work // work_per_thread)
 
 
-cdef uint64_t run_split(task_t task, void *context, ptrdiff_t n, int threads) noexcept nogil:
+cdef unsigned run_split(task_t task, void *context, ptrdiff_t n, int threads) noexcept nogil:
     global job
     if threads == 1 or not PyThread_acquire_lock(busy, NOWAIT_LOCK):
-        return task(context, 0, n)
+        return task(context, 0, n, 0)
     start_workers(threads - 1)
     cdef ptrdiff_t part = (n - 1) // (threads * PARTS_PER_THREAD) + 1
     if part > 4 * PART_ALIGNMENT:
         part = (part + PART_ALIGNMENT - 1) // PART_ALIGNMENT * PART_ALIGNMENT
 
     acquire(guard)
-    job = Job(task=task, context=context, next=0, n=n, part=part, running=0, caller_waits=0, bits=0)
+    job = Job(
+        task=task, context=context, next=0, n=n, part=part, threads=threads,
+        running=0, caller_waits=False, bits=0,
+    )
     cdef int i
     for i in range(min(started, threads - 1)):
         wake(&workers[i])
-    take_parts()
+    take_parts(0)
     if job.running:
         job.caller_waits = True
         PyThread_release_lock(guard)
         acquire(done)
         acquire(guard)
-    cdef uint64_t bits = job.bits
+    cdef unsigned bits = job.bits
     PyThread_release_lock(guard)
     PyThread_release_lock(busy)
     return bits

@@ -1,3 +1,3 @@
 import numpy as np
 
-reverse: np.ufunc
+def make_reverse(doc: str) -> np.ufunc: ...

@@ -1,4 +1,4 @@
-"""Registers the gufunc `reverse`, with one ArrayMethod for each class of dtype."""
+"""Makes the gufunc `reverse`, with one ArrayMethod for each class of dtype."""
 
 cimport numpy as cnp
 from cpython.object cimport PyObject, PyTypeObject
@@ -11,8 +11,7 @@ from ufuncs._core.ufunc_api cimport *
 
 import numpy as np
 
-from ufuncs._core import docstrings
-from ufuncs._flip import flip
+from ufuncs._core.copy import copy_fields
 
 cdef extern from "numpy/arrayobject.h":
     npy_intp PyDataType_ELSIZE(Descr *descr) nogil
@@ -50,9 +49,13 @@ cdef int reverse_rows(
     if shape[0] == 0 or shape[1] == 0 or PyDataType_ELSIZE(descr) == 0:
         return 0
     if PyDataType_REFCHK(descr) or PyDataType_HASFIELDS(descr):
-        with gil:  # `flip` counts references, and spares the bytes between fields
-            x = as_array(descr, args[0], shape, steps[0], steps[2])
-            flip(x, 1, out=as_array(descr, args[1], shape, steps[1], steps[3]))
+        with gil:
+            x = as_array(descr, args[0] + (shape[1] - 1) * steps[2], shape, steps[0], -steps[2])
+            out = as_array(descr, args[1], shape, steps[1], steps[3])
+            if PyDataType_REFCHK(descr):
+                cnp.PyArray_CopyInto(out, x)  # it counts the references
+            else:
+                copy_fields(out, x, ())
         return 0
     uf_box_start(&box, args[1], args[0] + (shape[1] - 1) * steps[2])
     uf_box_add_axis(&box, shape[0], steps[1], steps[0])
@@ -102,15 +105,18 @@ cdef int add_loop(object ufunc, object dtype_class) except -1:
     return PyUFunc_AddLoopFromSpec(ufunc, &spec)
 
 
-cdef bytes doc = docstrings.reverse.encode()
-reverse = new_ufunc(NULL, NULL, NULL, 0, 1, 1, PyUFunc_None, "reverse", doc, 0, "(n)->(n)", NULL)
-
-# NumPy's defaults, less OVERLAP_ASSUME_ELEMENTWISE, so that it buffers any overlap for us.
-(<UFunc *>reverse).op_flags[1] = (
-    NPY_ITER_WRITEONLY | NPY_ITER_UPDATEIFCOPY | NPY_ITER_ALIGNED | NPY_ITER_ALLOCATE
-    | NPY_ITER_NO_BROADCAST | NPY_ITER_NO_SUBTYPE
-)
-# Not StringDType: that temporary shares its allocator with the operand, and NumPy crashes.
-for dtype_class in {type(np.dtype(code)) for code in np.typecodes["All"]}:
-    add_loop(reverse, dtype_class)
-promote_all_with(reverse, follow_dtype_argument)
+def make_reverse(str doc):
+    cdef bytes c_doc = doc.encode()
+    ufunc = new_ufunc(NULL, NULL, NULL, 0, 1, 1, PyUFunc_None, "reverse", c_doc, 0, "(n)->(n)", NULL)
+    Py_INCREF(c_doc)
+    (<UFunc *>ufunc).obj = <PyObject *>c_doc
+    # NumPy's defaults, less OVERLAP_ASSUME_ELEMENTWISE, so that it buffers any overlap for us.
+    (<UFunc *>ufunc).op_flags[1] = (
+        NPY_ITER_WRITEONLY | NPY_ITER_UPDATEIFCOPY | NPY_ITER_ALIGNED | NPY_ITER_ALLOCATE
+        | NPY_ITER_NO_BROADCAST | NPY_ITER_NO_SUBTYPE
+    )
+    # Not StringDType: that temporary shares its allocator with the operand, and NumPy crashes.
+    for dtype_class in {type(np.dtype(code)) for code in np.typecodes["All"]}:
+        add_loop(ufunc, dtype_class)
+    promote_all_with(ufunc, follow_dtype_argument)
+    return ufunc

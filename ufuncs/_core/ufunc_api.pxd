@@ -1,6 +1,7 @@
 # The parts of NumPy's ufunc and DType interface that its own .pxd leaves out.
 
 from cpython.object cimport PyObject
+from cpython.ref cimport Py_INCREF
 from numpy cimport NPY_CASTING, npy_intp, npy_uint32
 
 cdef extern from "numpy/ufuncobject.h":
@@ -18,16 +19,15 @@ cdef extern from "numpy/ufuncobject.h":
         pass
 
     ctypedef struct UFunc "PyUFuncObject":
-        int nin, nout, nargs, ntypes, identity
+        int nin, nout, nargs, ntypes
         legacy_loop *functions
         void **data
         const char *types
         PyObject *obj
-        PyObject *identity_value
         npy_uint32 *op_flags
         int (*type_resolver)(UFunc *, NPY_CASTING, Array **, PyObject *, Descr **) noexcept
 
-    enum: PyUFunc_None
+    enum: PyUFunc_None, PyUFunc_IdentityValue
 
     object new_ufunc "PyUFunc_FromFuncAndDataAndSignatureAndIdentity" (
         legacy_loop *functions, void **data, const char *types, int ntypes, int nin, int nout,
@@ -35,6 +35,7 @@ cdef extern from "numpy/ufuncobject.h":
         PyObject *identity_value,
     )
     int PyUFunc_ReplaceLoopBySignature(UFunc *, legacy_loop new, const int *types, legacy_loop *old)
+    int PyUFunc_GiveFloatingpointErrors(const char *name, int errors) except -1
     int PyUFunc_AddPromoter(object ufunc, object dtypes, object capsule) except -1
 
     ctypedef struct PyType_Slot:
@@ -72,13 +73,25 @@ cdef inline int promote_all_with(object ufunc, promoter_t promoter) except -1:
     return PyUFunc_AddPromoter(ufunc, (None,) * ufunc.nargs, capsule)
 
 
-cdef inline int find_loop(UFunc *ufunc, int type_number) noexcept:
-    """The index of the legacy loop whose operands are all of one type, or -1."""
-    cdef int loop, operand
-    for loop in range(ufunc.ntypes):
-        for operand in range(ufunc.nargs):
-            if ufunc.types[loop * ufunc.nargs + operand] != type_number:
-                break
-        else:
+cdef inline object with_identity(
+    legacy_loop *functions, void **data, const char *types, int ntypes, int nin, int nout,
+    const char *name, const char *doc, object identity, object owner,
+):
+    """A ufunc that keeps `owner`, and through it all that the pointers lead to."""
+    ufunc = new_ufunc(
+        functions, data, types, ntypes, nin, nout,
+        PyUFunc_None if identity is None else PyUFunc_IdentityValue,
+        name, doc, 0, NULL, NULL if identity is None else <PyObject *>identity,
+    )
+    Py_INCREF(owner)
+    (<UFunc *>ufunc).obj = <PyObject *>owner
+    return ufunc
+
+
+cdef inline int find_loop(UFunc *ufunc, bytes types) except -2:
+    """The index of the loop for these type numbers, or -1."""
+    cdef int loop
+    for loop in range(ufunc.ntypes if ufunc.functions != NULL else 0):
+        if ufunc.types[loop * ufunc.nargs : (loop + 1) * ufunc.nargs] == types:
             return loop
     return -1

@@ -109,7 +109,7 @@ class DeviceArray(NDArrayOperatorsMixin):
         name = ufunc.__name__
         if method != "__call__":
             raise _host_only(f"{name}.{method}")
-        program = _elementwise.program_of(ufunc)
+        program = _elementwise.program_for(ufunc)
         if program is None and ufunc is not reverse:
             raise _host_only(name)
         for keyword in kwargs:

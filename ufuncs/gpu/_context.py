@@ -74,6 +74,12 @@ def _import_moderngl() -> Any:
     # Earlier versions wrap the size of a buffer of 2 GiB or more, silently.
     if tuple(map(int, moderngl.__version__.split(".")[:2])) < (5, 13):
         raise GPUUnavailableError(f"moderngl {moderngl.__version__} is older than 5.13; {cure}")
+    if not hasattr(getattr(moderngl, "_store", None), "default_context"):
+        raise GPUUnavailableError(
+            f"moderngl {moderngl.__version__} keeps its default context in a way that ufuncs does "
+            "not know, so another library's context could be displaced; "
+            "run: pip install 'moderngl==5.13.*'"
+        )
     return moderngl
 
 

@@ -22,20 +22,14 @@ def _binary(*ops: str) -> Program:
     return Program(2, nodes, tuple(range(2, len(nodes))))
 
 
-_PROGRAMS: dict[np.ufunc, Program] = {
-    ufunc: _binary(*ops)
-    for ufuncs, ops in [
-        ((_elementwise.floor_div_int, np.floor_divide), ["floor_divide"]),
-        ((_elementwise.remainder_int, np.remainder), ["remainder"]),
-        ((_elementwise.divmod_int, np.divmod), ["floor_divide", "remainder"]),
-        ((_elementwise.ceil_div_int,), ["ceil_divide"]),
-        ((_elementwise.bitwise_and, np.bitwise_and), ["bitwise_and"]),
-    ]
-    for ufunc in ufuncs
+_PROGRAMS = {
+    ufunc: _binary("floor_divide", "remainder") if operation.nout == 2 else _binary(operation.name)
+    for ufunc, operation in _elementwise.OPERATION_OF.items()
+    if "loops" in operation.facts
 }
 
 
-def program_of(ufunc: np.ufunc) -> Program | None:
+def program_for(ufunc: np.ufunc) -> Program | None:
     """What the GPU runs for `ufunc`, if anything."""
     return _PROGRAMS.get(ufunc) or _compose.program_of(ufunc)
 

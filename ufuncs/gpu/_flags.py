@@ -1,24 +1,17 @@
 """Divide and overflow flags: which a call must look for, and how NumPy reports them."""
 
-import inspect
 import sys
-import warnings
+import types
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ufuncs._compose.program import Program
+from ufuncs._core.elementwise import report_errors
+from ufuncs._operations import DIVIDED_BY_ZERO, OPERATIONS, OVERFLOWED
 
-# NumPy's own bits, which it passes to an error callback.
-DIVIDE_BY_ZERO = 1
-OVERFLOW = 2
-
-FLAGS_OF_DIVISION = {
-    "floor_divide": DIVIDE_BY_ZERO | OVERFLOW,
-    "ceil_divide": DIVIDE_BY_ZERO | OVERFLOW,
-    "remainder": DIVIDE_BY_ZERO,
-}
+FLAGS_OF_DIVISION = {name: op.errors for name, op in OPERATIONS.items() if op.errors}
 
 
 def worth_reading(program: Program, dtype: np.dtype[Any], scalars: Sequence[int | None]) -> int:
@@ -34,51 +27,29 @@ def worth_reading(program: Program, dtype: np.dtype[Any], scalars: Sequence[int 
             if divisor.op == "input":
                 value = scalars[divisor.args[0]]
             if value in (None, 0):
-                possible |= DIVIDE_BY_ZERO
+                possible |= DIVIDED_BY_ZERO
             if value in (None, -1) and dtype.kind == "i":
-                possible |= FLAGS_OF_DIVISION[op] & OVERFLOW
+                possible |= FLAGS_OF_DIVISION[op] & OVERFLOWED
     if not possible:
         return 0
     modes = np.geterr()
     if "call" in (modes["divide"], modes["over"]):
         return possible  # a callback is told of every flag, even an ignored one
     if modes["divide"] == "ignore":
-        possible &= ~DIVIDE_BY_ZERO
+        possible &= ~DIVIDED_BY_ZERO
     if modes["over"] == "ignore":
-        possible &= ~OVERFLOW
+        possible &= ~OVERFLOWED
     return possible
 
 
 def report(flags: int, name: str) -> None:
     """Do what `np.errstate` asks for the flags that the ufunc called `name` raised."""
-    modes = np.geterr()
-    handler: Any = np.geterrcall()
-    for flag, mode, kind in (
-        (DIVIDE_BY_ZERO, modes["divide"], "divide by zero"),
-        (OVERFLOW, modes["over"], "overflow"),
+    user = sys._getframe()
+    while user.f_back and user.f_globals.get("__name__", "").startswith(
+        ("ufuncs.", "numpy.lib.mixins")
     ):
-        if not flags & flag:
-            continue
-        message = f"{kind} encountered in {name}"
-        if mode == "warn":
-            warnings.warn(message, RuntimeWarning, stacklevel=_level_of_user())
-        elif mode == "raise":
-            raise FloatingPointError(message)
-        elif mode == "print":
-            print(f"Warning: {message}", file=sys.stderr)
-        elif mode in ("call", "log") and handler is None:
-            raise NameError(f"np.errstate says {mode!r} but has no handler: {message}")
-        elif mode == "call":
-            handler(kind, flags)
-        elif mode == "log":
-            handler.write(f"Warning: {message}\n")
-
-
-def _level_of_user() -> int:
-    """The `stacklevel` of the line that made the call, by operator or by function."""
-    level, frame = 0, inspect.currentframe()
-    while frame and frame.f_globals.get("__name__", "").startswith(
-        ("ufuncs.gpu.", "numpy.lib.mixins")
-    ):
-        level, frame = level + 1, frame.f_back
-    return level
+        user = user.f_back
+    # NumPy's warning names the innermost Python frame, so call from one that bears the user's line.
+    relay = (lambda call, *args: call(*args)).__code__
+    relay = relay.replace(co_filename=user.f_code.co_filename, co_firstlineno=user.f_lineno)
+    types.FunctionType(relay, user.f_globals)(report_errors, name, flags)

@@ -8,15 +8,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ufuncs._compose.program import Program
-from ufuncs.gpu._flags import DIVIDE_BY_ZERO, FLAGS_OF_DIVISION, OVERFLOW
+from ufuncs._operations import DIVIDED_BY_ZERO, OPERATIONS, OVERFLOWED
+from ufuncs.gpu._flags import FLAGS_OF_DIVISION
 
 CHUNK_BYTES = 16  # what one invocation writes to each result
 GROUP_SIZE = 256
 PARAMETER_ROWS = 1024  # of 16 bytes: the uniform block that every driver must offer
 
 _BITWISE = {"bitwise_and", "bitwise_or", "bitwise_xor"}
-_FUNCTIONS = _BITWISE | {"invert", "left_shift", "right_shift", "minimum", "maximum"}
-_FUNCTIONS |= {"add", "subtract", "multiply", "negative", "absolute"}
 
 
 class Access(NamedTuple):
@@ -52,8 +51,8 @@ def source(kernel: Kernel, has_int64: bool) -> str:
         "PASSES": "1u" if by_chunk else "LANES",
         "GROUP_SIZE": GROUP_SIZE,
         "PARAMETER_ROWS": PARAMETER_ROWS,
-        "DIVIDE_BY_ZERO": f"{DIVIDE_BY_ZERO}u",
-        "OVERFLOW": f"{OVERFLOW}u",
+        "DIVIDE_BY_ZERO": f"{DIVIDED_BY_ZERO}u",
+        "OVERFLOW": f"{OVERFLOWED}u",
     }
     library = ["wide" if dtype.itemsize == 8 else "narrow", "operations", "locate"]
 
@@ -109,7 +108,7 @@ def _statements(kernel: Kernel, by_chunk: bool) -> list[str]:
                 divisions[args] = f"division{index}"
                 lines.append(f"Division division{index} = divide({values});")
             value = f"{op}({divisions[args]}, raised)"
-        elif op in _FUNCTIONS:
+        elif op in OPERATIONS:
             value = f"{op}({values})"
         else:
             raise TypeError(f"the GPU has no operation {op!r}")

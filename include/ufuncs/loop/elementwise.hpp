@@ -1,26 +1,12 @@
-// Runs a binary operation over whatever layout NumPy hands to a loop. An operation has:
-//
-//   U                      its unsigned lane type
-//   Register               the vector type that suits it
-//   nout                   1 or 2
-//   Kernel<V>              maps two registers to Results, and gathers bits in `errors`
-//   with_kernel_for        passes on the best kernel for one second operand
-//   is_mask                an AND: cheap, commutative and idempotent, so it may reduce in any order
+// Runs a binary operation over whatever layout NumPy hands to a loop. `Op` is a Looped.
 #pragma once
 
 #include "gather.hpp"
-#include "../kernels.h"
+#include "looped.hpp"
 #include "overlap.h"
+#include "reduce.hpp"
 
 namespace {
-
-template <class V> struct Results { V first, second; };
-
-template <int nout, class V>
-UF_INLINE void store_results(Results<V> results, char *first, char *second) {
-    results.first.store(first);
-    if constexpr (nout == 2) results.second.store(second);
-}
 
 // Right for any overlap, since each element is stored before the next is loaded.
 template <class Op>
@@ -50,8 +36,9 @@ template <class Kernel, class = void> constexpr bool has_batches = false;
 template <class Kernel> constexpr bool has_batches<Kernel, std::void_t<decltype(Kernel::batch)>> =
     true;
 
-// At least one register's worth, with no masks and no filler lanes: the first and last registers
-// overlap the aligned ones between. They are stored last, so that in place no result is read back.
+// At least one register's worth, with no partial loads and no filler lanes: the first and last
+// registers overlap the aligned ones between. They are stored last, so that in place no result is
+// read back.
 template <class Op, bool fixed_b, class Kernel>
 UF_NOINLINE unsigned run_contiguous(Kernel kernel, const char *a, const char *b, char *first,
                                     char *second, ptrdiff_t n) {
@@ -65,7 +52,7 @@ UF_NOINLINE unsigned run_contiguous(Kernel kernel, const char *a, const char *b,
     };
     const Results<V> head = at(0), tail = at(last);
     ptrdiff_t i = width - ptrdiff_t(std::uintptr_t(first) % width) / size * size;
-    if constexpr (Op::is_mask || (fixed_b && size <= 2)) {
+    if constexpr (Op::is_cheap || (fixed_b && size <= 2)) {
         // For a cheap kernel, loads go ahead of stores: a load just after a store to the same place
         // in another 4 KB page stalls, and arrays of one size often lie that way.
         for (; i + 3 * width < last; i += 4 * width) {
@@ -115,8 +102,8 @@ UF_INLINE unsigned run_kernel(const Kernel &kernel, char *const *args, ptrdiff_t
     const bool dense_output = steps[2] == size && steps[last] == size;
     if (dense_output && steps[0] == size && (fixed_b || steps[1] == size))
         return run_contiguous<Op, fixed_b>(kernel, args[0], args[1], args[2], args[last], n);
-    // Buffering element by element costs more than a mask does.
-    if (Op::is_mask &&
+    // Buffering element by element costs more than a cheap kernel does.
+    if (Op::is_cheap &&
         !(dense_output && Gather<U>::is_fast(steps[0], n) && Gather<U>::is_fast(steps[1], n)))
         return run_sequential<Op>(args, n, steps);
     return run_strided<Op, fixed_b>(kernel, args, n, steps);
@@ -130,7 +117,7 @@ unsigned run_independent(char *const *args, ptrdiff_t n, const ptrdiff_t *steps)
             return run_kernel<Op, true>(kernel, args, n, steps);
         });
     }
-    if constexpr (Op::is_mask) {
+    if constexpr (Op::commutes) {
         if (steps[0] == 0) {
             char *const swapped_args[] = {args[1], args[0], args[2]};
             const ptrdiff_t swapped_steps[] = {steps[1], 0, steps[2]};
@@ -141,46 +128,14 @@ unsigned run_independent(char *const *args, ptrdiff_t n, const ptrdiff_t *steps)
                                  steps);
 }
 
-// Folds at least one register's worth into `total`. Reading an element twice is harmless.
-template <class Op, class V> V fold_mask(V total, const char *from, ptrdiff_t n) {
-    constexpr ptrdiff_t width = sizeof(V);
-    const ptrdiff_t last = n * ptrdiff_t(sizeof(typename Op::U)) - width;
-    const auto fold = [](V a, V b) { return typename Op::template Kernel<V>{}(a, b).first; };
-    ptrdiff_t at = 0;
-    for (; at + 3 * width < last; at += 4 * width) {
-        total =
-            fold(total, fold(fold(V::load(from + at), V::load(from + at + width)),
-                             fold(V::load(from + at + 2 * width), V::load(from + at + 3 * width))));
-    }
-    for (; at < last; at += width) total = fold(total, V::load(from + at));
-    return fold(total, V::load(from + last));
-}
-
 template <class Op>
-UF_NOINLINE void reduce_mask(char *result, const char *from, ptrdiff_t n, ptrdiff_t step) {
-    using U = typename Op::U;
-    using V = typename Op::Register;
-    V totals = V::splat(One<U>::load(result).raw);
-    Gather<U> source(from, step, n);
-    for (ptrdiff_t start = 0, count; start < n && any(totals); start += count) {
-        count = next_block<U>(n - start);
-        totals = fold_mask<Op>(totals, source.read(start, count), count);
-    }
-    U lanes[sizeof(V) / sizeof(U)];
-    totals.store((char *)lanes);
-    One<U> total = {all_ones<U>};
-    for (const U lane : lanes) total.raw &= lane;
-    total.store(result);
-}
-
-template <class Op>
-UF_NOINLINE unsigned run_long(char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
+UF_NOINLINE unsigned run_by_overlap(char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
     using U = typename Op::U;
     const uf_order order = uf_classify(args, n, steps, 2, Op::nout, sizeof(U));
     if (order == UF_INDEPENDENT) return run_independent<Op>(args, n, steps);
-    if constexpr (Op::is_mask) {
+    if constexpr (Op::reduces_in_any_order) {
         if (order == UF_REDUCTION && Gather<U>::is_fast(steps[1], n)) {
-            reduce_mask<Op>(args[2], args[1], n, steps[1]);
+            reduce<Op>(args[2], args[1], n, steps[1]);
             return 0;
         }
     }
@@ -191,7 +146,7 @@ template <class Op> unsigned loop(char *const *args, ptrdiff_t n, const ptrdiff_
     constexpr ptrdiff_t worth_setting_up = 12;
     constexpr ptrdiff_t lanes = sizeof(typename Op::Register) / sizeof(typename Op::U);
     return n < worth_setting_up || n < lanes ? run_sequential<Op>(args, n, steps)
-                                             : run_long<Op>(args, n, steps);
+                                             : run_by_overlap<Op>(args, n, steps);
 }
 
 }  // namespace

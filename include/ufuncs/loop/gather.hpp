@@ -6,9 +6,9 @@
 namespace {
 
 constexpr ptrdiff_t block_bytes = 2048;
-constexpr ptrdiff_t buffer_bytes = block_bytes + sizeof(WideLanes<u8>);
+constexpr ptrdiff_t buffer_bytes = block_bytes + sizeof(PairedLanes<u8>);
 
-// The last block takes in any remnant shorter than a register.
+// The last block takes in any remnant of less than a register.
 template <class U> ptrdiff_t next_block(ptrdiff_t remaining) {
     constexpr ptrdiff_t size = sizeof(U);
     return remaining <= buffer_bytes / size ? remaining : block_bytes / size;

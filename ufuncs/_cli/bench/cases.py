@@ -13,6 +13,7 @@ import numpy as np
 import ufuncs
 from ufuncs._cli.bench.measure import SPOILED, Array, Call, Case, Race, Within
 from ufuncs._cli.bench.peers import JOBS, Peer
+from ufuncs._elementwise import UFUNCS
 
 CACHED, LARGE = 65_536, 16_000_000
 SIGNED = ["int8", "int16", "int32", "int64"]
@@ -24,12 +25,17 @@ def numpy_ceiling(a: Array, b: Array, out: tuple[Array]) -> Any:
     return np.add(quotient, remainder != 0, out=out)
 
 
+TITLES = {
+    "floor_divide": "a // b",
+    "remainder": "a % b",
+    "divmod": "divmod",
+    "ceil_divide": "ceiling",
+    "bitwise_and": "a & b",
+}
+# Our ufunc and NumPy's way, by title.
 OPERATIONS: dict[str, tuple[np.ufunc, Callable[..., Any]]] = {
-    "a // b": (ufuncs.floor_div_int, np.floor_divide),
-    "a % b": (ufuncs.remainder_int, np.remainder),
-    "divmod": (ufuncs.divmod_int, np.divmod),
-    "ceiling": (ufuncs.ceil_div_int, numpy_ceiling),
-    "a & b": (ufuncs.bitwise_and, np.bitwise_and),
+    TITLES[operation.name]: (ufunc, operation.twin or numpy_ceiling)
+    for operation, ufunc in UFUNCS.items()
 }
 
 
@@ -117,7 +123,7 @@ def and_reduction(dtype: str) -> Race:
     return Race(partial(ufuncs.bitwise_and.reduce, a), {"numpy": partial(np.bitwise_and.reduce, a)})
 
 
-def masks(peers: list[Peer]) -> Iterator[Case]:
+def ands(peers: list[Peer]) -> Iterator[Case]:
     group, race = "a & b, 65,536 elements", partial(elementwise, peers, "a & b")
     for dtype in ("uint8", "int32", "int64", "bool"):
         scalar = True if dtype == "bool" else 15
@@ -207,8 +213,8 @@ def flips(quick: bool, peers: list[Peer]) -> Iterator[Case]:
             "reverse", f"{dtype}, 1080 x 1920", partial(race, dtype, (1080, 1920), (1,), "reverse")
         )
     for n, axis in itertools.product((4, 64, 512), (0, 1)):
-        small = partial(race, "float64", (n, n), (axis,), "new array")
-        yield Case("flip into a new array", f"float64, {n} x {n}, axis {axis}", small)
+        fresh = partial(race, "float64", (n, n), (axis,), "new array")
+        yield Case("flip into a new array", f"float64, {n} x {n}, axis {axis}", fresh)
 
 
 @contextmanager
@@ -303,7 +309,7 @@ def patching() -> Iterator[Case]:
 
 def cases(quick: bool, peers: list[Peer]) -> Iterator[Case]:
     yield from division(quick, peers)
-    yield from masks(peers)
+    yield from ands(peers)
     yield from flips(quick, peers)
     yield from awkward(quick)
     yield from composed(quick, peers)

@@ -6,7 +6,7 @@
 // Below, N is the lane's width and 2^(l-1) < d <= 2^l.
 #pragma once
 
-#include "signs.hpp"
+#include "rules.hpp"
 
 namespace {
 
@@ -39,6 +39,43 @@ template <class U> U ceil_fraction(U high, U d) {
     }
 }
 
+// Plain data, the same on every target, so that a program can keep it.
+struct Divisor {
+    u64 value, multiplier;
+    int shift;
+    // For the cheaper ways of by_scalar_64.hpp.
+    bool fits_double;
+    int shift_31;
+    u64 multiplier_31;
+    double reciprocal;
+};
+
+// Each multiplier is ceil(2^k / d), so e < d <= 2^l.
+template <class T> UF_INLINE Divisor prepare(Bits<T> value) {
+    using U = Bits<T>;
+    constexpr bool is_signed = std::is_signed_v<T>;
+    const U d = is_signed && value >= sign_bit<U> ? U(U(0) - value) : value;
+    Divisor divisor = {};
+    divisor.value = value;
+    divisor.shift = ceil_log2(d) - 1;
+    const U half = U(U(1) << divisor.shift);
+    if constexpr (bits<U> == 8) {
+        divisor.multiplier = ceil_fraction<u16>(1, d);  // k = 16, and x and e are under 2^8
+    } else if constexpr (is_signed) {
+        divisor.multiplier = ceil_fraction(half, d);  // k = N - 1 + l, and x <= 2^(N-1)
+    } else {
+        // k = N + l, and x < 2^N. The multiplier's top bit, 2^N, is applied by adding x.
+        divisor.multiplier = ceil_fraction(U(half - d + half), d);
+    }
+    if constexpr (bits<U> == 64) {
+        divisor.fits_double = d < int52_limit;
+        divisor.shift_31 = value < sign_bit<u32> ? 32 + divisor.shift : 0;
+        divisor.multiplier_31 = ((u64(1) << divisor.shift_31) - 1) / value + 1;
+        divisor.reciprocal = 1 / double(std::int64_t(value));
+    }
+    return divisor;
+}
+
 template <class U, class V, bool is_signed> class ByMultiplier {
     using Multiplier = std::conditional_t<bits<U> == 8, u16, U>;
 
@@ -57,20 +94,10 @@ template <class U, class V, bool is_signed> class ByMultiplier {
     }
 
 public:
-    explicit ByMultiplier(U divisor) : fold_(V::splat(divisor)) {
-        const U d = is_signed && divisor >= sign_bit<U> ? U(U(0) - divisor) : divisor;
-        shift_ = ceil_log2(d) - 1;
-        const U half = U(U(1) << shift_);
-        // Each multiplier is ceil(2^k / d), so e < d <= 2^l.
-        if constexpr (bits<U> == 8) {
-            multiplier_ = ceil_fraction<u16>(1, d);  // k = 16, and x and e are under 2^8
-        } else if constexpr (is_signed) {
-            multiplier_ = ceil_fraction(half, d);  // k = N - 1 + l, and x <= 2^(N-1)
-        } else {
-            // k = N + l, and x < 2^N. The multiplier's top bit, 2^N, is applied by adding x.
-            multiplier_ = ceil_fraction(U(half - d + half), d);
-        }
-    }
+    UF_INLINE explicit ByMultiplier(const Divisor &divisor)
+        : fold_(V::splat(U(divisor.value))),
+          multiplier_(Multiplier(divisor.multiplier)),
+          shift_(divisor.shift) {}
 
     UF_INLINE Divided<V> operator()(V a, V b) const {
         if constexpr (!is_signed) return with_remainder(a, b, unsigned_quotient(a));
@@ -83,50 +110,5 @@ public:
 template <class U, class V, bool is_signed> struct FixedDivisor : ByMultiplier<U, V, is_signed> {
     using ByMultiplier<U, V, is_signed>::ByMultiplier;
 };
-
-#ifdef UF_VECTORS
-
-// A 64-bit multiply takes four vector ones, and most real data needs far fewer bits. So there
-// are three ways, and a call drops to a dearer one for good when a register's values need it.
-template <bool is_signed> class FixedDivisor<u64, Wide64, is_signed> {
-    ByMultiplier<u64, V64, is_signed> by_multiplier_;
-    bool is_short_, is_small_;
-    int short_shift_;
-    u64 short_multiplier_;
-    double divisor_, reciprocal_;
-
-public:
-    explicit FixedDivisor(u64 divisor)
-        : by_multiplier_(divisor),
-          is_short_(divisor < sign_bit<u32>),
-          is_small_(all_within<is_signed, 51>(Wide64::splat(divisor))),
-          short_shift_(is_short_ ? 31 + ceil_log2(divisor) : 0),
-          short_multiplier_(((u64(1) << short_shift_) - 1) / divisor + 1),
-          divisor_(double(std::int64_t(divisor))),
-          reciprocal_(1 / divisor_) {}
-
-    UF_INLINE Divided<Wide64> operator()(Wide64 a, Wide64 b) {
-        is_short_ = is_short_ && all_within<false, 31>(a);
-        if (is_short_) {
-            // As for int32: k = 31 + l, x < 2^31, and the multiplier fits 32 bits.
-            const Wide64 q = mul_low_halves(a, Wide64::splat(short_multiplier_)) >> short_shift_;
-            return {q, a - mul_low_halves(q, b)};
-        }
-        is_small_ = is_small_ && all_within<is_signed, 48>(a);
-        if (is_small_) {
-            // a / d is a multiple of 1 / |d|. Adding half of that keeps its floor, and puts it
-            // 1 / (2 |d|) or more from any whole number. Three roundings move it under 1 / (4 |d|).
-            const WideDoubles x = small_to_doubles(a);
-            const WideDoubles half_step = WideDoubles::splat(0.5 * magnitude(reciprocal_));
-            return from_ratio(x, WideDoubles::splat(divisor_),
-                              x * WideDoubles::splat(reciprocal_) + half_step);
-        }
-        const Divided<V64> low = by_multiplier_(a.low, b.low),
-                           high = by_multiplier_(a.high, b.high);
-        return {{low.quotient, high.quotient}, {low.remainder, high.remainder}};
-    }
-};
-
-#endif
 
 }  // namespace

@@ -1,0 +1,51 @@
+// How a row of operations.h finds its kernel: the class `op::name<T>`, where T is a C++ type.
+//
+// Most kernels have one function, `apply`, from registers to a register. It is written over the
+// verbs, so it serves one lane and whole vectors alike. Integer lanes are unsigned whatever T is.
+#pragma once
+
+#include "../operations.h"
+#include "../simd/target.hpp"
+
+namespace {
+
+template <uf_type type> struct TypeOf;
+#define UF_NAME_TYPE(name, type, kind, argument) \
+    template <> struct TypeOf<UF_##name> { using Type = type; };
+UF_TYPES(UF_NAME_TYPE, )
+
+// Each is declared here, so one that nobody defines fails the build.
+namespace op {
+#define UF_DECLARE_OP(name, nin, nout, types, errors, identity, facts, cost) \
+    template <class T> struct name;
+UF_OPERATIONS(UF_DECLARE_OP)
+}  // namespace op
+
+template <uf_op code, class T> struct KernelOf;
+#define UF_NAME_KERNEL(name, nin, nout, types, errors, identity, facts, cost) \
+    template <class T> struct KernelOf<UF_##name, T> { using Type = op::name<T>; };
+UF_OPERATIONS(UF_NAME_KERNEL)
+
+template <uf_op code, uf_type type> using Op =
+    typename KernelOf<code, typename TypeOf<type>::Type>::Type;
+
+template <class T> constexpr bool is_float = std::is_floating_point_v<T>;
+template <class T> constexpr bool is_signed_integer = std::is_signed_v<T> && !is_float<T>;
+template <class T> using LaneOf = std::conditional_t<is_float<T>, T, Bits<T>>;
+
+constexpr bool has(uf_op code, int fact) { return uf_operations[code].facts & fact; }
+
+// The type whose kernel serves `type`. Each unsigned type follows its signed one in the list.
+constexpr uf_type kernel_type(uf_op code, uf_type type) {
+    return has(code, UF_SIGNLESS) && uf_types[type].kind == 'i' ? uf_type(type + 1) : type;
+}
+
+template <class V> struct Results { V first, second; };
+
+template <int nout, class V>
+UF_INLINE void store_results(Results<V> results, char *first, char *second) {
+    results.first.store(first);
+    if constexpr (nout == 2) results.second.store(second);
+}
+
+}  // namespace
