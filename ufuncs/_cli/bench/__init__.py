@@ -6,12 +6,14 @@ import json
 import platform
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
+
 import ufuncs
-from ufuncs._cli.bench import cases, peers
+from ufuncs._cli.bench import cases, fused, interleaved, peers
 from ufuncs._cli.bench.measure import Case, Row, measure
 
 
@@ -47,6 +49,29 @@ def _run(chosen: Iterable[Case], seconds: float, table: TextIO) -> list[Row]:
     return rows
 
 
+def _json(machine: dict[str, Any], rows: list[Row]) -> str:
+    """One row a line, and no more digits than mean something, since the docs keep a copy."""
+    lines = []
+    for row in rows:
+        seconds = {name: float(f"{value:.4g}") for name, value in row.seconds.items()}
+        lines.append(json.dumps(dataclasses.asdict(row) | {"seconds": seconds}))
+    return f'{{"machine": {json.dumps(machine)}, "rows": [\n' + ",\n".join(lines) + "\n]}"
+
+
+def _settle_allocator() -> None:
+    """glibc maps fresh pages for any block larger than all it has freed, up to 32 MB.
+
+    Freeing such a block now keeps a row's time from depending on the rows before it.
+    """
+    np.empty(31 * 2**20, np.uint8)
+
+
+def cpu_cases(quick: bool, libraries: list[peers.Peer]) -> Iterator[Case]:
+    yield from cases.cases(quick, libraries)
+    yield from fused.cases(quick, libraries)
+    yield from interleaved.cases(quick)
+
+
 def main(quick: bool, as_json: bool, with_peers: bool, gpu: bool, only: str) -> None:
     ufuncs.restore_numpy()  # or the reference would be our own loops
     config = ufuncs.show_config("dicts")
@@ -63,15 +88,15 @@ def main(quick: bool, as_json: bool, with_peers: bool, gpu: bool, only: str) -> 
         chosen = gpu_cases.cases(quick)
     else:
         libraries = peers.load(ufuncs.get_num_threads()) if with_peers else []
-        machine |= {peer.name: peer.version for peer in libraries}
-        chosen = cases.cases(quick, libraries)
+        for peer in libraries:
+            machine |= peer.facts
+        chosen = cpu_cases(quick, libraries)
 
     table = sys.stderr if as_json else sys.stdout
     print(", ".join(f"{name} {value}" for name, value in machine.items()), file=table)
     print("Our time a call, then each other's time over ours: below 1x is a loss.", file=table)
     chosen = (case for case in chosen if only in f"{case.group}: {case.name}")
+    _settle_allocator()
     rows = _run(chosen, 0.01 if quick else 0.05, table)
     if as_json:
-        print(
-            json.dumps({"machine": machine, "rows": list(map(dataclasses.asdict, rows))}, indent=1)
-        )
+        print(_json(machine, rows))

@@ -29,6 +29,7 @@ class Race:
     ours: Contender
     rivals: Mapping[str, Contender]  # do the same job; the first is the reference for results
     yardsticks: Mapping[str, Contender] = field(default_factory=dict)  # do another, such as a copy
+    once: Mapping[str, Call] = field(default_factory=dict)  # rivals whose first call is what counts
 
 
 class Case(NamedTuple):
@@ -43,6 +44,7 @@ class Row:
     name: str
     seconds: dict[str, float]  # a call; "ufuncs" comes first
     differing: list[str]  # rivals whose results are not the reference's
+    yardsticks: list[str]  # contenders that do another job, so that being slower is no loss
 
 
 class WrongResult(Exception):
@@ -66,8 +68,24 @@ def _take_results(contender: Contender) -> list[Array]:
     return copies
 
 
+def _equal(result: Array, expected: Array) -> bool:
+    has_nan = result.dtype.kind in "fcmM" and expected.dtype.kind in "fcmM"  # or NaT
+    return np.array_equal(result, expected, equal_nan=has_nan)
+
+
 def _same(results: list[Array], expected: list[Array]) -> bool:
-    return len(results) == len(expected) and all(map(np.array_equal, results, expected))
+    return len(results) == len(expected) and all(map(_equal, results, expected))
+
+
+def _same_dtypes(results: list[Array], expected: list[Array]) -> bool:
+    """Objects, which np.frompyfunc gives, stand for any dtype."""
+    return all(e.dtype in (r.dtype, object) for r, e in zip(results, expected, strict=True))
+
+
+def _time_once(call: Call) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
 
 
 def _rounds(contender: Contender, seconds: float) -> Iterator[float]:
@@ -89,11 +107,13 @@ def _rounds(contender: Contender, seconds: float) -> Iterator[float]:
 def measure(case: Case, seconds: float) -> Row:
     """The best of interleaved rounds, over about `seconds` for each contender."""
     race = case.prepare()
-    reference, *others = race.rivals
-    expected, results = _take_results(race.rivals[reference]), _take_results(race.ours)
-    if not _same(results, expected) or [r.dtype for r in results] != [e.dtype for e in expected]:
+    once = {name: _time_once(call) for name, call in race.once.items()}
+    rivals = {**race.rivals, **race.once}
+    reference, *others = rivals
+    expected, results = _take_results(rivals[reference]), _take_results(race.ours)
+    if not _same(results, expected) or not _same_dtypes(results, expected):
         raise WrongResult(f"{case.group}: {case.name} differs from {reference}")
-    differing = [name for name in others if not _same(_take_results(race.rivals[name]), expected)]
+    differing = [name for name in others if not _same(_take_results(rivals[name]), expected)]
     del expected, results
 
     contenders = {"ufuncs": race.ours, **race.rivals, **race.yardsticks}
@@ -103,4 +123,4 @@ def measure(case: Case, seconds: float) -> Row:
     while rounds < 3 or time.perf_counter() < deadline:
         best = {name: min(best[name], next(timer)) for name, timer in timers.items()}
         rounds += 1
-    return Row(case.group, case.name, best, differing)
+    return Row(case.group, case.name, best | once, differing, list(race.yardsticks))

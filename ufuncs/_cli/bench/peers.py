@@ -4,11 +4,14 @@ import functools
 import importlib
 import importlib.util
 import os
+import types
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+import ufuncs
+from ufuncs._cli.bench.jobs import loops, rewrites
 from ufuncs._cli.bench.measure import Array, Call
 
 # Written with operators alone, so that each library can run or trace them.
@@ -26,10 +29,17 @@ class Peer:
     """Each method gives None for a job or dtype that the library does not offer."""
 
     name: str
+    compiles = False  # if so, what `whole_job` gives compiles at its first call
 
     def __init__(self, threads: int) -> None:
         self.library: Any = importlib.import_module(self.name)
-        self.version = str(self.library.__version__)
+        self.facts = {self.name: str(self.library.__version__)}  # for the report's heading
+
+    def warm_up(self) -> None:
+        """Starts the compiler, so that no job's first call pays for that."""
+
+    def whole_job(self, func: Callable[..., Any], args: tuple[Any, ...]) -> Call | None:
+        return None
 
     def elementwise(self, job: str, a: Array, b: Array | int) -> Call | None:
         return None
@@ -67,6 +77,7 @@ class Torch(Peer):
 
 class Jax(Peer):
     name = "jax"
+    compiles = True
 
     def __init__(self, threads: int) -> None:
         os.environ.update(JAX_PLATFORMS="cpu", JAX_ENABLE_X64="1", PJRT_NPROC=str(threads))
@@ -76,6 +87,24 @@ class Jax(Peer):
         jax = self.library
         compiled, resident = jax.jit(function), jax.device_put(arrays)
         return lambda: jax.block_until_ready(compiled(*resident))
+
+    def warm_up(self) -> None:
+        self._jitted(lambda x: x + 1, np.arange(3))()
+
+    def whole_job(self, func: Callable[..., Any], args: tuple[Any, ...]) -> Call | None:
+        names = func.__globals__ | {"np": self.library.numpy}
+        with_jnp = types.FunctionType(func.__code__, names, argdefs=func.__defaults__)
+        arrays = [arg for arg in args if isinstance(arg, np.ndarray)]
+
+        def with_constants(*traced: Any) -> Any:  # in every job, they follow the arrays
+            return with_jnp(*traced, *args[len(arrays) :])
+
+        try:
+            # Through another function, or the first call would find this trace in a cache.
+            self.library.eval_shape(lambda *traced: with_constants(*traced), *arrays)
+        except (TypeError, AttributeError):  # it has no dates, and no writes to an array
+            return None
+        return self._jitted(with_constants, *arrays)
 
     def elementwise(self, job: str, a: Array, b: Array | int) -> Call | None:
         if isinstance(b, int):  # a literal, which the compiler gets to see
@@ -88,11 +117,38 @@ class Jax(Peer):
 
 class Numba(Peer):
     name = "numba"
+    compiles = True
 
     def __init__(self, threads: int) -> None:
         os.environ["NUMBA_NUM_THREADS"] = str(threads)
+        cpu = ufuncs.show_config("dicts")["cpu"]
+        if cpu["target"] == "avx2" and "avx512" in cpu["supported"]:
+            # The desktop Skylake stops at AVX2. With no list of features, the host's are added.
+            os.environ.update(NUMBA_CPU_NAME="skylake", NUMBA_CPU_FEATURES="")
         super().__init__(threads)
         self.target = "parallel" if threads > 1 else "cpu"
+        self.library.extending.register_jitable(loops.floor_div)
+        if (self.library.config.CPU_NAME, self.library.config.CPU_FEATURES) == ("skylake", ""):
+            self.facts["numba held to"] = "avx2"
+
+    def warm_up(self) -> None:
+        self.library.njit(lambda x: x.ravel()[0] + 1)(np.arange(3))
+
+    def whole_job(self, func: Callable[..., Any], args: tuple[Any, ...]) -> Call | None:
+        if self.target == "parallel":  # the loops are written for one thread
+            return None
+        loop = self.library.njit(getattr(loops, func.__name__), error_model="numpy")
+        arrays = [arg for arg in args if isinstance(arg, np.ndarray)]
+        model = func(*args)
+        layouts = [(x.shape, x.dtype) for x in (model if isinstance(model, tuple) else [model])]
+
+        def call() -> tuple[Array, ...]:
+            # NumPy asks for huge pages, and Numba's own allocator does not.
+            results = tuple([np.empty(shape, dtype) for shape, dtype in layouts])
+            loop(*arrays, *results)
+            return results
+
+        return call
 
     def elementwise(self, job: str, a: Array, b: Array | int) -> Call | None:
         if job == "divmod":  # @vectorize has one output
@@ -115,6 +171,10 @@ class Numexpr(Peer):
     def __init__(self, threads: int) -> None:
         super().__init__(threads)
         self.library.set_num_threads(threads)
+
+    def whole_job(self, func: Callable[..., Any], args: tuple[Any, ...]) -> Call | None:
+        rewrite = rewrites.NUMEXPR.get(func.__name__)
+        return functools.partial(rewrite, self.library, *args) if rewrite else None
 
     def elementwise(self, job: str, a: Array, b: Array | int) -> Call | None:
         if job in ("divmod", "ceiling") or a.dtype not in (np.int32, np.int64):
@@ -144,6 +204,10 @@ class OpenCV(Peer):
     def __init__(self, threads: int) -> None:
         super().__init__(threads)
         self.library.setNumThreads(threads)
+
+    def whole_job(self, func: Callable[..., Any], args: tuple[Any, ...]) -> Call | None:
+        rewrite = rewrites.OPENCV.get(func.__name__)
+        return functools.partial(rewrite, self.library, *args) if rewrite else None
 
     def elementwise(self, job: str, a: Array, b: Array | int) -> Call | None:
         if job != "a & b" or a.dtype != np.uint8 or a.ndim == 1 or isinstance(b, int):
