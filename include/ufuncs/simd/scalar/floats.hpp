@@ -107,8 +107,13 @@ UF_INLINE One<u32> narrow_to_int32(One<double> a) { return cast_at_run_time<std:
 
 UF_INLINE One<float> signed_to_floats(One<u32> a) { return {float(signed_value(a))}; }
 UF_INLINE One<double> signed_to_doubles(One<u64> a) { return {double(signed_value(a))}; }
-UF_INLINE One<double> to_doubles(One<u64> a) { return {double(a.raw)}; }
 UF_INLINE One<double> int52_to_doubles(One<u64> a) { return signed_to_doubles(a); }
+// Where x86 lacks the instruction, Clang uses a sum that gives -0 for 0 when rounding downwards.
+UF_INLINE One<double> to_doubles(One<u64> a) {
+    One<u64> result = as<u64>(One<double>{double(a.raw)});
+    UF_HIDE_VALUE(result.raw);
+    return as<double>(and_not(result, One<u64>{sign_bit<u64>}));
+}
 
 UF_INLINE One<u32> floor_to_signed(One<float> a) { return truncate_to_signed(floor(a)); }
 UF_INLINE One<u64> floor_to_int52(One<double> a) { return truncate_to_signed(floor(a)); }
