@@ -1,4 +1,5 @@
-# Builds check_kernels for the architecture of $(CXX), in $(OUT). Run from the repository root.
+# Builds check_kernels, and a check_verbs_<target> for each target, for the architecture of $(CXX),
+# in $(OUT). Run from the repository root.
 ifneq (,$(findstring aarch64,$(shell $(CXX) -dumpmachine)))
 TARGETS = scalar neon
 else
@@ -6,8 +7,17 @@ TARGETS = scalar avx2 avx512
 endif
 FLAGS_avx2 = -mavx2 -mbmi2
 FLAGS_avx512 = -mavx512f -mavx512bw -mavx512dq -mavx512vl -mbmi2
-COMPILE = $(CXX) -std=c++17 -Wall -Wextra -Werror -Iinclude $(CXXFLAGS)
+COMPILE = $(CXX) -std=c++17 -Wall -Wextra -Werror -ffp-contract=off -Iinclude $(CXXFLAGS)
 SOURCES = $(shell find include -type f)
+VERB_SOURCES = $(wildcard tests/native/check_verbs*) $(filter include/ufuncs/simd/%,$(SOURCES))
+
+all: $(OUT)/check_kernels verbs
+verbs: $(TARGETS:%=$(OUT)/check_verbs_%)
+.PHONY: all verbs
+
+$(OUT)/check_verbs_%: $(VERB_SOURCES)
+	@mkdir -p $(OUT)
+	$(COMPILE) -O3 -static $(FLAGS_$*) -DUF_TARGET_$* tests/native/check_verbs.cpp -o $@
 
 $(OUT)/check_kernels: tests/native/check_kernels.cpp $(TARGETS:%=$(OUT)/%.o)
 	$(COMPILE) -O2 -static $^ -o $@

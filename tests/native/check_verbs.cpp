@@ -1,0 +1,44 @@
+// Checks one target's verbs against include/ufuncs/simd/README.md, lane by lane. It is compiled
+// once for each target, with UF_TARGET_<name> defined, and takes no arguments.
+#include "check_verbs_integers.hpp"
+#include "check_verbs_floats.hpp"
+#include "check_verbs_memory.hpp"
+
+namespace {
+
+template <template <class> class Register, class... U> void check_register() {
+    (check_splat<Register<U>>(), ...);
+    check_splat<Register<float>>();
+    check_splat<Register<double>>();
+    (check_integers<Register<U>>(), ...);
+    check_floats<Register<float>>();
+    check_floats<Register<double>>();
+    check_conversions_to_floats<Register<u32>>();
+    check_conversions_to_floats<Register<u64>>();
+    check_widths<Register>();
+}
+
+#ifdef UF_VECTORS
+// A pair only forwards, so one verb of each form stands for the rest.
+void check_pair() {
+    using R = PairedLanes<u64>;
+    check_splat<R>();
+    check_any<R>();
+    CHECK_BINARY(a - b, a - b);
+    CHECK_UNARY(as<u64>(as<u32>(a << 7)) >> 3, a << 7 >> 3);
+    CHECK_UNARY(to_doubles(a), plain_to_double(a));
+}
+#endif
+
+}  // namespace
+
+int main() {
+    prefetch(memory[0].place(1, 0), -1);  // must not fault
+    check_register<One, u8, u16, u32, u64>();
+#ifdef UF_VECTORS
+    check_register<Vec, u8, u16, u32, u64>();
+    check_moves<u8, u16, u32, u64>();
+    check_pair();
+#endif
+    std::printf("verbs, %d bytes a register: %ld lanes right\n", int(sizeof(Lanes<u8>)), checked);
+}
