@@ -1,5 +1,7 @@
 // Checks one target's verbs against include/ufuncs/simd/README.md, lane by lane. It is compiled
-// once for each target, with UF_TARGET_<name> defined, and takes no arguments.
+// once for each target, with UF_TARGET_<name> defined.
+//
+//     check_verbs_<name> [--bochs]
 #include "check_verbs_integers.hpp"
 #include "check_verbs_floats.hpp"
 #include "check_verbs_memory.hpp"
@@ -32,7 +34,8 @@ void check_pair() {
 
 }  // namespace
 
-int main() {
+int main(int argc, char **argv) {
+    under_bochs = argc > 1 && std::strcmp(argv[1], "--bochs") == 0;
     prefetch(memory[0].place(1, 0), -1);  // must not fault
     check_register<One, u8, u16, u32, u64>();
 #ifdef UF_VECTORS

@@ -12,6 +12,10 @@ template <class U> int capped_count(U count) { return count < bits<U> ? int(coun
 template <class U> Operands with_near_count(Operands x) { return {x.a, x.b % (bits<U> + 2)}; }
 Operands int16_and_uint15(Operands x) { return {u32(std::int16_t(x.a)), x.b % 0x8000}; }
 
+// Bochs 2.7 takes a count of exactly 64 for 0 in `vpsravq`.
+bool under_bochs = false;
+Operands without_count_64(Operands x) { return {x.a, x.b == 64 ? 65 : x.b}; }
+
 int count;     // of a shift; the compiler cannot know it
 u16 fraction;  // likewise
 
@@ -34,6 +38,7 @@ template <class R> void check_shifts() {
     for (auto confine : {unconfined, with_near_count<U>}) {
         CHECK_WITHIN(2, confine, shift_left_each(a, b), as_unsigned(a) << capped_count(b));
         CHECK_WITHIN(2, confine, shift_right_each(a, b), as_unsigned(a) >> capped_count(b));
+        if (under_bochs && bits<U> == 64) confine = without_count_64;
         CHECK_WITHIN(2, confine, shift_right_signed_each(a, b), as_signed(a) >> capped_count(b));
     }
 }
