@@ -1,5 +1,7 @@
 """Builds the Cython modules, and the kernels once for each CPU target."""
 
+import itertools
+import os
 import re
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +12,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
-KERNELS = "include/ufuncs/kernels.cpp"
+KERNELS = ["include/ufuncs/interpreter.cpp", "include/ufuncs/kernels.cpp"]
 HEADERS = sorted(path.as_posix() for path in Path("include").rglob("*.h*"))
 STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")  # free-threaded builds have none
 X86_FLAGS = {
@@ -52,27 +54,36 @@ class BuildWithKernels(build_ext):
             flags = [*flags, "/std:c++17", "/fp:precise", "/GR-", "/GL-", "/bigobj"]
         else:
             flags = [*flags, "-std=c++17", "-fno-fast-math", "-fno-exceptions", "-fno-rtti"]
-            flags += ["-falign-loops=32", "-Wall", "-Wextra"]
+            flags += [
+                "-ffp-contract=off",
+                "-fno-math-errno",
+                "-falign-loops=32",
+                "-Wall",
+                "-Wextra",
+            ]
 
-        def compile_for(name: str, own_flags: list[str]) -> str:
+        def compile_for(job: tuple[str, str]) -> str:
+            source, name = job
+            macros = {f"UF_TARGET_{name}": None}
+            macros |= {"UF_TABLE": f"uf_kernels_{name}", "UF_MACHINE": f"uf_machine_{name}"}
             return self.compiler.compile(
-                [KERNELS],
+                [source],
                 output_dir=str(Path(self.build_temp, name)),
-                macros=[(f"UF_TARGET_{name}", None), ("UF_TABLE", f"uf_kernels_{name}")],
-                extra_postargs=flags + own_flags,
+                macros=list(macros.items()),
+                extra_postargs=flags + chosen[name],
             )[0]
 
         chosen = {"scalar": [], **vector_targets(self.plat_name, msvc)}
         # MSVC's compiler object sets itself up on first use, which is not thread-safe.
-        with ThreadPoolExecutor(1 if msvc else len(chosen)) as pool:
-            return list(pool.map(compile_for, chosen, chosen.values()))
+        with ThreadPoolExecutor(1 if msvc else os.cpu_count()) as pool:
+            return list(pool.map(compile_for, itertools.product(KERNELS, chosen)))
 
 
 modules = Extension(
     "ufuncs._core.*",
     ["ufuncs/_core/*.pyx"],
     include_dirs=["include", numpy.get_include()],
-    depends=[KERNELS, *HEADERS],
+    depends=[*KERNELS, *HEADERS],
     define_macros=[
         ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
         ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),

@@ -1,12 +1,14 @@
-// Compiled once for each CPU target, with UF_TARGET_<name> defined and UF_TABLE naming its table.
+// The table of one CPU target. It is compiled once for each; see targets.h.
 #include "targets.h"
 
-// A macOS build asks for every target, whichever architectures it is for.
-#if defined(UF_TARGET_scalar) || (defined(UF_TARGET_neon) ? defined(UF_ARM64) : defined(UF_X86_64))
+#ifdef UF_BUILDS_TARGET
 
+#include "copy/channels.hpp"
 #include "copy/in_place.hpp"
 #include "loop/elementwise.hpp"
 #include "ops/all.hpp"
+
+extern "C" const uf_machine UF_MACHINE;
 
 namespace {
 
@@ -18,6 +20,14 @@ template <uf_op code, uf_type type> constexpr void add_loop(uf_kernels &table) {
     }
 }
 
+void prepare_divisor(uf_divisor *divisor, int type, u64 value) {
+    with_size(uf_types[type].size, [&](auto *lane) {
+        using U = std::remove_pointer_t<decltype(lane)>;
+        *divisor = uf_types[type].kind == 'i' ? prepare<std::make_signed_t<U>>(U(value))
+                                              : prepare<U>(U(value));
+    });
+}
+
 constexpr uf_kernels make_table() {
     uf_kernels table = {};
 #define UF_ADD_LOOP(name, type, kind, code) add_loop<code, UF_##name>(table);
@@ -27,6 +37,9 @@ constexpr uf_kernels make_table() {
     table.copy = copy;
     table.swap = swap;
     table.mirror = mirror;
+    table.machines[UF_VECTOR_MACHINE] = &UF_MACHINE;
+    table.machines[UF_SINGLE_MACHINE] = &uf_single_machine;
+    table.prepare_divisor = prepare_divisor;
     return table;
 }
 

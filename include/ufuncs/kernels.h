@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "copy/box.h"
+#include "loop/program.h"
 #include "operations.h"
 
 #ifdef __cplusplus
@@ -25,6 +26,8 @@ typedef struct {
     uf_box_kernel copy;                        /* dst = src; they are disjoint */
     uf_box_kernel swap;                        /* dst, src = src, dst; they are disjoint */
     uf_box_kernel mirror; /* dst = src, where src is dst with some axes flipped */
+    const uf_machine *machines[UF_MACHINES]; /* every target shares the scalar one's second */
+    void (*prepare_divisor)(uf_divisor *divisor, int type, uint64_t value);
 } uf_kernels;
 
 #ifdef __cplusplus

@@ -8,13 +8,14 @@
 #include <string.h>
 
 /* X(name, C++ type, NumPy's kind, argument) */
-#define UF_TYPES(X, argument)                                                       \
-    X(int8, int8_t, 'i', argument)                                                  \
-    X(uint8, uint8_t, 'u', argument) X(int16, int16_t, 'i', argument)               \
-        X(uint16, uint16_t, 'u', argument) X(int32, int32_t, 'i', argument)         \
-            X(uint32, uint32_t, 'u', argument) X(int64, int64_t, 'i', argument)     \
-                X(uint64, uint64_t, 'u', argument) X(float32, float, 'f', argument) \
-                    X(float64, double, 'f', argument) X(boolean, char, 'b', argument)
+#define UF_TYPES(X, argument)                                                      \
+    X(int8, int8_t, 'i', argument)                                                 \
+    X(uint8, uint8_t, 'u', argument)                                               \
+    X(int16, int16_t, 'i', argument) X(uint16, uint16_t, 'u', argument)            \
+        X(int32, int32_t, 'i', argument) X(uint32, uint32_t, 'u', argument)        \
+            X(int64, int64_t, 'i', argument) X(uint64, uint64_t, 'u', argument)    \
+                X(float32, float, 'f', argument) X(float64, double, 'f', argument) \
+                    X(boolean, char, 'b', argument)
 
 /* The type `char` stands for bool, since a stored bool may be any byte. */
 #define UF_ENUMERATE_TYPE(name, type, kind, argument) UF_##name,
@@ -27,7 +28,9 @@ enum {
     UF_INTEGERS = UF_SIGNED | UF_UNSIGNED,
     UF_FLOATS = 1 << UF_float32 | 1 << UF_float64,
     UF_NUMBERS = UF_INTEGERS | UF_FLOATS,
-    UF_BITS = UF_INTEGERS | 1 << UF_boolean
+    UF_BITS = UF_INTEGERS | 1 << UF_boolean,
+    UF_WORDS = UF_INTEGERS & ~(1 << UF_int8 | 1 << UF_uint8),
+    UF_CONVERTIBLE = 1 << UF_int32 | 1 << UF_int64 | 1 << UF_uint64
 };
 
 /* Errors, numbered as NumPy numbers its floating-point flags. */
@@ -44,8 +47,15 @@ enum {
     UF_IDEMPOTENT = 8, /* f(a, a) = a */
     UF_SATURATES = 16, /* f(a, ~identity) = ~identity, so a reduction can stop there */
     UF_SIGNLESS = 32,  /* signed and unsigned lanes give the same bits */
+    UF_STEPS = 64,     /* the interpreter has steps for it */
+    UF_COMPARES = 128, /* it gives a bool, which a step holds as a mask */
+    UF_EXACT = 256,    /* on floats it raises no flag */
+    UF_INTERNAL = 512, /* no traced program holds it, so the GPU need not know it */
     UF_ANY_ORDER = UF_COMMUTES | UF_ASSOCIATES,
-    UF_LATTICE = UF_ANY_ORDER | UF_IDEMPOTENT | UF_SATURATES | UF_SIGNLESS
+    UF_PICKS_ONE = UF_ANY_ORDER | UF_IDEMPOTENT,
+    UF_TEST = UF_STEPS | UF_COMPARES | UF_EXACT,
+    UF_LOWERED = UF_STEPS | UF_INTERNAL,
+    UF_LATTICE = UF_PICKS_ONE | UF_SATURATES | UF_SIGNLESS
 };
 
 /* An operation that NumPy has bears NumPy's name. Its kernel is `op::name`, under ops/.
@@ -58,19 +68,44 @@ enum {
     X(remainder,    2, 1, UF_INTEGERS, UF_DIVIDED_BY_ZERO,                 UF_NONE, UF_LOOPS, 2) \
     X(divmod,       2, 2, UF_INTEGERS, UF_DIVIDED_BY_ZERO | UF_OVERFLOWED, UF_NONE, UF_LOOPS, 2) \
     X(ceil_divide,  2, 1, UF_INTEGERS, UF_DIVIDED_BY_ZERO | UF_OVERFLOWED, UF_NONE, UF_LOOPS, 2) \
-    X(bitwise_and,  2, 1, UF_BITS,     0, -1,      UF_LOOPS | UF_LATTICE,       1) \
-    X(bitwise_or,   2, 1, UF_BITS,     0, 0,       UF_LATTICE,                  1) \
-    X(bitwise_xor,  2, 1, UF_BITS,     0, 0,       UF_ANY_ORDER | UF_SIGNLESS,  1) \
-    X(invert,       1, 1, UF_INTEGERS, 0, UF_NONE, UF_SIGNLESS,                 1) \
-    X(left_shift,   2, 1, UF_INTEGERS, 0, UF_NONE, UF_SIGNLESS,                 1) \
-    X(right_shift,  2, 1, UF_INTEGERS, 0, UF_NONE, 0,                           1) \
-    X(add,          2, 1, UF_INTEGERS, 0, 0,       UF_ANY_ORDER | UF_SIGNLESS,  1) \
-    X(subtract,     2, 1, UF_INTEGERS, 0, UF_NONE, UF_SIGNLESS,                 1) \
-    X(multiply,     2, 1, UF_INTEGERS, 0, 1,       UF_ANY_ORDER | UF_SIGNLESS,  1) \
-    X(negative,     1, 1, UF_INTEGERS, 0, UF_NONE, UF_SIGNLESS,                 1) \
-    X(absolute,     1, 1, UF_INTEGERS, 0, UF_NONE, 0,                           1) \
-    X(minimum,      2, 1, UF_INTEGERS, 0, UF_NONE, UF_ANY_ORDER | UF_IDEMPOTENT, 1) \
-    X(maximum,      2, 1, UF_INTEGERS, 0, UF_NONE, UF_ANY_ORDER | UF_IDEMPOTENT, 1)
+    X(bitwise_and,  2, 1, UF_BITS,     0, -1,      UF_LOOPS | UF_STEPS | UF_LATTICE,      1) \
+    X(bitwise_or,   2, 1, UF_BITS,     0, 0,       UF_STEPS | UF_LATTICE,                 1) \
+    X(bitwise_xor,  2, 1, UF_BITS,     0, 0,       UF_STEPS | UF_ANY_ORDER | UF_SIGNLESS, 1) \
+    X(invert,       1, 1, UF_BITS,     0, UF_NONE, UF_STEPS | UF_SIGNLESS,                1) \
+    X(left_shift,   2, 1, UF_INTEGERS, 0, UF_NONE, UF_STEPS | UF_SIGNLESS,                1) \
+    X(right_shift,  2, 1, UF_INTEGERS, 0, UF_NONE, UF_STEPS,                              1) \
+    X(count_ones,   1, 1, UF_INTEGERS, 0, UF_NONE, UF_STEPS | UF_SIGNLESS,                3) \
+    X(byteswap,     1, 1, UF_WORDS,    0, UF_NONE, UF_STEPS | UF_SIGNLESS,                1) \
+    X(add,          2, 1, UF_NUMBERS,  0, 0,       UF_STEPS | UF_ANY_ORDER | UF_SIGNLESS, 1) \
+    X(subtract,     2, 1, UF_NUMBERS,  0, UF_NONE, UF_STEPS | UF_SIGNLESS,                1) \
+    X(multiply,     2, 1, UF_NUMBERS,  0, 1,       UF_STEPS | UF_ANY_ORDER | UF_SIGNLESS, 2) \
+    X(divide,       2, 1, UF_FLOATS,   0, UF_NONE, UF_STEPS,                              8) \
+    X(negative,     1, 1, UF_NUMBERS,  0, UF_NONE, UF_STEPS | UF_SIGNLESS | UF_EXACT,     1) \
+    X(absolute,     1, 1, UF_NUMBERS,  0, UF_NONE, UF_STEPS | UF_EXACT,                   1) \
+    X(sqrt,         1, 1, UF_FLOATS,   0, UF_NONE, UF_STEPS,                              8) \
+    X(floor,        1, 1, UF_FLOATS,   0, UF_NONE, UF_STEPS | UF_EXACT,                   2) \
+    X(ceil,         1, 1, UF_FLOATS,   0, UF_NONE, UF_STEPS | UF_EXACT,                   2) \
+    X(trunc,        1, 1, UF_FLOATS,   0, UF_NONE, UF_STEPS | UF_EXACT,                   2) \
+    X(rint,         1, 1, UF_FLOATS,   0, UF_NONE, UF_STEPS | UF_EXACT,                   2) \
+    X(minimum,      2, 1, UF_NUMBERS,  0, UF_NONE, UF_STEPS | UF_PICKS_ONE | UF_EXACT,    1) \
+    X(maximum,      2, 1, UF_NUMBERS,  0, UF_NONE, UF_STEPS | UF_PICKS_ONE | UF_EXACT,    1) \
+    X(equal,        2, 1, UF_NUMBERS,  0, UF_NONE, UF_TEST | UF_COMMUTES | UF_SIGNLESS,   1) \
+    X(not_equal,    2, 1, UF_NUMBERS,  0, UF_NONE, UF_TEST | UF_COMMUTES | UF_SIGNLESS,   1) \
+    X(less,         2, 1, UF_NUMBERS,  0, UF_NONE, UF_TEST,                               1) \
+    X(less_equal,   2, 1, UF_NUMBERS,  0, UF_NONE, UF_TEST,                               1) \
+    X(where,        3, 1, UF_BITS,     0, UF_NONE, UF_STEPS | UF_SIGNLESS | UF_EXACT,     1) \
+    /* Only the passes that suit a program to the CPU make these. Their kernels say what they do. */ \
+    X(to_float,            1, 1, UF_CONVERTIBLE, 0, UF_NONE, UF_LOWERED,               1) \
+    X(to_signed,           1, 1, UF_FLOATS,      0, UF_NONE, UF_LOWERED,               1) \
+    X(multiply_halves,     2, 1, UF_CONVERTIBLE, 0, UF_NONE, UF_LOWERED,               1) \
+    X(multiply_high_shift, 3, 1, UF_WORDS,       0, UF_NONE, UF_LOWERED | UF_SIGNLESS, 2) \
+    X(quotient_by,         2, 1, UF_INTEGERS,    0, UF_NONE, UF_LOWERED,               4) \
+    X(remainder_by,        2, 1, UF_INTEGERS,    0, UF_NONE, UF_LOWERED,               4) \
+    X(shift_and,           3, 1, UF_INTEGERS,    0, UF_NONE, UF_LOWERED,               1) \
+    X(xor_shifted,         2, 1, UF_INTEGERS,    0, UF_NONE, UF_LOWERED,               1) \
+    X(spread,              3, 1, UF_INTEGERS,    0, UF_NONE, UF_LOWERED | UF_SIGNLESS, 1) \
+    X(multiply_add,        3, 1, UF_INTEGERS,    0, UF_NONE, UF_LOWERED | UF_SIGNLESS, 2) \
+    X(clamp,               3, 1, UF_INTEGERS,    0, UF_NONE, UF_LOWERED,               1)
 /* clang-format on */
 
 #define UF_ENUMERATE_OP(name, nin, nout, types, errors, identity, facts, cost) UF_##name,

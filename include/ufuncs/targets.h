@@ -10,6 +10,12 @@
 #define UF_ARM64 1
 #endif
 
+/* The kernels are compiled with UF_TARGET_<name> defined, and UF_TABLE and UF_MACHINE naming what
+ * they export. A macOS build asks for every target, whichever architectures it is for. */
+#if defined(UF_TARGET_scalar) || (defined(UF_TARGET_neon) ? defined(UF_ARM64) : defined(UF_X86_64))
+#define UF_BUILDS_TARGET 1
+#endif
+
 #if defined(UF_X86_64) && defined(_MSC_VER)
 #include <intrin.h>
 #endif
@@ -17,6 +23,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+extern const uf_machine uf_single_machine;
 extern const uf_kernels uf_kernels_scalar, uf_kernels_avx2, uf_kernels_avx512, uf_kernels_neon;
 #ifdef __cplusplus
 }

@@ -131,7 +131,8 @@ unsigned run_independent(char *const *args, ptrdiff_t n, const ptrdiff_t *steps)
 template <class Op>
 UF_NOINLINE unsigned run_by_overlap(char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
     using U = typename Op::U;
-    const uf_order order = uf_classify(args, n, steps, 2, Op::nout, sizeof(U));
+    constexpr ptrdiff_t sizes[] = {sizeof(U), sizeof(U), sizeof(U), sizeof(U)};
+    const uf_order order = uf_classify(args, n, steps, 2, Op::nout, sizes);
     if (order == UF_INDEPENDENT) return run_independent<Op>(args, n, steps);
     if constexpr (Op::reduces_in_any_order) {
         if (order == UF_REDUCTION && Gather<U>::is_fast(steps[1], n)) {

@@ -12,12 +12,12 @@ typedef enum {
     UF_SEQUENTIAL   /* forwards, one element at a time */
 } uf_order;
 
-static inline int uf_disjoint(const char *a, ptrdiff_t a_step, const char *b, ptrdiff_t b_step,
-                              ptrdiff_t n, ptrdiff_t size) {
-    const ptrdiff_t a_reach = (n - 1) * a_step, b_reach = (n - 1) * b_step;
-    const ptrdiff_t b_start = (ptrdiff_t)((uintptr_t)b - (uintptr_t)a);
-    return (a_reach > 0 ? a_reach : 0) + size <= b_start + (b_reach < 0 ? b_reach : 0) ||
-           b_start + (b_reach > 0 ? b_reach : 0) + size <= (a_reach < 0 ? a_reach : 0);
+static inline int uf_disjoint(char *const *args, ptrdiff_t n, const ptrdiff_t *steps,
+                              const ptrdiff_t *sizes, int a, int b) {
+    const ptrdiff_t a_reach = (n - 1) * steps[a], b_reach = (n - 1) * steps[b];
+    const ptrdiff_t b_start = (ptrdiff_t)((uintptr_t)args[b] - (uintptr_t)args[a]);
+    return (a_reach > 0 ? a_reach : 0) + sizes[a] <= b_start + (b_reach < 0 ? b_reach : 0) ||
+           b_start + (b_reach > 0 ? b_reach : 0) + sizes[b] <= (a_reach < 0 ? a_reach : 0);
 }
 
 /* Columns of one array: equal steps, with each element in a gap of the other operand. */
@@ -28,14 +28,15 @@ static inline int uf_interleaved(const char *a, const char *b, ptrdiff_t step, p
 }
 
 static inline uf_order uf_classify(char *const *args, ptrdiff_t n, const ptrdiff_t *steps, int nin,
-                                   int nout, ptrdiff_t size) {
+                                   int nout, const ptrdiff_t *sizes) {
     if (nin == 2 && nout == 1 && args[2] == args[0] && steps[0] == 0 && steps[2] == 0)
-        return uf_disjoint(args[2], 0, args[1], steps[1], n, size) ? UF_REDUCTION : UF_SEQUENTIAL;
+        return uf_disjoint(args, n, steps, sizes, 2, 1) ? UF_REDUCTION : UF_SEQUENTIAL;
     for (int out = nin; out < nin + nout; out++) {
+        const ptrdiff_t size = sizes[out];
         if (steps[out] > -size && steps[out] < size) return UF_SEQUENTIAL;
         for (int other = 0; other < out; other++) {
-            if (uf_disjoint(args[out], steps[out], args[other], steps[other], n, size)) continue;
-            if (steps[other] != steps[out]) return UF_SEQUENTIAL;
+            if (uf_disjoint(args, n, steps, sizes, out, other)) continue;
+            if (steps[other] != steps[out] || sizes[other] != size) return UF_SEQUENTIAL;
             if (other < nin && args[other] == args[out]) continue;
             if (!uf_interleaved(args[out], args[other], steps[out], size)) return UF_SEQUENTIAL;
         }

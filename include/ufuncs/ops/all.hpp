@@ -1,5 +1,9 @@
 // The kernel of every operation in the list.
 #pragma once
 
+#include "arithmetic.hpp"
 #include "bitwise.hpp"
+#include "combined.hpp"
+#include "compare.hpp"
+#include "convert.hpp"
 #include "divide/operations.hpp"

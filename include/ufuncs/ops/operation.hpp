@@ -40,6 +40,40 @@ constexpr uf_type kernel_type(uf_op code, uf_type type) {
     return has(code, UF_SIGNLESS) && uf_types[type].kind == 'i' ? uf_type(type + 1) : type;
 }
 
+// An operand that is the same in every lane. A kernel takes it as a register, unless it has a
+// better way with the number, or no other.
+template <class V> struct Constant {
+    const char *bytes;
+
+    UF_INLINE typename V::Lane value() const { return One<typename V::Lane>::load(bytes).raw; }
+    UF_INLINE operator V() const { return V::splat(value()); }
+};
+
+// Verbs that depend on how T reads its lanes.
+template <class T, class V> UF_INLINE auto is_less(V a, V b) {
+    if constexpr (is_float<T>) return less(a, b);
+    else if constexpr (std::is_signed_v<T>) return less_signed(a, b);
+    else return less_unsigned(a, b);
+}
+
+template <class M, class V> UF_INLINE V choose(M mask, V yes, V no) {
+    using U = typename M::Lane;
+    return as<typename V::Lane>(select(mask, as<U>(yes), as<U>(no)));
+}
+
+template <class V> UF_INLINE V flipped(V a) { return a ^ V::splat(all_ones<typename V::Lane>); }
+
+// Inside namespace op, an operation hides the verb of the same name.
+namespace verb {
+#define UF_FORWARD(name) \
+    template <class... V> UF_INLINE auto name##_(V... operands) { return name(operands...); }
+// clang-format off
+UF_FORWARD(sqrt) UF_FORWARD(floor) UF_FORWARD(ceil) UF_FORWARD(trunc) UF_FORWARD(rint)
+UF_FORWARD(equal) UF_FORWARD(less_equal) UF_FORWARD(count_ones)
+// clang-format on
+#undef UF_FORWARD
+}  // namespace verb
+
 template <class V> struct Results { V first, second; };
 
 template <int nout, class V>

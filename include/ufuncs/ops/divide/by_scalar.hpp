@@ -6,6 +6,7 @@
 // Below, N is the lane's width and 2^(l-1) < d <= 2^l.
 #pragma once
 
+#include "divisor.h"
 #include "rules.hpp"
 
 namespace {
@@ -39,16 +40,7 @@ template <class U> U ceil_fraction(U high, U d) {
     }
 }
 
-// Plain data, the same on every target, so that a program can keep it.
-struct Divisor {
-    u64 value, multiplier;
-    int shift;
-    // For the cheaper ways of by_scalar_64.hpp.
-    bool fits_double;
-    int shift_31;
-    u64 multiplier_31;
-    double reciprocal;
-};
+using Divisor = uf_divisor;
 
 // Each multiplier is ceil(2^k / d), so e < d <= 2^l.
 template <class T> UF_INLINE Divisor prepare(Bits<T> value) {

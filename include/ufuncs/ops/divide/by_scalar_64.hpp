@@ -25,8 +25,8 @@ public:
     UF_INLINE bool takes_31_bits(Pair64 a) {
         return fits_31_bits_ = fits_31_bits_ && all_within<false, 31>(a);
     }
-    UF_INLINE bool takes_48_bits(Pair64 a, Pair64 b) {
-        return fits_48_bits_ = fits_48_bits_ && all_within<is_signed, 48>(a, b);
+    UF_INLINE bool takes_48_bits(Pair64 a) {
+        return fits_48_bits_ = fits_48_bits_ && all_within<is_signed, 48>(a);
     }
 
     // As for int32: k = 31 + l, x < 2^31, and the multiplier fits 32 bits.
@@ -53,7 +53,7 @@ public:
 
     UF_INLINE Divided<Pair64> operator()(Pair64 a, Pair64 b) {
         if (takes_31_bits(a)) return of_31_bits(a, b);
-        return takes_48_bits(a, a) ? of_48_bits(a) : of_64_bits(a, b);
+        return takes_48_bits(a) ? of_48_bits(a) : of_64_bits(a, b);
     }
 };
 

@@ -71,7 +71,49 @@ template <uf_op code, class T> struct Division {
     }
 };
 
+// A step of the interpreter: division by a prepared constant that is not 0, 1 or -1.
+struct TakesDivisor {};
+template <uf_op code, class T> struct ByConstant : TakesDivisor {
+    template <class Accumulator>
+    static UF_INLINE void run(Accumulator &all, const Divisor &divisor) {
+        using U = Bits<T>;
+        using V = typename Accumulator::template Register<U>;
+        constexpr bool is_signed = std::is_signed_v<T>;
+        const auto wanted = [](auto divided) UF_INLINE_LAMBDA {
+            return Rules<code, T>::results_of(divided).first;
+        };
+#ifdef UF_VECTORS
+        if constexpr (std::is_same_v<V, V64>) {
+            // One choice of way serves the whole accumulator.
+            FixedDivisor<u64, Pair64, is_signed> by(divisor);
+            const Pair64 b = Pair64::splat(divisor.value);
+            const Pair64 offset = Pair64::splat(is_signed ? u64(1) << 48 : 0);
+            Pair64 merged = Pair64::splat(0u), moved = merged;
+            all.each_pair([&](Pair64 a) UF_INLINE_LAMBDA { return merged = merged | a, a; });
+            if (by.takes_31_bits(merged))
+                return all.each_pair([&](Pair64 a)
+                                         UF_INLINE_LAMBDA { return wanted(by.of_31_bits(a, b)); });
+            all.each_pair([&](Pair64 a)
+                              UF_INLINE_LAMBDA { return moved = moved | (a + offset), a; });
+            if (by.takes_48_bits(moved - offset))
+                return all.each_pair([&](Pair64 a)
+                                         UF_INLINE_LAMBDA { return wanted(by.of_48_bits(a)); });
+            return all.each_pair([&](Pair64 a)
+                                     UF_INLINE_LAMBDA { return wanted(by.of_64_bits(a, b)); });
+        }
+#endif
+        const ByMultiplier<U, V, is_signed> by(divisor);
+        const V b = V::splat(U(divisor.value));
+        all.template each<U>(
+            [&](auto i) UF_INLINE_LAMBDA { all.set(i, wanted(by(all.template get<U>(i), b))); });
+    }
+};
+
+template <class Kernel> constexpr bool takes_divisor = std::is_base_of_v<TakesDivisor, Kernel>;
+
 namespace op {
+template <class T> struct quotient_by : ByConstant<UF_floor_divide, T> {};
+template <class T> struct remainder_by : ByConstant<UF_remainder, T> {};
 template <class T> struct floor_divide : Division<UF_floor_divide, T> {};
 template <class T> struct remainder : Division<UF_remainder, T> {};
 template <class T> struct divmod : Division<UF_divmod, T> {};

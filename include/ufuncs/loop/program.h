@@ -1,0 +1,121 @@
+/* A program as the interpreter runs it, and the operands of one call.
+ *
+ * The elements of a call are numbered in one row, and taken a block at a time. Each stage of the
+ * program runs over the whole block before the next stage starts. Most stages are steps of one lane
+ * width, which work on an accumulator of eight registers: a pass. Values that outlive a step wait
+ * in places, which are small enough to stay in the first-level cache. */
+#ifndef UFUNCS_PROGRAM_H
+#define UFUNCS_PROGRAM_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "../operations.h"
+#include "../ops/divide/divisor.h"
+
+/* Beside the floating-point errors: an element was out of bounds, or the like. */
+enum { UF_REJECTED = 16, UF_FLOAT_ERRORS = 15 };
+
+enum {
+    UF_BLOCK_BYTES = 4096,     /* of the widest value in a block */
+    UF_MOST_SCRATCH = 1 << 20, /* for each thread */
+    UF_CALL_OPERANDS = 5       /* the most that a stage passes to a loop */
+};
+
+/* The operations that only move values. Their numbers follow those of operations.h. */
+enum { UF_load = UF_OP_COUNT, UF_store, UF_signal, UF_return };
+
+/* Where a step finds an operand. */
+typedef enum { UF_ACCUMULATOR, UF_MEMORY, UF_IMMEDIATE } uf_origin;
+
+typedef union {
+    char immediate[8];
+    const uf_divisor *divisor;
+    struct {
+        int32_t place;
+        int32_t advances; /* -1 if the place holds a block, 0 if only one pass */
+    } memory;
+} uf_source;
+
+typedef void (*uf_step_function)(void); /* its true type is its machine's affair */
+
+typedef struct {
+    uf_step_function function;
+    uf_source sources[2]; /* in order, less the accumulator */
+} uf_step;
+
+/* What identifies a step's function. `type` is the accumulator's, and `stored` is that in memory
+ * for a load or a store. */
+typedef struct {
+    int op, type, stored;
+    uf_origin origins[3];
+} uf_step_key;
+
+typedef void (*uf_numpy_loop)(char **args, const ptrdiff_t *n, const ptrdiff_t *steps, void *data);
+
+typedef enum { UF_RUN_STEPS, UF_RUN_LOOP, UF_RUN_NUMPY, UF_RUN_LOOKUP } uf_stage_kind;
+
+typedef struct {
+    uf_stage_kind kind;
+    unsigned muted; /* errors that np.errstate ignores here */
+    int first_step, lane_bytes;
+    int op, type; /* of a loop of ours */
+    uf_numpy_loop function;
+    void *data;
+    int table; /* of a look-up */
+    int nin, nout, places[UF_CALL_OPERANDS];
+} uf_stage;
+
+typedef enum { UF_OPERAND, UF_ONE_PASS, UF_ONE_BLOCK, UF_ONE_VALUE } uf_place_kind;
+
+/* The operands come first: the inputs, then the outputs. */
+typedef struct {
+    uf_place_kind kind;
+    int size;       /* of an element */
+    uint64_t value; /* for UF_ONE_VALUE, as uf_store_bits leaves it */
+} uf_place;
+
+enum { UF_VECTOR_MACHINE, UF_SINGLE_MACHINE, UF_MACHINES };
+
+typedef struct {
+    int nin, nout, place_count, stage_count;
+    const uf_place *places;
+    const uf_stage *stages;
+    const uf_step *steps[UF_MACHINES]; /* each stage's are followed by one that returns */
+    int narrowest_lane, widest_value;  /* in bytes */
+    unsigned float_errors;             /* that the hardware's flags may report */
+    int calls_numpy;                   /* whose loops need aligned operands */
+    int writes_last;                   /* no input is read after an output is written */
+} uf_program;
+
+/* An operand, over axes of its own that number the call's elements in C order. */
+typedef struct {
+    ptrdiff_t length, step;
+} uf_extent;
+
+typedef struct {
+    char *data;
+    int ndim; /* at least 1 */
+    const uf_extent *axes;
+    int is_also_read; /* an output that is one of the inputs */
+} uf_operand;
+
+typedef struct {
+    const char *data;
+    ptrdiff_t step;
+} uf_table;
+
+typedef struct {
+    const uf_program *program;
+    const uf_operand *operands;
+    const uf_table *tables;
+} uf_call;
+
+/* One way to run programs. `run` does elements start to stop and returns error bits. */
+typedef struct {
+    uf_step_function (*find_step)(const uf_step_key *key); /* null if there is none */
+    ptrdiff_t (*scratch_bytes)(const uf_program *program);
+    unsigned (*run)(const uf_call *call, ptrdiff_t start, ptrdiff_t stop, char *scratch);
+} uf_machine;
+
+#endif

@@ -1,0 +1,204 @@
+// The interpreter's steps: each operation of the list for each type and each way to find its
+// operands, and the steps that move values between the accumulator and memory.
+#pragma once
+
+#include "../ops/all.hpp"
+#include "accumulator.hpp"
+
+namespace {
+
+template <uf_type type> using Lane = LaneOf<typename TypeOf<type>::Type>;
+
+template <uf_origin origin, class L, class Accumulator>
+UF_INLINE auto operand(const Accumulator &all, const char *address, int i) {
+    using V = typename Accumulator::template Register<L>;
+    if constexpr (origin == UF_ACCUMULATOR) return all.template get<L>(i);
+    else if constexpr (origin == UF_MEMORY) return V::load(address + i * sizeof(V));
+    else return Constant<V>{address};
+}
+
+template <class Kernel, class L, uf_origin... origins> struct Apply {
+    template <class Accumulator, size_t... k>
+    static UF_INLINE void run(Accumulator &all, const uf_source *source, Pass pass,
+                              std::index_sequence<k...>) {
+        using V = typename Accumulator::template Register<L>;
+        const char *const addresses[] = {(origins == UF_ACCUMULATOR ? nullptr
+                                          : origins == UF_MEMORY    ? pass.address(*source++)
+                                                                    : (source++)->immediate)...};
+        all.template each<L>([&](int i) UF_INLINE_LAMBDA {
+            all.set(i, Kernel::template apply<V>(operand<origins, L>(all, addresses[k], i)...));
+        });
+    }
+
+    template <class Accumulator>
+    static UF_INLINE void run(Accumulator &all, const uf_source *sources, Pass pass) {
+        run(all, sources, pass, std::make_index_sequence<sizeof...(origins)>());
+    }
+};
+
+template <class Kernel> struct ApplyDivisor {
+    template <class Accumulator>
+    static UF_INLINE void run(Accumulator &all, const uf_source *sources, Pass) {
+        Kernel::run(all, *sources[0].divisor);
+    }
+};
+
+template <class L> struct Splat {
+    template <class Accumulator>
+    static UF_INLINE void run(Accumulator &all, const uf_source *sources, Pass) {
+        using V = typename Accumulator::template Register<L>;
+        const V value = Constant<V>{sources[0].immediate};
+        all.template each<L>([&](int i) UF_INLINE_LAMBDA { all.set(i, value); });
+    }
+};
+
+template <class L, class Stored> struct Load {
+    template <class Accumulator>
+    static UF_INLINE void run(Accumulator &all, const uf_source *sources, Pass pass) {
+        using V = typename Accumulator::template Register<L>;
+        constexpr int narrower = sizeof(L) / sizeof(Stored);
+        const char *const from = pass.address<narrower>(sources[0]);
+        all.template each<L>([&](int i) UF_INLINE_LAMBDA {
+            if constexpr (narrower == 1) all.set(i, V::load(from + i * sizeof(V)));
+            else all.set(i, load_widened<V, Stored>(from + i * (sizeof(V) / narrower)));
+        });
+    }
+};
+
+template <class L, class Stored> struct Store {
+    // Register i of the accumulator's lanes as type To, made from as many registers as it takes.
+    template <class To, class Accumulator> static UF_INLINE auto narrowed(Accumulator &all, int i) {
+        if constexpr (sizeof(To) == sizeof(L)) {
+            return all.template get<L>(i);
+        } else {
+            const auto halve = [](auto... wide) UF_INLINE_LAMBDA {
+                if constexpr (is_float<L> && !is_float<To>) return narrow_to_int32(wide...);
+                else return narrow(wide...);
+            };
+            using Wider = TwiceBits<To>;
+            if constexpr (is_one<typename Accumulator::template Register<L>>)
+                return halve(narrowed<Wider>(all, i));
+            else return halve(narrowed<Wider>(all, 2 * i), narrowed<Wider>(all, 2 * i + 1));
+        }
+    }
+
+    template <class Accumulator>
+    static UF_INLINE void run(Accumulator &all, const uf_source *sources, Pass pass) {
+        using V = typename Accumulator::template Register<Stored>;
+        constexpr int narrower = sizeof(L) / sizeof(Stored);
+        constexpr int count = Accumulator::template count<L> / (is_one<V> ? 1 : narrower);
+        char *const to = pass.address<narrower>(sources[0]);
+        all.template each_of<count>(
+            [&](int i) UF_INLINE_LAMBDA { narrowed<Stored>(all, i).store(to + i * sizeof(V)); });
+    }
+};
+
+// Reports some error bits if any lane of a mask is set.
+template <class L> struct Signal {
+    template <class Accumulator>
+    static UF_INLINE void run(Accumulator &all, const uf_source *sources, Pass pass) {
+        auto merged = all.template get<L>(0);
+        all.template each<L>([&](int i)
+                                 UF_INLINE_LAMBDA { merged = merged | all.template get<L>(i); });
+        if (UF_UNLIKELY(any(merged))) pass.errors() |= One<L>::load(sources[0].immediate).raw;
+    }
+};
+
+// A kernel has a step for those origins with which its `apply` can be called.
+template <uf_origin origin, class V> using Given =
+    std::conditional_t<origin == UF_IMMEDIATE, Constant<V>, V>;
+template <class Kernel, class V, uf_origin... origins> auto takes(int)
+    -> decltype(Kernel::template apply<V>(Given<origins, V>{}...), std::true_type{});
+template <class Kernel, class V, uf_origin...> std::false_type takes(...);
+
+template <class Accumulator> class Steps {
+    template <class Step> static uf_step_function function() {
+        return uf_step_function(
+            typename Accumulator::Function(Accumulator::template function<Step>));
+    }
+
+    // Follows the key's origins, of which exactly one is the accumulator.
+    template <uf_op code, uf_type type, uf_origin... origins>
+    static uf_step_function of_form(const uf_step_key &key) {
+        using Kernel = Op<code, type>;
+        constexpr int known = sizeof...(origins), uses = ((origins == UF_ACCUMULATOR) + ... + 0);
+        constexpr bool commutes = has(code, UF_COMMUTES) && uf_types[type].kind != 'f';
+        if constexpr (uses > 1 || (commutes && known == 1 && uses == 0)) {
+            return nullptr;
+        } else if constexpr (known < uf_operations[code].nin) {
+            switch (key.origins[known]) {
+            case UF_ACCUMULATOR: return of_form<code, type, origins..., UF_ACCUMULATOR>(key);
+            case UF_MEMORY: return of_form<code, type, origins..., UF_MEMORY>(key);
+            default: return of_form<code, type, origins..., UF_IMMEDIATE>(key);
+            }
+        } else if constexpr (uses == 1 &&
+                             decltype(takes<Kernel, One<Lane<type>>, origins...>(0))::value) {
+            return function<Apply<Kernel, Lane<type>, origins...>>();
+        } else {
+            return nullptr;
+        }
+    }
+
+    template <uf_op code, uf_type given> static uf_step_function of_op(const uf_step_key &key) {
+        constexpr uf_type type = kernel_type(code, given);
+        if constexpr (!has(code, UF_STEPS) || !(uf_operations[code].types >> given & 1) ||
+                      given == UF_boolean) {
+            return nullptr;
+        } else if constexpr (takes_divisor<Op<code, type>>) {
+            return function<ApplyDivisor<Op<code, type>>>();
+        } else {
+            static_assert(sizeof(Op<code, type>) > 0, "the operation has no kernel");
+            return of_form<code, type>(key);
+        }
+    }
+
+    template <uf_type type, uf_type stored>
+    static uf_step_function of_move(const uf_step_key &key) {
+        using L = Lane<type>;
+        using Stored = typename TypeOf<stored>::Type;
+        constexpr bool floats = is_float<L> && is_float<Stored>;
+        constexpr bool integers = !is_float<L> && !is_float<Stored> && stored != UF_boolean;
+        if constexpr (sizeof(Stored) == sizeof(L)) {
+            using U = Bits<L>;
+            if (key.op == UF_signal) return function<Signal<U>>();
+            if (key.op == UF_store) return function<Store<U, U>>();
+            return key.origins[0] == UF_MEMORY ? function<Load<U, U>>() : function<Splat<U>>();
+        } else if constexpr (sizeof(Stored) < sizeof(L) && (floats || integers)) {
+            return key.op == UF_load ? function<Load<L, Stored>>()
+                                     : function<Store<L, LaneOf<Stored>>>();
+        } else if constexpr (type == UF_float64 && stored == UF_int32) {
+            return key.op == UF_store ? function<Store<double, u32>>() : nullptr;
+        } else {
+            return nullptr;
+        }
+    }
+
+#define UF_CASE(name, c_type, kind, call) \
+    case UF_##name: return call<first, UF_##name>(key);
+
+    template <uf_op first> static uf_step_function by_type(const uf_step_key &key) {
+        switch (key.type) { UF_TYPES(UF_CASE, of_op) }
+        return nullptr;
+    }
+    template <uf_type first> static uf_step_function by_stored(const uf_step_key &key) {
+        switch (key.stored) { UF_TYPES(UF_CASE, of_move) }
+        return nullptr;
+    }
+
+public:
+    static uf_step_function find(const uf_step_key *key) {
+#define UF_OP_CASE(name, nin, nout, types, errors, identity, facts, cost) \
+    case UF_##name:                                                       \
+        return by_type<UF_##name>(*key);
+#define UF_MOVE_CASE(name, c_type, kind, argument) \
+    case UF_##name: return by_stored<UF_##name>(*key);
+        switch (key->op) {
+            UF_OPERATIONS(UF_OP_CASE)
+        case UF_return: return uf_step_function(Accumulator::last);
+        }
+        switch (key->type) { UF_TYPES(UF_MOVE_CASE, ) }
+        return nullptr;
+    }
+};
+
+}  // namespace

@@ -1,0 +1,273 @@
+// Presents one operand of a program, whatever its layout, as a series of contiguous blocks.
+#pragma once
+
+#include "../copy/channels.hpp"
+#include "program.h"
+
+namespace {
+
+// Stores `n` copies of one element. It may write up to a register beyond them.
+inline void fill(char *to, const char *element, ptrdiff_t n, ptrdiff_t size) {
+    with_size(size, [&](auto *type) UF_INLINE_LAMBDA {
+        using U = std::remove_pointer_t<decltype(type)>;
+        const Lanes<U> copies = Lanes<U>::splat(One<U>::load(element).raw);
+        for (ptrdiff_t at = 0; at < n * size; at += sizeof(copies)) copies.store(to + at);
+    });
+}
+
+// The lanes after the last element repeat it, so they raise no error that it does not.
+inline void pad(char *block, ptrdiff_t n, ptrdiff_t padded, ptrdiff_t size) {
+    if (padded > n) fill(block + n * size, block + (n - 1) * size, padded - n, size);
+}
+
+// A position in an operand. A row is a run along its innermost axis.
+class Cursor {
+    const char *data_;
+    const uf_extent *axes_;
+    int outer_;                   // the number of axes round the rows
+    ptrdiff_t plane_, in_plane_;  // a plane is a run of rows along the next axis
+
+    void find_row() {
+        const char *row = data_ + (outer_ ? in_plane_ * axes_[outer_ - 1].step : 0);
+        ptrdiff_t rest = plane_;
+        for (int axis = outer_ - 2; axis >= 0; axis--) {
+            row += rest % axes_[axis].length * axes_[axis].step;
+            rest /= axes_[axis].length;
+        }
+        here = (char *)row, left = length;
+    }
+
+public:
+    char *here;
+    ptrdiff_t length, step, left;  // of the row; `left` counts from here
+
+    void start(const char *data, const uf_extent *axes, int ndim) {
+        data_ = data, axes_ = axes, outer_ = ndim - 1;
+        length = axes[outer_].length, step = axes[outer_].step;
+    }
+
+    void seek(ptrdiff_t element) {
+        plane_ = in_plane_ = 0;
+        if (element >= length) {
+            const ptrdiff_t row = element / length, rows = axes_[outer_ - 1].length;
+            plane_ = row / rows, in_plane_ = row % rows, element %= length;
+        }
+        find_row();
+        here += element * step, left -= element;
+    }
+
+    // By no more than `left`.
+    UF_INLINE void advance(ptrdiff_t n) {
+        if (n < left) {
+            here += n * step, left -= n;
+        } else if (outer_ && ++in_plane_ < axes_[outer_ - 1].length) {
+            here += axes_[outer_ - 1].step - (length - left) * step, left = length;
+        } else if (outer_) {
+            plane_++, in_plane_ = 0;
+            find_row();
+        }
+    }
+
+    // Calls function(done, count) for each piece of a row in the next `n` elements.
+    template <class F> UF_INLINE void each_piece(ptrdiff_t n, F function) {
+        for (ptrdiff_t done = 0, count; done < n; done += count) {
+            count = smaller(n - done, left);
+            function(done, count);
+            advance(count);
+        }
+    }
+};
+
+class Stream {
+    enum Way {
+        dense,     // rows are contiguous, so a block within one is used where it lies
+        periodic,  // a short pattern that repeats, or one element: the buffer is filled once
+        repeated,  // each element of a dense operand serves the channels of a pixel
+        channels,  // the first channel of pixels; it moves the others' elements too
+        follower,  // one of those others
+        strided
+    } way_;
+    Cursor cursor_;
+    ptrdiff_t size_, period_, phase_;
+    bool in_place_, is_buffered_, tiled_;
+    const ChannelKernels *kernels_;
+    char *planes_[most_channels];
+    char *buffer_;
+    Tile tile_;
+
+    void gather(char *to, ptrdiff_t n) {
+        const ptrdiff_t step = cursor_.step;
+        with_size(size_, [&](auto *type) UF_INLINE_LAMBDA {
+            constexpr ptrdiff_t size = sizeof(*type);
+            cursor_.each_piece(n, [&](ptrdiff_t done, ptrdiff_t count) UF_INLINE_LAMBDA {
+                char *const piece = to + done * size;
+                if (step == size) std::memcpy(piece, cursor_.here, size_t(count * size));
+                else if (step == 0) fill(piece, cursor_.here, count, size);
+                else if (tiled_) tile_.copy_row(piece, cursor_.here, count, 0);
+                else copy_items<size>(piece, cursor_.here, {count, size, step});
+            });
+        });
+    }
+
+    // Whether the operands differ only in where they start, and by less than a pixel.
+    static bool are_channels(const uf_operand &a, const uf_operand &b, ptrdiff_t pixel) {
+        return a.ndim == b.ndim &&
+               std::uintptr_t(b.data) - std::uintptr_t(a.data) < size_t(pixel) &&
+               std::memcmp(a.axes, b.axes, size_t(a.ndim) * sizeof(uf_extent)) == 0;
+    }
+
+public:
+    static constexpr ptrdiff_t longest_period = 1024;  // bytes
+
+    // Room for a block, a pattern's phase, and the overshoot of `fill`.
+    static ptrdiff_t buffer_bytes(ptrdiff_t block, ptrdiff_t size, bool is_input) {
+        return block * size + (is_input ? longest_period : 0) + 128;
+    }
+
+    // Blocks will have up to `block` elements, and the first is at element `start`.
+    void open(const uf_operand &operand, ptrdiff_t size, bool is_input, bool in_place, char *buffer,
+              ptrdiff_t start, ptrdiff_t block) {
+        const uf_extent *const axes = operand.axes;
+        const int ndim = operand.ndim;
+        size_ = size, buffer_ = buffer, in_place_ = in_place, tiled_ = false;
+        cursor_.start(operand.data, axes, ndim);
+        way_ = cursor_.step == size ? dense : strided;
+        if (is_input && axes[0].step == 0 && ndim <= 2 &&
+            (period_ = ndim == 1 ? 1 : axes[1].length) * size <= longest_period) {
+            way_ = periodic, phase_ = period_ == 1 ? 0 : start % period_;
+            if (period_ == 1) return fill(buffer, operand.data, block, size);
+            cursor_.seek(0);
+            gather(buffer, period_);
+            for (ptrdiff_t done = period_, count; done < block + period_; done += count) {
+                count = smaller(done, block + period_ - done);
+                std::memcpy(buffer + done * size, buffer, size_t(count * size));
+            }
+        } else if (is_input && cursor_.step == 0 && ndim > 1 && cursor_.length <= most_channels &&
+                   axes[ndim - 2].step == size) {
+            way_ = repeated, period_ = cursor_.length, phase_ = start % period_;
+            kernels_ = channel_kernels(size, period_);
+            cursor_.start(operand.data, axes, ndim - 1);
+            cursor_.seek(start / period_);
+        } else {
+            cursor_.seek(start);
+            const uf_axis row = {smaller(cursor_.length, block), size, cursor_.step};
+            tiled_ = is_input && way_ == strided && Tile::pays(row, size, block * size, true);
+            if (tiled_) tile_.prepare(&row, 1, size);
+        }
+    }
+
+    // Joins the strided streams that are channels of the same pixels. Outputs must be all of them.
+    static void join_channels(Stream *streams, const uf_operand *operands, int count, bool inputs) {
+        for (int first = 0; first < count; first++) {
+            Stream &leader = streams[first];
+            const ptrdiff_t size = leader.size_, pixel = leader.cursor_.step;
+            if (leader.way_ != strided || pixel < 2 * size || pixel > most_channels * size ||
+                pixel % size)
+                continue;
+            Stream *members[most_channels] = {};
+            int found = 0;
+            for (int other = 0; other < count && found >= 0; other++) {
+                if (streams[other].way_ != strided || streams[other].size_ != size) continue;
+                const ptrdiff_t apart =
+                    std::uintptr_t(operands[other].data) - std::uintptr_t(operands[first].data);
+                if (apart % size) continue;
+                if (apart < 0 && are_channels(operands[other], operands[first], pixel)) {
+                    if (other > first) found = -1;  // its turn to lead will come
+                } else if (are_channels(operands[first], operands[other], pixel) &&
+                           !members[apart / size]) {
+                    members[apart / size] = &streams[other], found++;
+                }
+            }
+            if (found < (inputs ? 1 : pixel / size)) continue;
+            for (int c = 0; c < most_channels; c++) {
+                leader.planes_[c] = members[c] ? members[c]->buffer_ : nullptr;
+                if (members[c]) members[c]->way_ = follower;
+            }
+            leader.way_ = channels, leader.period_ = pixel / size;
+            leader.kernels_ = channel_kernels(size, leader.period_);
+        }
+    }
+
+    bool is_one_value() const { return way_ == periodic && period_ == 1; }
+
+    // Shortens a block so that it ends near the end of a long row, and need not be copied.
+    UF_INLINE ptrdiff_t preferred(ptrdiff_t n, ptrdiff_t granule) const {
+        if (way_ != dense || cursor_.left >= n || cursor_.length < 4 * granule) return n;
+        return smaller(n, cursor_.left < granule ? granule : cursor_.left & -granule);
+    }
+
+    // The next `n` elements of an input, of which `padded` may be read.
+    UF_INLINE char *read(ptrdiff_t n, ptrdiff_t padded) {
+        if (way_ == dense && in_place_ && padded <= cursor_.left && padded == n) {
+            char *const block = cursor_.here;
+            cursor_.advance(n);
+            return block;
+        }
+        return read_into_buffer(n, padded);
+    }
+
+    UF_NOINLINE char *read_into_buffer(ptrdiff_t n, ptrdiff_t padded) {
+        char *block = buffer_;
+        if (way_ == follower || is_one_value()) return block;
+        if (way_ == channels) {
+            const bool is_whole = planes_[period_ - 1] != nullptr;
+            cursor_.each_piece(n, [&](ptrdiff_t done, ptrdiff_t count) {
+                char *planes[most_channels];
+                for (int c = 0; c < period_; c++)
+                    planes[c] = planes_[c] ? planes_[c] + done * size_ : nullptr;
+                kernels_->split(cursor_.here, planes, count,
+                                count - (!is_whole && count == cursor_.left));
+            });
+            for (int c = 1; c < period_; c++)
+                if (planes_[c]) pad(planes_[c], n, padded, size_);
+        } else if (way_ == periodic) {
+            block += phase_ * size_;
+            phase_ = u32(phase_ + n) % u32(period_);
+        } else if (way_ == repeated) {
+            // A pixel that the block only begins is read again for the next.
+            const ptrdiff_t pixels = u32(phase_ + n) / u32(period_), pixel = period_ * size_;
+            cursor_.each_piece(pixels, [&](ptrdiff_t done, ptrdiff_t count) {
+                kernels_->repeat(cursor_.here, buffer_ + done * pixel, count);
+            });
+            block += phase_ * size_;
+            phase_ += n - pixels * period_;
+            if (phase_) fill(buffer_ + pixels * pixel, cursor_.here, phase_, size_);
+        } else {
+            gather(block, n);
+        }
+        pad(block, n, padded, size_);  // only a last block is padded, so a pattern may be spoilt
+        return block;
+    }
+
+    // Where the next `n` elements of an output go, until `write` puts them in the operand.
+    UF_INLINE char *place(ptrdiff_t n, ptrdiff_t padded) {
+        is_buffered_ = !(way_ == dense && in_place_ && padded <= cursor_.left && padded == n);
+        return is_buffered_ ? buffer_ : cursor_.here;
+    }
+
+    UF_INLINE void write(ptrdiff_t n) {
+        if (is_buffered_) write_from_buffer(n);
+        else cursor_.advance(n);
+    }
+
+    UF_NOINLINE void write_from_buffer(ptrdiff_t n) {
+        if (way_ == follower) return;
+        cursor_.each_piece(n, [&](ptrdiff_t done, ptrdiff_t count) {
+            const char *const piece = buffer_ + done * size_;
+            if (way_ == channels) {
+                char *planes[most_channels];
+                for (int c = 0; c < period_; c++) planes[c] = planes_[c] + done * size_;
+                kernels_->merge(planes, cursor_.here, count);
+            } else if (way_ == dense) {
+                std::memcpy(cursor_.here, piece, size_t(count * size_));
+            } else {
+                with_size(size_, [&](auto *type) UF_INLINE_LAMBDA {
+                    constexpr ptrdiff_t size = sizeof(*type);
+                    copy_items<size>(cursor_.here, piece, {count, cursor_.step, size});
+                });
+            }
+        });
+    }
+};
+
+}  // namespace

@@ -1,0 +1,16 @@
+/* A divisor with its multipliers. It is the same on every target, so a program can keep it. */
+#ifndef UFUNCS_DIVISOR_H
+#define UFUNCS_DIVISOR_H
+
+#include <stdint.h>
+
+typedef struct {
+    uint64_t value, multiplier;
+    int shift;
+    /* For the cheaper ways of by_scalar_64.hpp. */
+    int fits_double, shift_31;
+    uint64_t multiplier_31;
+    double reciprocal;
+} uf_divisor;
+
+#endif
