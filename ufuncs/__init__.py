@@ -14,7 +14,7 @@ except ModuleNotFoundError as _error:
     ) from _error
 
 from ufuncs import _elementwise, _settings
-from ufuncs._compose import compose
+from ufuncs._compose import compose, fuse
 from ufuncs._elementwise import bitwise_and, ceil_div_int, divmod_int, floor_div_int, remainder_int
 from ufuncs._flip import flip
 from ufuncs._patch import is_patched, patch_numpy, restore_numpy
@@ -28,6 +28,7 @@ __all__ = [
     "divmod_int",
     "flip",
     "floor_div_int",
+    "fuse",
     "get_num_threads",
     "gpu",
     "is_patched",

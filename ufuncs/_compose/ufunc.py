@@ -1,94 +1,147 @@
-"""`compose`: argument checks, the ufunc's name, and its rule for dtypes."""
+"""`compose`: argument checks, and the ufunc's name."""
 
-import functools
 import inspect
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
-from ufuncs._compose.schedule import schedule
-from ufuncs._compose.trace import ADVICE, trace
-from ufuncs._core.engine import MAX_OPERANDS, make_ufunc, program_of
+from ufuncs._compose.definition import Definition
+from ufuncs._compose.recording import TooManyValues, record
+from ufuncs._compose.refusal import Refusal
+from ufuncs._compose.tape import Tape
+from ufuncs._core.composed import MAX_OPERANDS, definition_of, make_ufunc
 
-__all__ = ["compose", "program_of"]
-
+ADVICE = "np.frompyfunc takes any Python function, at Python's speed"
 _SUFFIX = "_composed"
-_RANGES = [(np.dtype(code), np.iinfo(code).min, np.iinfo(code).max) for code in "bBhHiIlLqQ"]
 
 
+class _Unset:
+    def __repr__(self) -> str:
+        return "<no value>"
+
+
+_UNSET: Any = _Unset()
+
+
+@overload
 def compose(
-    func: Callable[..., object], nin: int | None = None, nout: int | None = None
-) -> np.ufunc:
-    """Turn a Python expression over integer arrays into one fused ufunc.
+    func: Callable[..., object],
+    nin: int | None = None,
+    nout: int | None = None,
+    *,
+    identity: object = ...,
+) -> np.ufunc: ...
+@overload
+def compose(
+    *, nin: int | None = None, nout: int | None = None, identity: object = ...
+) -> Callable[[Callable[..., object]], np.ufunc]: ...
+def compose(
+    func: Any = _UNSET,
+    nin: int | None = None,
+    nout: int | None = None,
+    *,
+    identity: object = _UNSET,
+) -> Any:
+    """Turn a Python function of numbers into a true ufunc that runs in one pass.
 
-    `func` is called once, on stand-in values. The ufunc then runs the operations it made, block by
-    block, with no Python and no full-size temporaries.
+    `func` is called on stand-in values, once for each path through it. The ufunc then runs the
+    operations that it made, with no Python and no full-size temporaries.
 
     Parameters
     ----------
     func : callable
-        May use ``// % divmod & | ^ ~ + - * << >>``, unary minus, ``abs``, the NumPy ufuncs for
-        those, `numpy.minimum`, `numpy.maximum`, this package's elementwise ufuncs, other composed
-        ufuncs and Python int constants. Returns one value or a tuple.
+        May use Python's operators, ``if``, ``and``, ``or``, ``not``, ``in`` a tuple, ``min``,
+        ``max``, ``abs`` and ``divmod``; NumPy's and this package's elementwise ufuncs, and other
+        composed ones; `numpy.where`, `numpy.clip`, ``astype`` and their like. Returns one value or
+        a tuple. Without it, `compose` gives a decorator.
     nin : int, optional
         The number of inputs; by default, that of `func`'s positional parameters.
     nout : int, optional
         The number of outputs. If given, it is checked against what `func` returns.
+    identity : number or None, optional
+        As for `numpy.frompyfunc`: the result of an empty reduction. Giving it, even as None, lets
+        a reduction take several axes.
 
     Returns
     -------
     numpy.ufunc
-        It promotes its inputs to their common integer dtype (int8 if all are bool) and gives what
-        `func` would give on those arrays, wrap-around and warnings included. A call raises
-        TypeError if there is no such dtype, and OverflowError if a constant does not fit it.
+        It promotes its inputs to their common dtype (int8 if all are bool) and gives what `func`
+        would give on that dtype, wrap-around and warnings included. A call raises TypeError if
+        there is no such dtype, and OverflowError if a constant does not fit it.
 
     Raises
     ------
     TypeError
-        If `func` does something else, such as branching on a value, or `nin` or `nout` is wrong.
+        If `func` does something else, has more than 256 paths, or `nin` or `nout` is wrong.
     ValueError
-        If the expression has more than 4032 distinct values, or the ufunc more than 64 operands.
+        If the function has more than 4032 distinct values, or the ufunc more than 64 operands.
 
     See Also
     --------
+    fuse : Takes a function of arrays, and leaves their dtypes as they are.
     numpy.frompyfunc : Takes any function, and calls it for each element.
 
     Examples
     --------
     >>> @ufuncs.compose
-    ... def hour(t):
-    ...     return t // 3600 % 24
-    >>> hour([0, 7200, 90000])
-    array([0, 2, 1])
+    ... def collatz(n):
+    ...     return 3 * n + 1 if n % 2 else n // 2
+    >>> collatz([6, 7])
+    array([ 3, 22])
     """
+    if func is _UNSET:
+        return lambda func: compose(func, nin, nout, identity=identity)
     if not callable(func):
         raise TypeError(f"compose needs a function, not {type(func).__name__}")
     nin = _count_parameters(func) if nin is None else operator.index(nin)
     if nin < 1:
         raise TypeError(f"nin must be at least 1, not {nin}; {ADVICE}")
+    if identity is not _UNSET and not isinstance(
+        identity, int | float | np.number | np.bool | None
+    ):
+        raise TypeError(f"identity must be a number or None, not {type(identity).__name__}")
     _check_operands(nin + 1)
-    try:
-        program = trace(func, nin)
-    except TypeError as error:
-        if _rejects_arguments(func, nin):
-            raise TypeError(f"nin is {nin}, which the function does not take; {ADVICE}") from error
-        raise
-    returned = len(program.outputs)
-    if returned == 0 or (nout is not None and operator.index(nout) != returned):
-        raise TypeError(f"nout is {nout}, but the function returns {returned} values; {ADVICE}")
-    _check_operands(nin + returned)
+    definition = Definition(_safe_name(getattr(func, "__name__", "composed")), _record(func, nin))
+    if definition.nout == 0 or (nout is not None and operator.index(nout) != definition.nout):
+        raise TypeError(
+            f"nout is {nout}, but the function returns {definition.nout} values; {ADVICE}"
+        )
+    _check_operands(nin + definition.nout)
+    if not definition.loops and all(kind is TypeError for kind, _ in definition.failures.values()):
+        raise TypeError(
+            f"compose cannot trace this function: {definition.failures['l'][1]}; {ADVICE}"
+        )
 
-    name = _safe_name(getattr(func, "__name__", "composed"))
-    constants = [args[0] for op, args in program.nodes if op == "constant"]
-    least, most = min(constants, default=0), max(constants, default=0)
-    dtypes = [dtype for dtype, low, high in _RANGES if low <= least and most <= high]
-    doc = inspect.cleandoc(func.__doc__ or "")
-    choose = functools.partial(_choose_dtype, name, least, most)
-    ufunc = make_ufunc(name, doc, program, schedule(program), dtypes, choose)
+    doc, loops = inspect.cleandoc(func.__doc__ or ""), list(definition.loops.values())
+    has_identity = identity is not _UNSET
+    ufunc = make_ufunc(
+        definition.name,
+        doc,
+        definition,
+        nin,
+        loops,
+        identity if has_identity else None,
+        has_identity,
+    )
     _make_findable(ufunc, func)
     return ufunc
+
+
+def _record(func: Callable[..., object], nin: int) -> Tape:
+    try:
+        return record(func, nin)
+    except Refusal as refusal:
+        raise TypeError(f"compose {refusal}; {ADVICE}").with_traceback(
+            refusal.__traceback__
+        ) from None
+    except TooManyValues as error:
+        raise ValueError(f"{error}; {ADVICE}") from None
+    except (TypeError, AttributeError) as error:
+        if _rejects_arguments(func, nin):
+            raise TypeError(f"nin is {nin}, which the function does not take; {ADVICE}") from error
+        raise TypeError(f"compose cannot trace this function: {error}; {ADVICE}") from error
 
 
 def _make_findable(ufunc: np.ufunc, func: Callable[..., object]) -> None:
@@ -99,16 +152,13 @@ def _make_findable(ufunc: np.ufunc, func: Callable[..., object]) -> None:
     if not inspect.isfunction(func):
         return
     name, namespace = ufunc.__name__, func.__globals__
-    earlier = program_of(namespace.get(name))
+    earlier = definition_of(namespace.get(name))
     # The name is ours to rebind only while a decorated `def` is being run again.
     redefined = earlier and namespace.get(func.__qualname__) is namespace[name]
     if name == func.__qualname__ + _SUFFIX and (redefined or name not in namespace):
         namespace[name] = ufunc
     in_main = getattr(ufunc, "__module__", None) == "__main__"
-    if in_main and earlier not in (
-        None,
-        program_of(ufunc),
-    ):
+    if in_main and earlier and repr(earlier.tape) != repr(definition_of(ufunc).tape):
         # Redefined, as in a notebook. dask tells functions apart by their pickles, and would go on
         # using the old one. With no pickle it takes each as new.
         ufunc.__module__ = "ufuncs"
@@ -145,20 +195,3 @@ def _safe_name(name: str) -> str:
     """NumPy, pandas and dask run an operation of their own for a ufunc that bears its name."""
     taken = isinstance(vars(np).get(name), np.ufunc) or hasattr(operator, f"__{name}__")
     return name + _SUFFIX if taken else name
-
-
-def _choose_dtype(name: str, least: int, most: int, given: list[Any], fixed: list[Any]) -> type:
-    """The DType class to run in, from those of the inputs and those that `dtype=` fixed."""
-    scalar_types = [dtype_class.type for dtype_class in fixed or given]
-    dtype = None
-    if all(np.dtype(scalar_type).kind in "biu" for scalar_type in scalar_types):
-        dtype = np.result_type(*(0 if scalar is int else scalar for scalar in scalar_types))
-        if dtype.kind == "b" and not fixed:
-            dtype = np.dtype(np.int8)
-    if dtype is None or dtype.kind not in "iu":
-        names = ", ".join(scalar_type.__name__ for scalar_type in scalar_types)
-        raise TypeError(f"{name} needs a common integer dtype, and there is none for: {names}")
-    for constant in (least, most):
-        if not np.iinfo(dtype).min <= constant <= np.iinfo(dtype).max:
-            raise OverflowError(f"the constant {constant} in {name} is out of bounds for {dtype}")
-    return type(dtype)

@@ -1,20 +1,14 @@
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-
-from ufuncs._compose.program import Program
-from ufuncs._compose.schedule import Schedule
+from typing_extensions import disjoint_base
 
 MAX_OPERANDS: int
-MAX_NODES: int
+REJECTED: int
+MOVES: dict[str, int]
 
-def make_ufunc(
-    name: str,
-    doc: str,
-    program: Program,
-    schedule: Schedule,
-    dtypes: Sequence[np.dtype[Any]],
-    choose_dtype: Callable[[list[Any], list[Any]], type],
-) -> np.ufunc: ...
-def program_of(ufunc: object) -> Program | None: ...
+@disjoint_base
+class Code:
+    def __init__(self, schedule: Any) -> None: ...
+
+def has_loop(ufunc: np.ufunc, types: bytes) -> bool: ...

@@ -1,224 +1,182 @@
-"""Runs a scheduled program as a ufunc: every instruction over one block, then the next block."""
+"""Loads a schedule for the interpreter, and runs it over the thread pool."""
 
-cimport cython
-cimport numpy as cnp
-from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from cpython.object cimport PyObject
-from cpython.ref cimport Py_INCREF
-from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
-from numpy cimport npy_intp
+from cpython.bytearray cimport PyByteArray_AsString
+from cpython.exc cimport PyErr_Occurred
+from libc.stdlib cimport free, malloc
 
-from ufuncs._core.kernels cimport *
 from ufuncs._core.pool cimport run_split, threads_for
 from ufuncs._core.targets cimport kernels
-from ufuncs._core.ufunc_api cimport *
+from ufuncs._core.ufunc_api cimport UFunc, find_loop
 
-import numpy as np
-
-cnp.import_array()
-cnp.import_ufunc()
+cdef extern from "<fenv.h>" nogil:
+    ctypedef struct fenv_t:
+        pass
+    int fegetenv(fenv_t *environment)
+    int fesetenv(const fenv_t *environment)
 
 cdef enum:
-    SCRATCH_BYTES = 32768  # all registers together; about one first-level cache
-    BLOCK_BYTES = 8192  # one register, when there are few
-    CACHE_LINE = 64
-    C_TYPES = 10  # NumPy also tells long from long long, or from int
-    OPERAND_LIMIT = 64
-    BORROWED = -1
+    FEWEST_FOR_VECTORS = 5  # elements
 
-cdef enum Kind:
-    OPERAND, CONSTANT, REGISTER
+MAX_OPERANDS = MOST_OPERANDS
+REJECTED = UF_REJECTED
+MOVES = {"load": UF_load, "store": UF_store, "signal": UF_signal, "return": UF_return}
+cdef dict ORIGINS = {
+    "accumulator": UF_ACCUMULATOR,
+    "memory": UF_MEMORY,
+    "immediate": UF_IMMEDIATE,
+    "divisor": UF_IMMEDIATE,
+}
+cdef dict PLACES = {
+    "operand": UF_OPERAND, "pass": UF_ONE_PASS, "block": UF_ONE_BLOCK, "value": UF_ONE_VALUE
+}
+cdef dict STAGES = {
+    "steps": UF_RUN_STEPS, "loop": UF_RUN_LOOP, "numpy": UF_RUN_NUMPY, "lookup": UF_RUN_LOOKUP
+}
 
-MAX_OPERANDS = OPERAND_LIMIT
-MAX_NODES = SCRATCH_BYTES // 8 - OPERAND_LIMIT  # a register holds at least one 64-bit element
-
-cdef struct Borrowed:
-    legacy_loop function
-    void *data
-
-cdef struct Instruction:
-    int op  # a uf_op, or BORROWED
-    Borrowed borrowed[UF_TYPE_COUNT]
-    int count
-    Kind kinds[4]
-    int numbers[4]
-
-cdef struct Constant:
-    uint64_t as_64
-    uint32_t as_32
-    uint16_t as_16
-    uint8_t as_8
-
-cdef struct Code:
-    int nin, nout, length, registers
-    Instruction *instructions
-    Constant *constants
-
-cdef struct Loop:
-    const Code *code
-    int type
-
-cdef struct Call:
-    const Code *code
-    int type
-    char **args
-    const ptrdiff_t *steps
-    ptrdiff_t block
-
-cdef dict KINDS = {"operand": OPERAND, "constant": CONSTANT, "register": REGISTER}
+cdef struct Split:
+    const uf_machine *machine
+    const uf_call *call
+    ptrdiff_t start, share
+    char *memory
+    fenv_t environment
 
 
-cdef inline char *constant_at(Constant *constant, ptrdiff_t size) noexcept nogil:
-    if size >= 4:
-        return <char *>&constant.as_64 if size == 8 else <char *>&constant.as_32
-    return <char *>&constant.as_16 if size == 2 else <char *>&constant.as_8
-
-
-cdef unsigned run_blocks(void *context, ptrdiff_t start, ptrdiff_t stop, int thread) noexcept nogil:
-    cdef const Call *call = <Call *>context
-    cdef char space[SCRATCH_BYTES + CACHE_LINE]
-    cdef char *scratch = space + (CACHE_LINE - <uintptr_t>space % CACHE_LINE)
-    cdef ptrdiff_t size = uf_types[call.type].size
-    cdef const Instruction *instruction
-    cdef const Borrowed *loop
-    cdef char *args[4]
-    cdef ptrdiff_t steps[4]
-    cdef npy_intp n
-    cdef int at, i, number
-    cdef unsigned errors = 0
-    while start < stop:
-        n = min(call.block, stop - start)
-        for at in range(call.code.length):
-            instruction = &call.code.instructions[at]
-            for i in range(instruction.count):
-                number = instruction.numbers[i]
-                if instruction.kinds[i] == REGISTER:
-                    args[i], steps[i] = scratch + number * call.block * size, size
-                elif instruction.kinds[i] == CONSTANT:
-                    args[i], steps[i] = constant_at(&call.code.constants[number], size), 0
-                else:
-                    steps[i] = call.steps[number]
-                    args[i] = call.args[number] + start * steps[i]
-            if instruction.op == BORROWED:
-                loop = &instruction.borrowed[call.type]
-                loop.function(args, &n, <npy_intp *>steps, loop.data)
-            else:
-                errors |= kernels.loops[instruction.op][call.type](args, n, steps)
-        start += n
-    return errors
-
-
-cdef void run(char **args, const npy_intp *n, const npy_intp *steps, void *data) noexcept nogil:
-    cdef const Loop *loop = <Loop *>data
-    cdef const Code *code = loop.code
-    cdef Call call = Call(code, loop.type, args, <const ptrdiff_t *>steps, 1)
-    cdef ptrdiff_t size = uf_types[loop.type].size, share
-    cdef int threads = 1
-    if uf_classify(args, n[0], call.steps, code.nin, code.nout, size) == UF_INDEPENDENT:
-        share = min(<int>BLOCK_BYTES, SCRATCH_BYTES // max(code.registers, 1))
-        call.block = (share - share % CACHE_LINE if share > CACHE_LINE else share) // size
-        threads = threads_for(n[0] * size * ((code.length + 1) // 2))
-    # NumPy's shift loops clear the flags, and with them what earlier chunks of this call raised.
-    cdef int earlier = fetestexcept(FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW | FE_INVALID)
-    raise_errors(<unsigned>run_split(run_blocks, &call, n[0], threads))
-    if earlier:
-        feraiseexcept(earlier)
-
-
-@cython.internal
-cdef class Owner:
-    """All that a composed ufunc points to. The ufunc holds the only reference."""
-
-    cdef object program, choose_dtype
-    cdef bytes name, doc, types
-    cdef Code code
-    cdef Loop loops[C_TYPES]
-    cdef legacy_loop functions[C_TYPES]
-    cdef void *data[C_TYPES]
-
-    def __dealloc__(self):
-        PyMem_Free(self.code.instructions)
-        PyMem_Free(self.code.constants)
-
-    cdef int load(self, program, schedule) except -1:
-        cdef int at, i
-        cdef uint64_t value
-        cdef Instruction *instruction
-        self.program = program
-        self.code = Code(
-            program.nin,
-            len(program.outputs),
-            len(schedule.instructions),
-            schedule.registers,
-            <Instruction *>PyMem_Malloc(len(schedule.instructions) * sizeof(Instruction)),
-            <Constant *>PyMem_Malloc(len(schedule.constants) * sizeof(Constant)),
-        )
-        if self.code.instructions == NULL or self.code.constants == NULL:
-            raise MemoryError
-        for at, constant in enumerate(schedule.constants):
-            value = constant & 0xFFFF_FFFF_FFFF_FFFF
-            self.code.constants[at] = Constant(
-                value, <uint32_t>value, <uint16_t>value, <uint8_t>value
-            )
-        for at, (op, places) in enumerate(schedule.instructions):
-            instruction = &self.code.instructions[at]
-            instruction.op = op.code if "loops" in op.facts else BORROWED
-            twin = op.twin
-            for dtype in map(np.dtype, "bBhHiIqQ" if instruction.op == BORROWED else ""):
-                i = find_loop(<UFunc *>twin, bytes([dtype.num] * len(places)))
-                if i < 0:
-                    raise TypeError(f"np.{op.name} offers no inner loop for {dtype}")
-                instruction.borrowed[kernel_type(dtype)] = Borrowed(
-                    (<UFunc *>twin).functions[i], (<UFunc *>twin).data[i]
-                )
-            instruction.count = len(places)
-            for i, (kind, number) in enumerate(places):
-                instruction.kinds[i], instruction.numbers[i] = KINDS[kind], number
-        return 0
-
-
-cdef list classes_of(DType **classes, int count):
-    return [<object>classes[i] for i in range(count) if classes[i] != NULL]
-
-
-cdef int promote(PyObject *object_, DType **given, DType **signature, DType **chosen) except -1:
-    cdef UFunc *ufunc = <UFunc *>object_
-    cdef int i
-    # NumPy caches the answer by `given`, which cannot tell a fixed input from a plain one.
-    dtype_class = (<Owner>ufunc.obj).choose_dtype(
-        classes_of(given, ufunc.nin), classes_of(signature + ufunc.nin, ufunc.nout)
+cdef unsigned run_part(void *context, ptrdiff_t start, ptrdiff_t stop, int thread) noexcept nogil:
+    cdef Split *split = <Split *>context
+    if thread:
+        fesetenv(&split.environment)  # the caller's rounding mode
+    return split.machine.run(
+        split.call, split.start + start, split.start + stop, split.memory + thread * split.share
     )
-    for i in range(ufunc.nargs):
-        Py_INCREF(dtype_class)
-        chosen[i] = <DType *>dtype_class
+
+
+def has_loop(ufunc, bytes types):
+    """Whether NumPy lets us call the inner loop for these type numbers."""
+    return find_loop(<UFunc *>ufunc, types) >= 0
+
+
+cdef int load_stage(uf_stage *stage, source) except -1:
+    cdef UFunc *ufunc
+    cdef int i
+    stage.kind, stage.muted = STAGES[source.kind], source.muted
+    stage.nin, stage.nout = len(source.inputs), len(source.outputs)
+    if stage.nin + stage.nout > UF_CALL_OPERANDS:
+        raise ValueError("a stage has too many operands")
+    for i, place in enumerate(source.inputs + source.outputs):
+        stage.places[i] = place
+    if stage.kind == UF_RUN_STEPS:
+        stage.first_step, stage.lane_bytes = source.detail
+    elif stage.kind == UF_RUN_LOOP:
+        stage.op, stage.type = source.detail
+    elif stage.kind == UF_RUN_LOOKUP:
+        stage.table, = source.detail
+    else:
+        owner, types = source.detail
+        ufunc = <UFunc *>owner
+        i = find_loop(ufunc, types)
+        if i < 0:
+            raise TypeError(f"NumPy offers no inner loop of {owner}")
+        stage.function = <uf_numpy_loop>ufunc.functions[i]
+        stage.data = ufunc.data[i] if ufunc.data != NULL else NULL
     return 0
 
 
-def make_ufunc(str name, str doc, program, schedule, dtypes, choose_dtype):
-    """A ufunc with a loop for each of `dtypes`. Any other call goes to `choose_dtype`."""
-    cdef Owner owner = Owner()
-    cdef int i, nargs = program.nin + len(program.outputs)
-    owner.load(program, schedule)
-    owner.choose_dtype = choose_dtype
-    owner.name, owner.doc = name.encode(), doc.encode(errors="replace")
-    owner.types = bytes([dtype.num for dtype in dtypes for _ in range(nargs)])
-    for i, dtype in enumerate(dtypes):
-        owner.loops[i] = Loop(&owner.code, kernel_type(dtype))
-        owner.functions[i], owner.data[i] = run, &owner.loops[i]
-    ufunc = new_ufunc(
-        owner.functions, owner.data, owner.types, len(dtypes), owner.code.nin, owner.code.nout,
-        PyUFunc_None, owner.name, owner.doc, 0, NULL, NULL,
-    )
-    Py_INCREF(owner)
-    (<UFunc *>ufunc).obj = <PyObject *>owner
-    promote_all_with(ufunc, promote)
-    return ufunc
+cdef class Code:
+    """A schedule, in the form that loop/program.h describes."""
 
+    def __init__(self, schedule):
+        self.schedule, self.memory = schedule, []
+        cdef uf_place *places = <uf_place *>self.allocate(len(schedule.places), sizeof(uf_place))
+        cdef uf_stage *stages = <uf_stage *>self.allocate(len(schedule.stages), sizeof(uf_stage))
+        cdef int i
+        for i, (kind, size, value) in enumerate(schedule.places):
+            places[i].kind, places[i].size = PLACES[kind], size
+            uf_store_bits(<char *>&places[i].value, value, size)
+        for i, stage in enumerate(schedule.stages):
+            load_stage(&stages[i], stage)
+            self.program.calls_numpy |= stages[i].kind == UF_RUN_NUMPY
+        self.program.nin, self.program.nout = schedule.nin, schedule.nout
+        self.program.places, self.program.place_count = places, len(schedule.places)
+        self.program.stages, self.program.stage_count = stages, len(schedule.stages)
+        self.program.narrowest_lane = schedule.narrowest_lane
+        self.program.widest_value = schedule.widest_value
+        self.program.float_errors = schedule.float_errors
+        self.program.writes_last = schedule.writes_last
+        self.work, self.may_raise = schedule.work, schedule.may_raise
+        self.link()
 
-def program_of(ufunc):
-    """The Program of a composed ufunc, or None for any other."""
-    if isinstance(ufunc, np.ufunc) and (<UFunc *>ufunc).obj != NULL:
-        owner = <object>(<UFunc *>ufunc).obj
-        if isinstance(owner, Owner):
-            return (<Owner>owner).program
-    return None
+    cdef void *allocate(self, ptrdiff_t count, ptrdiff_t size) except NULL:
+        """Zeroed, and freed with the code."""
+        memory = bytearray(count * size + 1)
+        self.memory.append(memory)
+        return PyByteArray_AsString(memory)
+
+    cdef int link(self) except -1:
+        """Finds the steps' functions, unless they are those of the target in use."""
+        if self.linked == kernels:
+            return 0
+        cdef uf_step_key key
+        cdef uf_source *source
+        cdef uf_divisor *divisor
+        cdef int machine, i, k
+        cdef ptrdiff_t count = len(self.schedule.steps)
+        cdef uf_step *steps = <uf_step *>self.allocate(UF_MACHINES * count, sizeof(uf_step))
+        for i, step in enumerate(self.schedule.steps):
+            key.op, key.type, key.stored, operands = step
+            source = steps[i].sources
+            for k, (origin, value) in enumerate(operands):
+                key.origins[k] = ORIGINS[origin]
+                if origin == "memory":
+                    source.place = value
+                    source.advances = -(self.program.places[source.place].kind != UF_ONE_PASS)
+                elif origin == "immediate":
+                    uf_store_bits(source.immediate, value, uf_types[key.type].size)
+                elif origin == "divisor":
+                    source.divisor = divisor = <uf_divisor *>self.allocate(1, sizeof(uf_divisor))
+                    kernels.prepare_divisor(divisor, key.type, value)
+                if origin != "accumulator":
+                    source += 1
+            for machine in range(UF_MACHINES):
+                steps[machine * count + i] = steps[i]
+                steps[machine * count + i].function = kernels.machines[machine].find_step(&key)
+                if steps[machine * count + i].function == NULL:
+                    raise SystemError(f"the interpreter has no step for {step}")
+        for machine in range(UF_MACHINES):
+            self.program.steps[machine] = steps + machine * count
+            self.machines[machine] = kernels.machines[machine]
+            self.scratch_bytes[machine] = self.machines[machine].scratch_bytes(&self.program)
+        self.linked = kernels
+        return 0
+
+    cdef int threads_for(self, ptrdiff_t n) noexcept nogil:
+        return 1 if self.may_raise else threads_for(min(n, <ptrdiff_t>1 << 30) * self.work)
+
+    cdef int run(
+        self, const uf_call *call, ptrdiff_t start, ptrdiff_t stop, bint in_order, Scratch *scratch
+    ) except -1 nogil:
+        """Returns error bits. With `in_order`, each element may depend on those before it."""
+        cdef int machine = UF_VECTOR_MACHINE, threads = 1, errors
+        if in_order or stop - start < FEWEST_FOR_VECTORS:
+            machine = UF_SINGLE_MACHINE
+        else:
+            threads = self.threads_for(stop - start)
+            if self.scratch_bytes[machine] > UF_MOST_SCRATCH:
+                machine = UF_SINGLE_MACHINE
+        cdef Split split
+        split.machine, split.call, split.start = self.machines[machine], call, start
+        split.share = self.scratch_bytes[machine]
+        if scratch.bytes < threads * split.share:
+            free(scratch.memory)
+            scratch.memory = <char *>malloc(threads * split.share)
+            scratch.bytes = threads * split.share if scratch.memory != NULL else 0
+            if scratch.memory == NULL:
+                raise MemoryError
+        split.memory = scratch.memory
+        if threads > 1:
+            fegetenv(&split.environment)
+        errors = <int>run_split(run_part, &split, stop - start, threads)
+        if self.may_raise:
+            with gil:
+                if PyErr_Occurred():
+                    return -1
+        return errors

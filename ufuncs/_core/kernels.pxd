@@ -3,12 +3,89 @@
 cdef extern from "<stdlib.h>":
     pass  # the limited API no longer includes it, and NumPy's headers need it
 
+cdef extern from "ufuncs/loop/program.h" nogil:
+    enum:
+        UF_REJECTED, UF_FLOAT_ERRORS, UF_MOST_SCRATCH, UF_CALL_OPERANDS
+        UF_load, UF_store, UF_signal, UF_return
+        UF_VECTOR_MACHINE, UF_SINGLE_MACHINE, UF_MACHINES
+
+    ctypedef enum uf_origin:
+        UF_ACCUMULATOR, UF_MEMORY, UF_IMMEDIATE
+    ctypedef enum uf_stage_kind:
+        UF_RUN_STEPS, UF_RUN_LOOP, UF_RUN_NUMPY, UF_RUN_LOOKUP
+    ctypedef enum uf_place_kind:
+        UF_OPERAND, UF_ONE_PASS, UF_ONE_BLOCK, UF_ONE_VALUE
+
+    ctypedef struct uf_divisor:
+        pass
+
+    ctypedef struct uf_source:
+        char immediate[8]
+        const uf_divisor *divisor
+        int place "memory.place", advances "memory.advances"
+
+    ctypedef void (*uf_step_function)() noexcept
+    ctypedef void (*uf_numpy_loop)() noexcept
+
+    ctypedef struct uf_step:
+        uf_step_function function
+        uf_source sources[2]
+
+    ctypedef struct uf_step_key:
+        int op, type, stored
+        uf_origin origins[3]
+
+    ctypedef struct uf_stage:
+        uf_stage_kind kind
+        unsigned muted
+        int first_step, lane_bytes, op, type, table, nin, nout
+        uf_numpy_loop function
+        void *data
+        int *places
+
+    ctypedef struct uf_place:
+        uf_place_kind kind
+        int size
+        unsigned long long value
+
+    ctypedef struct uf_program:
+        int nin, nout, place_count, stage_count, narrowest_lane, widest_value
+        const uf_place *places
+        const uf_stage *stages
+        const uf_step **steps
+        unsigned float_errors
+        bint calls_numpy, writes_last
+
+    ctypedef struct uf_extent:
+        ptrdiff_t length, step
+
+    ctypedef struct uf_operand:
+        char *data
+        int ndim
+        const uf_extent *axes
+        bint is_also_read
+
+    ctypedef struct uf_table:
+        const char *data
+        ptrdiff_t step
+
+    ctypedef struct uf_call:
+        const uf_program *program
+        const uf_operand *operands
+        const uf_table *tables
+
+    ctypedef struct uf_machine:
+        uf_step_function (*find_step)(const uf_step_key *key) noexcept
+        ptrdiff_t (*scratch_bytes)(const uf_program *program) noexcept
+        unsigned (*run)(const uf_call *, ptrdiff_t start, ptrdiff_t stop, char *) noexcept nogil
+
 cdef extern from "ufuncs/kernels.h" nogil:
     enum:
         UF_OP_COUNT, UF_TYPE_COUNT, UF_LOOP_OPERANDS
         UF_DIVIDED_BY_ZERO, UF_OVERFLOWED, UF_UNDERFLOWED, UF_INVALID
         UF_NONE
         UF_LOOPS, UF_COMMUTES, UF_ASSOCIATES, UF_IDEMPOTENT, UF_SATURATES, UF_SIGNLESS
+        UF_STEPS, UF_COMPARES, UF_EXACT, UF_INTERNAL
 
     ctypedef struct uf_operation:
         const char *name
@@ -46,27 +123,19 @@ cdef extern from "ufuncs/kernels.h" nogil:
     ctypedef struct uf_kernels:
         uf_loop **loops
         uf_box_kernel copy, swap, mirror
+        const uf_machine **machines
+        void (*prepare_divisor)(uf_divisor *divisor, int type, unsigned long long value) noexcept
 
 cdef extern from "ufuncs/loop/overlap.h" nogil:
     ctypedef enum uf_order:
         UF_INDEPENDENT, UF_REDUCTION, UF_SEQUENTIAL
 
     uf_order uf_classify(
-        char **args, ptrdiff_t n, const ptrdiff_t *steps, int nin, int nout, ptrdiff_t size
+        char **args, ptrdiff_t n, const ptrdiff_t *steps, int nin, int nout, const ptrdiff_t *sizes
     )
 
-cdef extern from "<fenv.h>" nogil:
-    enum: FE_DIVBYZERO, FE_OVERFLOW, FE_UNDERFLOW, FE_INVALID
-    int feraiseexcept(int flags)
-    int fetestexcept(int flags)
-
-
-cdef inline void raise_errors(unsigned errors) noexcept nogil:
-    # NumPy reads these flags after the loop, on the calling thread, and applies errstate.
-    if errors & UF_DIVIDED_BY_ZERO:
-        feraiseexcept(FE_DIVBYZERO)
-    if errors & UF_OVERFLOWED:
-        feraiseexcept(FE_OVERFLOW)
+cdef extern from "ufuncs/loop/float_errors.h" nogil:
+    void uf_raise_float_errors(unsigned errors)
 
 
 cdef inline int kernel_type(object dtype) except -2:

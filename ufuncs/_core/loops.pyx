@@ -97,8 +97,9 @@ cdef unsigned run_large(
         work *= operation.cost
     cdef int threads = threads_for(work)
     cdef uf_order order
+    cdef ptrdiff_t[UF_LOOP_OPERANDS] sizes = [size, size, size, size]
     if threads > 1:
-        order = uf_classify(args, n, steps, operation.nin, operation.nout, size)
+        order = uf_classify(args, n, steps, operation.nin, operation.nout, sizes)
         if order == UF_INDEPENDENT:
             return run_split(run_part, &call, n, threads)
         if order == UF_REDUCTION and UF_REDUCES_IN_ANY_ORDER(op, type):
@@ -115,7 +116,7 @@ cdef void run "uf_run" (
     else:
         errors = run_large(args, n[0], <const ptrdiff_t *>steps, op, type)
     if errors:
-        raise_errors(errors)
+        uf_raise_float_errors(errors)
 
 
 cdef legacy_loop loop_for(int op, int type) noexcept:

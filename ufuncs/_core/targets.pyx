@@ -23,6 +23,10 @@ FACTS = {
     "idempotent": UF_IDEMPOTENT,
     "saturates": UF_SATURATES,
     "signless": UF_SIGNLESS,
+    "steps": UF_STEPS,
+    "compares": UF_COMPARES,
+    "exact": UF_EXACT,
+    "internal": UF_INTERNAL,
 }
 
 

@@ -50,11 +50,17 @@ cdef extern from "numpy/ufuncobject.h":
         DType **dtypes
         PyType_Slot *slots
 
+    ctypedef struct NpyAuxData:
+        void (*free)(NpyAuxData *) noexcept nogil
+        NpyAuxData *(*clone)(NpyAuxData *) noexcept nogil
+
     ctypedef struct PyArrayMethod_Context:
+        PyObject *caller
         Descr **descriptors
 
     enum:
-        NPY_METH_resolve_descriptors, NPY_METH_strided_loop
+        NPY_METH_resolve_descriptors, NPY_METH_strided_loop, NPY_METH_get_loop
+        NPY_METH_get_reduction_initial, NPY_METH_IS_REORDERABLE
         NPY_METH_REQUIRES_PYAPI, NPY_METH_NO_FLOATINGPOINT_ERRORS
 
     int PyUFunc_AddLoopFromSpec(object ufunc, PyArrayMethod_Spec *spec) except -1
@@ -93,5 +99,5 @@ cdef inline int find_loop(UFunc *ufunc, bytes types) except -2:
     cdef int loop
     for loop in range(ufunc.ntypes if ufunc.functions != NULL else 0):
         if ufunc.types[loop * ufunc.nargs : (loop + 1) * ufunc.nargs] == types:
-            return loop
+            return loop if ufunc.functions[loop] != NULL else -1
     return -1

@@ -1,0 +1,16 @@
+from typing import Any
+
+import numpy as np
+
+MAX_OPERANDS: int
+
+def make_ufunc(
+    name: str,
+    doc: str,
+    definition: Any,
+    nin: int,
+    loops: list[tuple[np.dtype[Any], ...]],
+    identity: object,
+    reorderable: bool,
+) -> np.ufunc: ...
+def definition_of(ufunc: object) -> Any: ...
