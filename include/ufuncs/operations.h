@@ -102,10 +102,12 @@ enum {
     X(quotient_by,         2, 1, UF_INTEGERS,    0, UF_NONE, UF_LOWERED,               4) \
     X(remainder_by,        2, 1, UF_INTEGERS,    0, UF_NONE, UF_LOWERED,               4) \
     X(shift_and,           3, 1, UF_INTEGERS,    0, UF_NONE, UF_LOWERED,               1) \
+    X(shift_left_and,      3, 1, UF_INTEGERS,    0, UF_NONE, UF_LOWERED | UF_SIGNLESS, 1) \
+    X(and_equal,           3, 1, UF_INTEGERS,    0, UF_NONE, UF_LOWERED | UF_SIGNLESS, 1) \
     X(xor_shifted,         2, 1, UF_INTEGERS,    0, UF_NONE, UF_LOWERED,               1) \
     X(spread,              3, 1, UF_INTEGERS,    0, UF_NONE, UF_LOWERED | UF_SIGNLESS, 1) \
     X(multiply_add,        3, 1, UF_INTEGERS,    0, UF_NONE, UF_LOWERED | UF_SIGNLESS, 2) \
-    X(clamp,               3, 1, UF_INTEGERS,    0, UF_NONE, UF_LOWERED,               1)
+    X(clamp,               3, 1, UF_NUMBERS,     0, UF_NONE, UF_LOWERED | UF_EXACT,    1)
 /* clang-format on */
 
 #define UF_ENUMERATE_OP(name, nin, nout, types, errors, identity, facts, cost) UF_##name,

@@ -100,6 +100,13 @@ class Builder:
         bounds, (low, high) = self.nodes[number].bounds, RANGE[type_]
         return bounds if bounds and low <= bounds[0] and bounds[1] <= high else None
 
+    def split(self, number: int, op: str, neutral: int) -> tuple[int, int]:
+        """A node as ``op(x, constant)``: x and the constant. Any other is x itself, with `neutral`."""
+        node = self.nodes[number]
+        if node.op == op and (value := self.value_of(node.args[1])) is not None:
+            return node.args[0], value
+        return number, neutral
+
     def value_of(self, number: int) -> int | None:
         """The detail of a constant, or None for another node."""
         node = self.nodes[number]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ufuncs._compose import passes
 from ufuncs._compose.program import SIZE, Node, Program, errors_of
+from ufuncs._compose.stages import in_stages, is_call, is_narrowing, keeps_accumulator, lane_bytes, with_copies
 from ufuncs._core import engine, targets
 from ufuncs._operations import FLOAT_ERRORS, OPERATIONS
 
@@ -41,82 +42,11 @@ def compile_program(program: Program) -> engine.Code:
     return engine.Code(Schedule(program))
 
 
-def _is_call(node: Node) -> bool:
-    return node.op in ("call", "lookup") or (
-        node.op in OPERATIONS and "steps" not in OPERATIONS[node.op].facts
-    )
-
-
-def _lane_bytes(node: Node) -> int:
-    return max(SIZE[node.type], SIZE[node.detail]) if node.op == "resize" else SIZE[node.type]
-
-
-def _is_narrowing(node: Node) -> bool:
-    return node.op == "resize" and SIZE[node.type] < SIZE[node.detail]
-
-
-def _stage_key(node: Node) -> Hashable:
-    """Nodes with equal keys can share a stage. One call gives a quotient and its remainder."""
-    if not _is_call(node):
-        return _lane_bytes(node), node.muted
-    if node.op == "call":
-        return node.detail._replace(result=0), node.args, node.muted
-    both = node.op in ("floor_divide", "remainder")
-    return "divmod" if both else node.op, node.type, node.args, node.detail, node.muted
-
-
-def _with_copies(program: Program) -> tuple[list[Node], list[int]]:
-    """Gives each output a node of its own, and a block of elements to each reader that needs one."""
-    nodes, outputs = list(program.nodes), list[int]()
-
-    def copy_of(number: int) -> int:
-        size = SIZE[nodes[number].type]
-        nodes.append(Node("copy", f"u{size}", (number,)))
-        return len(nodes) - 1
-
-    for number, node in enumerate(program.nodes):
-        if node.op in ("resize", "lookup") and nodes[node.args[0]].op == "constant":
-            nodes[number] = node._replace(args=(copy_of(node.args[0]),))
-    for number in program.outputs:
-        outputs.append(copy_of(number) if number in outputs or not nodes[number].args else number)
-    return nodes, outputs
-
-
-def _in_stages(nodes: list[Node], users: list[list[int]]) -> list[list[int]]:
-    """A stage takes every node that is ready for it, and first one that uses the accumulator."""
-    keys = [_stage_key(node) for node in nodes]
-    missing = [len({a for a in node.args if nodes[a].args}) for node in nodes]
-    ready: dict[Hashable, list[int]] = defaultdict(list)
-    for number, node in enumerate(nodes):
-        if node.args and not missing[number]:
-            ready[keys[number]].append(number)
-    stages = []
-    while ready:
-        key = min(ready, key=lambda key: ready[key][0])
-        waiting, stage = ready[key], list[int]()
-        following = None
-        while waiting or following is not None:
-            number = heapq.heappop(waiting) if following is None else following
-            stage.append(number)
-            following = None
-            for user in users[number]:
-                missing[user] -= 1
-                if missing[user]:
-                    continue
-                if following is None and keys[user] == key:
-                    following = user
-                else:
-                    heapq.heappush(ready[keys[user]], user)
-        del ready[key]
-        stages.append(stage)
-    return stages
-
-
 class Schedule:
     """The attributes are what `engine.Code` loads."""
 
     def __init__(self, program: Program) -> None:
-        nodes, outputs = _with_copies(program)
+        nodes, outputs = with_copies(program)
         self._nodes = nodes
         self._users: list[list[int]] = [[] for _ in nodes]
         for number, node in enumerate(nodes):
@@ -135,11 +65,12 @@ class Schedule:
         self._free: dict[Place, list[int]] = defaultdict(list)
         self._unread = [len(users) for users in self._users]
         self._has_written = False
+        self._passes: list[list[Step]] = []  # each stage's steps
 
-        for stage in _in_stages(nodes, self._users):
+        for stage in in_stages(nodes, self._users):
             # A block is reused only by a later stage, since other passes have yet to read it.
             self._finished: list[int] = []
-            if _is_call(nodes[stage[0]]):
+            if is_call(nodes[stage[0]]):
                 self._add_call(stage)
             else:
                 self._add_steps(stage)
@@ -147,9 +78,26 @@ class Schedule:
                 self._free[self.places[place]].append(place)
 
         lanes = [stage.detail[1] for stage in self.stages if stage.kind == "steps"]
-        self.widest_value = max(*lanes, *(place.size for place in self.places), 1)
+        self.widest_value = max([1, *lanes, *(place.size for place in self.places)])
         self.narrowest_lane = min(lanes, default=self.widest_value)
         self.work = max(self._cost // 6, 1)
+        self._join_passes(lanes)
+
+    def _join_passes(self, lanes: list[int]) -> None:
+        """Also spreads a prefetch of each operand over the longest stage, so none comes in a burst."""
+        if lanes:
+            steps, width = max(zip(self._passes, lanes, strict=True), key=lambda x: len(x[0]) * x[1])
+            length, count = len(steps) - 1, self.nin + self.nout
+            for place in reversed(range(count)):
+                types = _TYPE[f"u{width}"], _TYPE[f"u{self.places[place].size}"]
+                at = place * length // count
+                at -= at > 0 and steps[at - 1].op == engine.MOVES["load"]  # it may join the next
+                steps.insert(at, Step(engine.MOVES["prefetch"], *types, (("memory", place),)))
+        passes = iter(self._passes)
+        for number, stage in enumerate(self.stages):
+            if stage.kind == "steps":
+                self.stages[number] = stage._replace(detail=(len(self.steps), stage.detail[1]))
+                self.steps += next(passes)
 
     def _new_place(self, place: Place) -> int:
         if self._free[place]:
@@ -216,7 +164,7 @@ class Schedule:
             self._release(self._nodes[number])
 
     def _move(self, move: str, type_: str, stored: str, origin: str, value: int) -> None:
-        self.steps.append(Step(engine.MOVES[move], _TYPE[type_], _TYPE[stored], ((origin, value),)))
+        self._passes[-1].append(Step(engine.MOVES[move], _TYPE[type_], _TYPE[stored], ((origin, value),)))
 
     def _source(self, number: int) -> tuple[str, int]:
         node = self._nodes[number]
@@ -226,12 +174,13 @@ class Schedule:
 
     def _add_steps(self, stage: list[int]) -> None:
         nodes, members = self._nodes, set(stage)
-        lane_bytes, held = _lane_bytes(nodes[stage[0]]), None
-        bits = f"u{lane_bytes}"
-        self.stages.append(Stage("steps", nodes[stage[0]].muted, (len(self.steps), lane_bytes)))
+        width, held = lane_bytes(nodes[stage[0]]), None
+        bits = f"u{width}"
+        self.stages.append(Stage("steps", nodes[stage[0]].muted, (0, width)))
+        self._passes.append([])
         for position, number in enumerate(stage):
             node = nodes[number]
-            if node.op == "resize" and not _is_narrowing(node):
+            if node.op == "resize" and not is_narrowing(node):
                 self._move("load", node.type, node.detail, *self._source(node.args[0]))
             else:
                 if held not in node.args:
@@ -241,21 +190,22 @@ class Schedule:
             if "f" in (node.type[0], node.op == "resize" and node.detail[0]):
                 self.float_errors |= FLOAT_ERRORS if node.op == "resize" else errors_of(node, nodes)
             self._release(node)
-            if _is_narrowing(node) or node.op == "signal":
-                held = None
+            if keeps_accumulator(node):
                 continue
-            held, users = number, self._users[number]
-            follower = stage[position + 1 : position + 2]
-            if number in self._home or (
-                users and (users != follower or nodes[users[0]].args.count(number) > 1)
-            ):
+            held, users, served = number, self._users[number], set()
+            for later in stage[position + 1 : position + 1 + len(users)]:
+                if nodes[later].args.count(number) == 1:
+                    served.add(later)
+                if later not in served or not keeps_accumulator(nodes[later]):
+                    break
+            if number in self._home or not served.issuperset(users):
                 place = self._write(number, "pass" if members.issuperset(users) else "block")
                 self._move("store", bits, bits, "memory", place)
         self._move("return", bits, bits, "accumulator", 0)
 
     def _add_step(self, number: int, held_at: int) -> None:
         node = self._nodes[number]
-        self._cost += _lane_bytes(node) * (OPERATIONS[node.op].cost if node.op in OPERATIONS else 1)
+        self._cost += lane_bytes(node) * (OPERATIONS[node.op].cost if node.op in OPERATIONS else 1)
         if node.op == "resize":
             self._move("store", node.detail, node.type, "memory", self._write(number, "block"))
         elif node.op == "signal":
@@ -272,4 +222,4 @@ class Schedule:
                 operands.reverse()
             if node.op in ("quotient_by", "remainder_by"):
                 operands[1] = ("divisor", operands[1][1])
-            self.steps.append(Step(operation.code, _TYPE[type_], 0, tuple(operands)))
+            self._passes[-1].append(Step(operation.code, _TYPE[type_], 0, tuple(operands)))

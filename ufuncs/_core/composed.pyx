@@ -63,7 +63,7 @@ cdef int run(
     cdef bint in_order = UF_INDEPENDENT != uf_classify(
         args, n[0], <const ptrdiff_t *>steps, program.nin, program.nout, call.sizes
     )
-    cdef uf_call whole = uf_call(program, &call.operands[0], NULL)
+    cdef uf_call whole = uf_call(program, &call.operands[0], NULL, 0)
     cdef int errors = (<Code>call.code).run(&whole, 0, n[0], in_order, &call.scratch)
     if errors & UF_REJECTED:
         raise ValueError("an index given to np.unravel_index is out of bounds")

@@ -16,13 +16,15 @@ cdef class Code:
     cdef const uf_machine *machines[UF_MACHINES]
     cdef ptrdiff_t scratch_bytes[UF_MACHINES]
     cdef ptrdiff_t work  # for each element, as the pool counts it
+    cdef ptrdiff_t operand_bytes  # the same
     cdef bint may_raise  # a Python exception, so it stays on the calling thread
     cdef object schedule
     cdef list memory
 
     cdef void *allocate(self, ptrdiff_t count, ptrdiff_t size) except NULL
+    cdef int load_step(self, uf_step *step, source, int machine) except -1
     cdef int link(self) except -1
     cdef int threads_for(self, ptrdiff_t n) noexcept nogil
     cdef int run(
-        self, const uf_call *call, ptrdiff_t start, ptrdiff_t stop, bint in_order, Scratch *scratch
+        self, uf_call *call, ptrdiff_t start, ptrdiff_t stop, bint in_order, Scratch *scratch
     ) except -1 nogil

@@ -19,7 +19,13 @@ cdef enum:
 
 MAX_OPERANDS = MOST_OPERANDS
 REJECTED = UF_REJECTED
-MOVES = {"load": UF_load, "store": UF_store, "signal": UF_signal, "return": UF_return}
+MOVES = {
+    "load": UF_load,
+    "store": UF_store,
+    "signal": UF_signal,
+    "prefetch": UF_prefetch,
+    "return": UF_return,
+}
 cdef dict ORIGINS = {
     "accumulator": UF_ACCUMULATOR,
     "memory": UF_MEMORY,
@@ -81,6 +87,14 @@ cdef int load_stage(uf_stage *stage, source) except -1:
     return 0
 
 
+cdef object folded(load, step):
+    """A plain load and the operation after it as one step, or None."""
+    if step.op >= UF_OP_COUNT or load.type != load.stored:
+        return None
+    operands = [load.operands[0] if x[0] == "accumulator" else x for x in step.operands]
+    return step.op, step.type, step.stored, operands
+
+
 cdef class Code:
     """A schedule, in the form that loop/program.h describes."""
 
@@ -100,6 +114,8 @@ cdef class Code:
         self.program.stages, self.program.stage_count = stages, len(schedule.stages)
         self.program.narrowest_lane = schedule.narrowest_lane
         self.program.widest_value = schedule.widest_value
+        self.program.element_bytes = sum([size for kind, size, _ in schedule.places if kind in ("operand", "block")])
+        self.operand_bytes = sum([size for kind, size, _ in schedule.places if kind == "operand"])
         self.program.float_errors = schedule.float_errors
         self.program.writes_last = schedule.writes_last
         self.work, self.may_raise = schedule.work, schedule.may_raise
@@ -111,38 +127,51 @@ cdef class Code:
         self.memory.append(memory)
         return PyByteArray_AsString(memory)
 
+    cdef int load_step(self, uf_step *step, source, int machine) except -1:
+        """Returns whether the machine has such a step."""
+        cdef uf_step_key key
+        cdef uf_source *operand = step.sources
+        cdef uf_divisor *divisor
+        cdef int k
+        key.op, key.type, key.stored, operands = source
+        for k, (origin, value) in enumerate(operands):
+            key.origins[k] = ORIGINS[origin]
+            if origin == "memory":
+                operand.place = value
+                operand.advances = -(self.program.places[operand.place].kind != UF_ONE_PASS)
+                operand.place += self.program.place_count if key.op == UF_prefetch else 0
+            elif origin == "immediate":
+                uf_store_bits(operand.immediate, value, uf_types[key.type].size)
+            elif origin == "divisor":
+                operand.divisor = divisor = <uf_divisor *>self.allocate(1, sizeof(uf_divisor))
+                kernels.prepare_divisor(divisor, key.type, value)
+            if origin != "accumulator":
+                operand += 1
+        step.function = kernels.machines[machine].find_step(&key)
+        return step.function != NULL
+
     cdef int link(self) except -1:
         """Finds the steps' functions, unless they are those of the target in use."""
         if self.linked == kernels:
             return 0
-        cdef uf_step_key key
-        cdef uf_source *source
-        cdef uf_divisor *divisor
-        cdef int machine, i, k
-        cdef ptrdiff_t count = len(self.schedule.steps)
-        cdef uf_step *steps = <uf_step *>self.allocate(UF_MACHINES * count, sizeof(uf_step))
-        for i, step in enumerate(self.schedule.steps):
-            key.op, key.type, key.stored, operands = step
-            source = steps[i].sources
-            for k, (origin, value) in enumerate(operands):
-                key.origins[k] = ORIGINS[origin]
-                if origin == "memory":
-                    source.place = value
-                    source.advances = -(self.program.places[source.place].kind != UF_ONE_PASS)
-                elif origin == "immediate":
-                    uf_store_bits(source.immediate, value, uf_types[key.type].size)
-                elif origin == "divisor":
-                    source.divisor = divisor = <uf_divisor *>self.allocate(1, sizeof(uf_divisor))
-                    kernels.prepare_divisor(divisor, key.type, value)
-                if origin != "accumulator":
-                    source += 1
-            for machine in range(UF_MACHINES):
-                steps[machine * count + i] = steps[i]
-                steps[machine * count + i].function = kernels.machines[machine].find_step(&key)
-                if steps[machine * count + i].function == NULL:
-                    raise SystemError(f"the interpreter has no step for {step}")
-        for machine in range(UF_MACHINES):
-            self.program.steps[machine] = steps + machine * count
+        cdef list sources = self.schedule.steps
+        cdef ptrdiff_t count = len(sources), i, to = 0
+        cdef int which, machine
+        cdef uf_step *steps
+        for which in range(UF_STEP_LISTS):
+            machine = which if which < UF_MACHINES else UF_VECTOR_MACHINE
+            steps = <uf_step *>self.allocate(count, sizeof(uf_step))
+            i = to = 0
+            while i < count:
+                source, i = sources[i], i + 1
+                if source.op == UF_prefetch and which != UF_PREFETCHING:
+                    continue
+                if source.op == UF_load and (both := folded(source, sources[i])) and self.load_step(steps + to, both, machine):
+                    i += 1
+                elif not self.load_step(steps + to, source, machine):
+                    raise SystemError(f"the interpreter has no step for {source}")
+                to = i if source.op == UF_return else to + 1  # a stage starts where it did
+            self.program.steps[which] = steps
             self.machines[machine] = kernels.machines[machine]
             self.scratch_bytes[machine] = self.machines[machine].scratch_bytes(&self.program)
         self.linked = kernels
@@ -152,7 +181,7 @@ cdef class Code:
         return 1 if self.may_raise else threads_for(min(n, <ptrdiff_t>1 << 30) * self.work)
 
     cdef int run(
-        self, const uf_call *call, ptrdiff_t start, ptrdiff_t stop, bint in_order, Scratch *scratch
+        self, uf_call *call, ptrdiff_t start, ptrdiff_t stop, bint in_order, Scratch *scratch
     ) except -1 nogil:
         """Returns error bits. With `in_order`, each element may depend on those before it."""
         cdef int machine = UF_VECTOR_MACHINE, threads = 1, errors
@@ -162,6 +191,7 @@ cdef class Code:
             threads = self.threads_for(stop - start)
             if self.scratch_bytes[machine] > UF_MOST_SCRATCH:
                 machine = UF_SINGLE_MACHINE
+        call.bytes = min(stop - start, <ptrdiff_t>1 << 30) * self.operand_bytes
         cdef Split split
         split.machine, split.call, split.start = self.machines[machine], call, start
         split.share = self.scratch_bytes[machine]

@@ -82,7 +82,7 @@ cdef class Job:
             if flat_size:
                 extents[i] = uf_extent(flat_size, operands[i].axes[0].step)
                 operands[i].axes = &extents[i]
-        cdef uf_call call = uf_call(&code.program, &operands[0], NULL)
+        cdef uf_call call = uf_call(&code.program, &operands[0], NULL, 0)
         cdef uf_table *tables
         cdef ptrdiff_t count = len(self.tables) // (3 * sizeof(ptrdiff_t))
         if count:
@@ -96,7 +96,7 @@ cdef class Job:
         return run_in_slices(code, &call, flat_size or self.size)
 
 
-cdef int run_in_slices(Code code, const uf_call *call, ptrdiff_t size) except -1:
+cdef int run_in_slices(Code code, uf_call *call, ptrdiff_t size) except -1:
     """Between slices, Ctrl-C is answered."""
     cdef Scratch scratch = Scratch(NULL, 0)
     cdef ptrdiff_t start = 0, stop, length

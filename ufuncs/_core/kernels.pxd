@@ -6,8 +6,8 @@ cdef extern from "<stdlib.h>":
 cdef extern from "ufuncs/loop/program.h" nogil:
     enum:
         UF_REJECTED, UF_FLOAT_ERRORS, UF_MOST_SCRATCH, UF_CALL_OPERANDS
-        UF_load, UF_store, UF_signal, UF_return
-        UF_VECTOR_MACHINE, UF_SINGLE_MACHINE, UF_MACHINES
+        UF_load, UF_store, UF_signal, UF_prefetch, UF_return
+        UF_VECTOR_MACHINE, UF_SINGLE_MACHINE, UF_MACHINES, UF_PREFETCHING, UF_STEP_LISTS
 
     ctypedef enum uf_origin:
         UF_ACCUMULATOR, UF_MEMORY, UF_IMMEDIATE
@@ -29,7 +29,7 @@ cdef extern from "ufuncs/loop/program.h" nogil:
 
     ctypedef struct uf_step:
         uf_step_function function
-        uf_source sources[2]
+        uf_source sources[3]
 
     ctypedef struct uf_step_key:
         int op, type, stored
@@ -49,7 +49,7 @@ cdef extern from "ufuncs/loop/program.h" nogil:
         unsigned long long value
 
     ctypedef struct uf_program:
-        int nin, nout, place_count, stage_count, narrowest_lane, widest_value
+        int nin, nout, place_count, stage_count, narrowest_lane, widest_value, element_bytes
         const uf_place *places
         const uf_stage *stages
         const uf_step **steps
@@ -73,6 +73,7 @@ cdef extern from "ufuncs/loop/program.h" nogil:
         const uf_program *program
         const uf_operand *operands
         const uf_table *tables
+        ptrdiff_t bytes
 
     ctypedef struct uf_machine:
         uf_step_function (*find_step)(const uf_step_key *key) noexcept

@@ -37,8 +37,6 @@ template <class U, int k> struct Channels {
         for (int c = 0; c < k; c++) to[c] = planes[c];
         done = by_registers(whole, [&](ptrdiff_t at) UF_INLINE_LAMBDA {
             Vec<U> channels[k];
-            for (int c = 0; c < k; c++)
-                prefetch(from + k * at, prefetch_distance + c * vector_bytes);
             split_channels(from + k * at, channels);
             for (int c = 0; c < k; c++)
                 if (to[c]) channels[c].store(to[c] + at);
@@ -58,8 +56,6 @@ template <class U, int k> struct Channels {
         if (by_registers(n, [&](ptrdiff_t at) UF_INLINE_LAMBDA {
                 Vec<U> channels[k];
                 for (int c = 0; c < k; c++) channels[c] = Vec<U>::load(from[c] + at);
-                for (int c = 0; c < k; c++)
-                    prefetch(to + k * at, prefetch_distance + c * vector_bytes);
                 merge_channels(channels, to + k * at);
             }))
             return;

@@ -6,8 +6,6 @@
 
 namespace {
 
-constexpr ptrdiff_t prefetch_distance = 2048;  // bytes: about the latency of memory
-
 template <ptrdiff_t size> UF_INLINE void copy_items(char *dst, const char *src, uf_axis row) {
     UF_UNROLL
     for (ptrdiff_t i = 0; i < row.length; i++)

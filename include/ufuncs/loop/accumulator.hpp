@@ -51,6 +51,7 @@ template <template <class> class R, ptrdiff_t bytes> struct InMemory : Walks<InM
     template <class L> using Register = R<L>;
     template <class L> static constexpr int count = bytes ? int(bytes / sizeof(R<L>)) : 1;
     static constexpr ptrdiff_t pass_bytes = bytes;
+    static constexpr bool folds_loads = false;
 
     alignas(64) char held[bytes ? bytes : 8];
 
@@ -92,6 +93,7 @@ struct InRegisters<R, std::index_sequence<numbers...>>
     template <class L> using Register = R<L>;
     template <class L> static constexpr int count = sizeof...(numbers);
     static constexpr ptrdiff_t pass_bytes = count<u8> == 1 ? 0 : count<u8> * sizeof(R<u8>);
+    static constexpr bool folds_loads = pass_bytes > 0;
     template <size_t> using Raw = decltype(pack(R<u8>{}));
 
     Raw<0> held[sizeof...(numbers)];
@@ -118,7 +120,14 @@ struct InRegisters<R, std::index_sequence<numbers...>>
     static void last(const uf_step *, char *const *, ptrdiff_t, Raw<numbers>...) {}
 
     static UF_INLINE void run_pass(const uf_step *step, char *const *places, ptrdiff_t at) {
-        Function(step->function)(step, places, at, Raw<numbers>{}...);
+        // The first step sets the accumulator, so whatever the registers hold will do.
+        const auto anything = [](auto raw) UF_INLINE_LAMBDA {
+#if defined(UF_VECTORS) && defined(__x86_64__)
+            __asm__ volatile("" : "=v"(raw));
+#endif
+            return raw;
+        };
+        Function(step->function)(step, places, at, anything(Raw<numbers>{})...);
     }
 };
 

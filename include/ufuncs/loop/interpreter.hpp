@@ -52,8 +52,11 @@ template <class Accumulator> class Frame {
         if (stage.kind != UF_RUN_STEPS) return run_call(stage, n, padded);
         const uf_step *const first = steps_ + stage.first_step;
         if constexpr (Accumulator::pass_bytes == 0) return Accumulator::run_pass(first, places, 0);
-        for (ptrdiff_t at = 0; at < padded * stage.lane_bytes; at += Accumulator::pass_bytes)
+        // The last pass overlaps the one before, so a block need not be a whole number of them.
+        const ptrdiff_t last = padded * stage.lane_bytes - Accumulator::pass_bytes;
+        for (ptrdiff_t at = 0; at < last; at += Accumulator::pass_bytes)
             Accumulator::run_pass(first, places, at);
+        Accumulator::run_pass(first, places, last);
     }
 
     UF_INLINE unsigned take_flags() const {
@@ -69,7 +72,7 @@ template <class Accumulator> class Frame {
     }
 
 public:
-    char **places;
+    char **places;  // followed by where each operand's next block lies, for prefetching
     ptrdiff_t *place_steps;
 
     static ptrdiff_t place_bytes(const uf_place &place, ptrdiff_t block) {
@@ -81,15 +84,15 @@ public:
     }
 
     static ptrdiff_t scratch_bytes(const uf_program &program, ptrdiff_t block) {
-        ptrdiff_t bytes = 2 * line_bytes + 2 * whole_lines((program.place_count + 1) * 8);
+        ptrdiff_t bytes = 2 * line_bytes + 3 * whole_lines((program.place_count + 1) * 8);
         for (int i = 0; i < program.place_count; i++)
             bytes += place_bytes(program.places[i], block);
         return bytes;
     }
 
-    Frame(const uf_call &call, int machine, Scratch &scratch, ptrdiff_t block)
-        : call_(call), program_(*call.program), steps_(program_.steps[machine]) {
-        places = scratch.take<char *>(program_.place_count + 1) + 1;
+    Frame(const uf_call &call, int step_list, Scratch &scratch, ptrdiff_t block)
+        : call_(call), program_(*call.program), steps_(program_.steps[step_list]) {
+        places = scratch.take<char *>(2 * program_.place_count + 1) + 1;
         place_steps = scratch.take<ptrdiff_t>(program_.place_count);
         places[-1] = (char *)&errors_;
         char *const first = scratch.take<char>(0), *next = first;
@@ -122,15 +125,25 @@ public:
 struct VectorMachine {
     using Places = Frame<VectorAccumulator>;
 
+    static constexpr ptrdiff_t cached_bytes = 1 << 19;  // a call that moves less needs no prefetch
+
+    static ptrdiff_t granule_of(const uf_program &program) {
+        return VectorAccumulator::pass_bytes / u32(program.narrowest_lane);
+    }
+
+    // In elements. The blocks of all the values should share half of the first-level cache.
     static ptrdiff_t block_of(const uf_program &program) {
-        return UF_BLOCK_BYTES / u32(program.widest_value);
+        const ptrdiff_t granule = granule_of(program);
+        ptrdiff_t block = UF_BLOCK_BYTES / u32(program.widest_value);
+        while (block > 2 * granule && block * program.element_bytes > UF_ALL_BLOCKS_BYTES) block /= 2;
+        return block;
     }
 
     static ptrdiff_t scratch_bytes(const uf_program *program) {
         const int operands = program->nin + program->nout;
         const ptrdiff_t block = block_of(*program);
         ptrdiff_t bytes =
-            Places::scratch_bytes(*program, block) + whole_lines(operands * sizeof(Stream));
+            Places::scratch_bytes(*program, block) + whole_lines(operands * sizeof(Stream)) + whole_lines(operands * sizeof(Stream *));
         for (int i = 0; i < operands; i++)
             bytes += Stream::buffer_bytes(block, program->places[i].size, i < program->nin);
         return bytes;
@@ -145,13 +158,13 @@ struct VectorMachine {
     static unsigned run(const uf_call *call, ptrdiff_t start, ptrdiff_t stop, char *memory) {
         const uf_program &program = *call->program;
         const int nin = program.nin, operands = nin + program.nout;
-        // The elements in a pass of the narrowest lanes: every stage takes a whole number of them.
-        const ptrdiff_t granule = VectorAccumulator::pass_bytes / u32(program.narrowest_lane);
-        const auto whole_granules = [&](ptrdiff_t n) { return (n + granule - 1) & -granule; };
+        // The elements in a pass of the narrowest lanes. A block with fewer is padded.
+        const ptrdiff_t granule = granule_of(program);
         const ptrdiff_t block = block_of(program);
 
         Scratch scratch(memory);
-        Places frame(*call, UF_VECTOR_MACHINE, scratch, block);
+        const bool prefetches = call->bytes > cached_bytes;
+        Places frame(*call, prefetches ? int(UF_PREFETCHING) : int(UF_VECTOR_MACHINE), scratch, block);
         Stream *const streams = scratch.take<Stream>(operands);
         for (int i = 0; i < operands; i++) {
             const uf_operand &operand = call->operands[i];
@@ -160,19 +173,32 @@ struct VectorMachine {
                                   (!program.calls_numpy || is_aligned(operand, size));
             char *const buffer = scratch.take<char>(Stream::buffer_bytes(block, size, i < nin));
             streams[i].open(operand, size, i < nin, in_place, buffer, start,
-                            smaller(block, whole_granules(stop - start)));
+                            smaller(block, stop - start + granule));
             if (streams[i].is_one_value()) frame.place_steps[i] = 0;
         }
         Stream::join_channels(streams, call->operands, nin, true);
         Stream::join_channels(streams + nin, call->operands + nin, program.nout, false);
 
-        for (ptrdiff_t n; start < stop; start += n) {
-            n = smaller(block, stop - start);
-            if (n > granule) n &= -granule;  // so that only the last few elements are copied
-            for (int i = 0; i < operands; i++) n = streams[i].preferred(n, granule);
-            const ptrdiff_t padded = whole_granules(n);
+        // Few streams end their rows before the call ends, so only those are asked about them.
+        int with_rows = 0;
+        Stream **const asked = scratch.take<Stream *>(operands);
+        for (int i = 0; i < operands; i++)
+            if (streams[i].has_long_rows(granule, stop - start)) asked[with_rows++] = streams + i;
+
+        // The first block ends where an operand reaches a cache line, and so the later ones do.
+        ptrdiff_t most = block;
+        if (stop - start > 4 * block) most -= streams[operands - 1].past_line_start();
+        for (ptrdiff_t n; start < stop; start += n, most = block) {
+            ptrdiff_t left = stop - start;
+            for (int i = 0; i < with_rows; i++) left = smaller(left, asked[i]->left_in_row());
+            // Padding and crossing a row's end both take a copy, so a full granule is left over.
+            n = left <= most || left >= most + granule ? smaller(left, most) : left - granule;
+            if (n < granule) n = smaller(granule, stop - start);
+            const ptrdiff_t padded = n < granule ? granule : n;
             for (int i = 0; i < nin; i++) frame.places[i] = streams[i].read(n, padded);
-            for (int i = nin; i < operands; i++) frame.places[i] = streams[i].place(n, padded);
+            for (int i = nin; i < operands; i++) frame.places[i] = streams[i].place(n, granule);
+            for (int i = 0; prefetches && i < operands; i++)
+                streams[i].find_upcoming(n, i < nin, frame.places + program.place_count + i);
             frame.run(n, padded);
             for (int i = nin; i < operands; i++) streams[i].write(n);
         }

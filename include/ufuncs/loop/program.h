@@ -18,12 +18,13 @@ enum { UF_REJECTED = 16, UF_FLOAT_ERRORS = 15 };
 
 enum {
     UF_BLOCK_BYTES = 4096,     /* of the widest value in a block */
+    UF_ALL_BLOCKS_BYTES = 16384,
     UF_MOST_SCRATCH = 1 << 20, /* for each thread */
     UF_CALL_OPERANDS = 5       /* the most that a stage passes to a loop */
 };
 
 /* The operations that only move values. Their numbers follow those of operations.h. */
-enum { UF_load = UF_OP_COUNT, UF_store, UF_signal, UF_return };
+enum { UF_load = UF_OP_COUNT, UF_store, UF_signal, UF_prefetch, UF_return };
 
 /* Where a step finds an operand. */
 typedef enum { UF_ACCUMULATOR, UF_MEMORY, UF_IMMEDIATE } uf_origin;
@@ -41,11 +42,12 @@ typedef void (*uf_step_function)(void); /* its true type is its machine's affair
 
 typedef struct {
     uf_step_function function;
-    uf_source sources[2]; /* in order, less the accumulator */
+    uf_source sources[3]; /* in order, less the accumulator */
 } uf_step;
 
 /* What identifies a step's function. `type` is the accumulator's, and `stored` is that in memory
- * for a load or a store. */
+ * for a move. A machine may also have steps with no accumulator among their operands, which spare
+ * a load. */
 typedef struct {
     int op, type, stored;
     uf_origin origins[3];
@@ -76,13 +78,16 @@ typedef struct {
 } uf_place;
 
 enum { UF_VECTOR_MACHINE, UF_SINGLE_MACHINE, UF_MACHINES };
+/* Each machine has a list of steps, and the vector machine another for operands beyond the cache. */
+enum { UF_PREFETCHING = UF_MACHINES, UF_STEP_LISTS };
 
 typedef struct {
     int nin, nout, place_count, stage_count;
     const uf_place *places;
     const uf_stage *stages;
-    const uf_step *steps[UF_MACHINES]; /* each stage's are followed by one that returns */
+    const uf_step *steps[UF_STEP_LISTS]; /* each stage's are followed by one that returns */
     int narrowest_lane, widest_value;  /* in bytes */
+    int element_bytes; /* of one element of every operand and block */
     unsigned float_errors;             /* that the hardware's flags may report */
     int calls_numpy;                   /* whose loops need aligned operands */
     int writes_last;                   /* no input is read after an output is written */
@@ -109,6 +114,7 @@ typedef struct {
     const uf_program *program;
     const uf_operand *operands;
     const uf_table *tables;
+    ptrdiff_t bytes; /* of all operands, in the whole call */
 } uf_call;
 
 /* One way to run programs. `run` does elements start to stop and returns error bits. */

@@ -93,6 +93,18 @@ template <class L, class Stored> struct Store {
     }
 };
 
+// Asks for the part of an operand that a later pass will take. A core looks only a pass or two
+// ahead, which is too little to hide a miss.
+template <class L, class Stored> struct Prefetch {
+    template <class Accumulator>
+    static UF_INLINE void run(Accumulator &, const uf_source *sources, Pass pass) {
+        const char *const upcoming = pass.places[sources[0].memory.place];
+        if (!upcoming) return;
+        for (size_t at = 0; at < Accumulator::pass_bytes * sizeof(Stored) / sizeof(L); at += 64)
+            prefetch(upcoming, size_t(pass.at) * sizeof(Stored) / sizeof(L) + at);
+    }
+};
+
 // Reports some error bits if any lane of a mask is set.
 template <class L> struct Signal {
     template <class Accumulator>
@@ -117,21 +129,28 @@ template <class Accumulator> class Steps {
             typename Accumulator::Function(Accumulator::template function<Step>));
     }
 
-    // Follows the key's origins, of which exactly one is the accumulator.
+    // Whether a step with these origins is worth its code. The first may stand for a load.
+    template <uf_op code, uf_type type, uf_origin first, uf_origin... rest>
+    static constexpr bool is_wanted() {
+        const int held = (first == UF_ACCUMULATOR) + ((rest == UF_ACCUMULATOR) + ... + 0);
+        const int stored = (first == UF_MEMORY) + ((rest == UF_MEMORY) + ... + 0);
+        const bool commutes = has(code, UF_COMMUTES) && uf_types[type].kind != 'f';
+        if (held) return held == 1 && (first == UF_ACCUMULATOR || !commutes);
+        return Accumulator::folds_loads && uf_operations[code].cost <= 2 && stored > 0 &&
+               (first == UF_MEMORY || !commutes) &&
+               (sizeof...(rest) < 2 || stored == 1);
+    }
+
     template <uf_op code, uf_type type, uf_origin... origins>
     static uf_step_function of_form(const uf_step_key &key) {
         using Kernel = Op<code, type>;
-        constexpr int known = sizeof...(origins), uses = ((origins == UF_ACCUMULATOR) + ... + 0);
-        constexpr bool commutes = has(code, UF_COMMUTES) && uf_types[type].kind != 'f';
-        if constexpr (uses > 1 || (commutes && known == 1 && uses == 0)) {
-            return nullptr;
-        } else if constexpr (known < uf_operations[code].nin) {
-            switch (key.origins[known]) {
+        if constexpr (sizeof...(origins) < uf_operations[code].nin) {
+            switch (key.origins[sizeof...(origins)]) {
             case UF_ACCUMULATOR: return of_form<code, type, origins..., UF_ACCUMULATOR>(key);
             case UF_MEMORY: return of_form<code, type, origins..., UF_MEMORY>(key);
             default: return of_form<code, type, origins..., UF_IMMEDIATE>(key);
             }
-        } else if constexpr (uses == 1 &&
+        } else if constexpr (is_wanted<code, type, origins...>() &&
                              decltype(takes<Kernel, One<Lane<type>>, origins...>(0))::value) {
             return function<Apply<Kernel, Lane<type>, origins...>>();
         } else {
@@ -145,7 +164,7 @@ template <class Accumulator> class Steps {
                       given == UF_boolean) {
             return nullptr;
         } else if constexpr (takes_divisor<Op<code, type>>) {
-            return function<ApplyDivisor<Op<code, type>>>();
+            return key.origins[0] == UF_ACCUMULATOR ? function<ApplyDivisor<Op<code, type>>>() : nullptr;
         } else {
             static_assert(sizeof(Op<code, type>) > 0, "the operation has no kernel");
             return of_form<code, type>(key);
@@ -158,6 +177,7 @@ template <class Accumulator> class Steps {
         using Stored = typename TypeOf<stored>::Type;
         constexpr bool floats = is_float<L> && is_float<Stored>;
         constexpr bool integers = !is_float<L> && !is_float<Stored> && stored != UF_boolean;
+        if (key.op == UF_prefetch) return function<Prefetch<Bits<L>, Bits<Stored>>>();
         if constexpr (sizeof(Stored) == sizeof(L)) {
             using U = Bits<L>;
             if (key.op == UF_signal) return function<Signal<U>>();

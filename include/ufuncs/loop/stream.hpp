@@ -7,7 +7,7 @@
 namespace {
 
 // Stores `n` copies of one element. It may write up to a register beyond them.
-inline void fill(char *to, const char *element, ptrdiff_t n, ptrdiff_t size) {
+UF_INLINE void fill(char *to, const char *element, ptrdiff_t n, ptrdiff_t size) {
     with_size(size, [&](auto *type) UF_INLINE_LAMBDA {
         using U = std::remove_pointer_t<decltype(type)>;
         const Lanes<U> copies = Lanes<U>::splat(One<U>::load(element).raw);
@@ -16,7 +16,7 @@ inline void fill(char *to, const char *element, ptrdiff_t n, ptrdiff_t size) {
 }
 
 // The lanes after the last element repeat it, so they raise no error that it does not.
-inline void pad(char *block, ptrdiff_t n, ptrdiff_t padded, ptrdiff_t size) {
+UF_NOINLINE void pad(char *block, ptrdiff_t n, ptrdiff_t padded, ptrdiff_t size) {
     if (padded > n) fill(block + n * size, block + (n - 1) * size, padded - n, size);
 }
 
@@ -27,7 +27,7 @@ class Cursor {
     int outer_;                   // the number of axes round the rows
     ptrdiff_t plane_, in_plane_;  // a plane is a run of rows along the next axis
 
-    void find_row() {
+    UF_INLINE void find_row() {
         const char *row = data_ + (outer_ ? in_plane_ * axes_[outer_ - 1].step : 0);
         ptrdiff_t rest = plane_;
         for (int axis = outer_ - 2; axis >= 0; axis--) {
@@ -68,13 +68,15 @@ public:
         }
     }
 
-    // Calls function(done, count) for each piece of a row in the next `n` elements.
+    // Calls function(here, done, count) for each piece of a row in the next `n` elements.
     template <class F> UF_INLINE void each_piece(ptrdiff_t n, F function) {
+        Cursor at = *this;  // a copy can stay in registers while `function` stores bytes
         for (ptrdiff_t done = 0, count; done < n; done += count) {
-            count = smaller(n - done, left);
-            function(done, count);
-            advance(count);
+            count = smaller(n - done, at.left);
+            function(at.here, done, count);
+            at.advance(count);
         }
+        *this = at;
     }
 };
 
@@ -89,9 +91,10 @@ class Stream {
     } way_;
     Cursor cursor_;
     ptrdiff_t size_, period_, phase_;
-    bool in_place_, is_buffered_, tiled_;
+    bool in_place_, is_also_read_, is_buffered_, tiled_;
     const ChannelKernels *kernels_;
     char *planes_[most_channels];
+    int members_[most_channels];  // how far each one's stream is from this
     char *buffer_;
     Tile tile_;
 
@@ -99,12 +102,12 @@ class Stream {
         const ptrdiff_t step = cursor_.step;
         with_size(size_, [&](auto *type) UF_INLINE_LAMBDA {
             constexpr ptrdiff_t size = sizeof(*type);
-            cursor_.each_piece(n, [&](ptrdiff_t done, ptrdiff_t count) UF_INLINE_LAMBDA {
+            cursor_.each_piece(n, [&](char *here, ptrdiff_t done, ptrdiff_t count) UF_INLINE_LAMBDA {
                 char *const piece = to + done * size;
-                if (step == size) std::memcpy(piece, cursor_.here, size_t(count * size));
-                else if (step == 0) fill(piece, cursor_.here, count, size);
-                else if (tiled_) tile_.copy_row(piece, cursor_.here, count, 0);
-                else copy_items<size>(piece, cursor_.here, {count, size, step});
+                if (step == size) std::memcpy(piece, here, size_t(count * size));
+                else if (step == 0) fill(piece, here, count, size);
+                else if (tiled_) tile_.copy_row(piece, here, count, 0);
+                else copy_items<size>(piece, here, {count, size, step});
             });
         });
     }
@@ -117,6 +120,7 @@ class Stream {
     }
 
 public:
+    static constexpr ptrdiff_t upcoming_distance = 0;
     static constexpr ptrdiff_t longest_period = 1024;  // bytes
 
     // Room for a block, a pattern's phase, and the overshoot of `fill`.
@@ -130,6 +134,7 @@ public:
         const uf_extent *const axes = operand.axes;
         const int ndim = operand.ndim;
         size_ = size, buffer_ = buffer, in_place_ = in_place, tiled_ = false;
+        is_also_read_ = operand.is_also_read;
         cursor_.start(operand.data, axes, ndim);
         way_ = cursor_.step == size ? dense : strided;
         if (is_input && axes[0].step == 0 && ndim <= 2 &&
@@ -181,7 +186,7 @@ public:
             if (found < (inputs ? 1 : pixel / size)) continue;
             for (int c = 0; c < most_channels; c++) {
                 leader.planes_[c] = members[c] ? members[c]->buffer_ : nullptr;
-                if (members[c]) members[c]->way_ = follower;
+                if (members[c]) members[c]->way_ = follower, leader.members_[c] = int(members[c] - &leader);
             }
             leader.way_ = channels, leader.period_ = pixel / size;
             leader.kernels_ = channel_kernels(size, leader.period_);
@@ -190,10 +195,28 @@ public:
 
     bool is_one_value() const { return way_ == periodic && period_ == 1; }
 
-    // Shortens a block so that it ends near the end of a long row, and need not be copied.
-    UF_INLINE ptrdiff_t preferred(ptrdiff_t n, ptrdiff_t granule) const {
-        if (way_ != dense || cursor_.left >= n || cursor_.length < 4 * granule) return n;
-        return smaller(n, cursor_.left < granule ? granule : cursor_.left & -granule);
+    // Whether blocks should end where its rows do, which spares copying them.
+    bool has_long_rows(ptrdiff_t granule, ptrdiff_t remaining) const {
+        return way_ == dense && cursor_.left < remaining && cursor_.length >= 2 * granule;
+    }
+    UF_INLINE ptrdiff_t left_in_row() const { return cursor_.left; }
+
+    // How many elements of a contiguous operand lie before the next one in its cache line.
+    ptrdiff_t past_line_start() const {
+        return way_ == dense ? ptrdiff_t(std::uintptr_t(cursor_.here) % 64) / size_ : 0;
+    }
+
+    // Where to prefetch while `n` elements are computed; an input has already moved past them. The
+    // channels of a pixel each take a share of the next pixels, and the leader tells them which.
+    UF_INLINE void find_upcoming(ptrdiff_t n, bool is_input, char **upcoming) const {
+        const ptrdiff_t ahead = (is_input ? 0 : n * cursor_.step) + upcoming_distance;
+        char *const next = (char *)(std::uintptr_t(cursor_.here) + ahead);
+        if (way_ == channels) {
+            for (int c = 0; c < period_; c++)
+                if (planes_[c]) upcoming[members_[c]] = (char *)(std::uintptr_t(next) + c * n * size_);
+        } else if (way_ != follower) {
+            *upcoming = way_ == dense ? next : nullptr;
+        }
     }
 
     // The next `n` elements of an input, of which `padded` may be read.
@@ -210,13 +233,13 @@ public:
         char *block = buffer_;
         if (way_ == follower || is_one_value()) return block;
         if (way_ == channels) {
-            const bool is_whole = planes_[period_ - 1] != nullptr;
-            cursor_.each_piece(n, [&](ptrdiff_t done, ptrdiff_t count) {
+            const bool is_whole = planes_[period_ - 1] != nullptr, ends_row = n >= cursor_.left;
+            cursor_.each_piece(n, [&](char *here, ptrdiff_t done, ptrdiff_t count) {
                 char *planes[most_channels];
                 for (int c = 0; c < period_; c++)
                     planes[c] = planes_[c] ? planes_[c] + done * size_ : nullptr;
-                kernels_->split(cursor_.here, planes, count,
-                                count - (!is_whole && count == cursor_.left));
+                kernels_->split(here, planes, count,
+                                count - (!is_whole && (done + count < n || ends_row)));
             });
             for (int c = 1; c < period_; c++)
                 if (planes_[c]) pad(planes_[c], n, padded, size_);
@@ -226,8 +249,8 @@ public:
         } else if (way_ == repeated) {
             // A pixel that the block only begins is read again for the next.
             const ptrdiff_t pixels = u32(phase_ + n) / u32(period_), pixel = period_ * size_;
-            cursor_.each_piece(pixels, [&](ptrdiff_t done, ptrdiff_t count) {
-                kernels_->repeat(cursor_.here, buffer_ + done * pixel, count);
+            cursor_.each_piece(pixels, [&](char *here, ptrdiff_t done, ptrdiff_t count) {
+                kernels_->repeat(here, buffer_ + done * pixel, count);
             });
             block += phase_ * size_;
             phase_ += n - pixels * period_;
@@ -240,8 +263,10 @@ public:
     }
 
     // Where the next `n` elements of an output go, until `write` puts them in the operand.
-    UF_INLINE char *place(ptrdiff_t n, ptrdiff_t padded) {
-        is_buffered_ = !(way_ == dense && in_place_ && padded <= cursor_.left && padded == n);
+    UF_INLINE char *place(ptrdiff_t n, ptrdiff_t granule) {
+        // Passes that overlap would read back what they had written over an input.
+        const bool fits = n >= granule && n <= cursor_.left && !(is_also_read_ && n & (granule - 1));
+        is_buffered_ = !(way_ == dense && in_place_ && fits);
         return is_buffered_ ? buffer_ : cursor_.here;
     }
 
@@ -252,18 +277,18 @@ public:
 
     UF_NOINLINE void write_from_buffer(ptrdiff_t n) {
         if (way_ == follower) return;
-        cursor_.each_piece(n, [&](ptrdiff_t done, ptrdiff_t count) {
+        cursor_.each_piece(n, [&](char *here, ptrdiff_t done, ptrdiff_t count) {
             const char *const piece = buffer_ + done * size_;
             if (way_ == channels) {
                 char *planes[most_channels];
                 for (int c = 0; c < period_; c++) planes[c] = planes_[c] + done * size_;
-                kernels_->merge(planes, cursor_.here, count);
+                kernels_->merge(planes, here, count);
             } else if (way_ == dense) {
-                std::memcpy(cursor_.here, piece, size_t(count * size_));
+                std::memcpy(here, piece, size_t(count * size_));
             } else {
                 with_size(size_, [&](auto *type) UF_INLINE_LAMBDA {
                     constexpr ptrdiff_t size = sizeof(*type);
-                    copy_items<size>(cursor_.here, piece, {count, cursor_.step, size});
+                    copy_items<size>(here, piece, {count, cursor_.step, size});
                 });
             }
         });

@@ -15,6 +15,19 @@ template <class T> struct shift_and {
     }
 };
 
+template <class T> struct shift_left_and {
+    template <class V> static UF_INLINE V apply(V a, Constant<V> count, Constant<V> kept) {
+        return shifted_left(a, count) & V(kept);
+    }
+};
+
+// Tests some bits, as in a flag or the prefix of an address.
+template <class T> struct and_equal {
+    template <class V> static UF_INLINE V apply(V a, Constant<V> kept, Constant<V> wanted) {
+        return verb::equal_(a & V(kept), V(wanted));
+    }
+};
+
 // The mixing step of hashes and Gray codes.
 template <class T> struct xor_shifted {
     template <class V> static UF_INLINE V apply(V a, Constant<V> count) {
@@ -35,9 +48,15 @@ template <class T> struct multiply_add {
     }
 };
 
+// For floats the bounds are not NaN, and a value equal to one stays as it is, as in np.clip.
 template <class T> struct clamp {
     template <class V> static UF_INLINE V apply(V a, Constant<V> low, Constant<V> high) {
-        return minimum<T>::apply(maximum<T>::apply(a, V(low)), V(high));
+        if constexpr (is_float<T>) {
+            a = select(is_less<T>(a, V(low)), V(low), a);
+            return select(is_less<T>(V(high), a), V(high), a);
+        } else {
+            return minimum<T>::apply(maximum<T>::apply(a, V(low)), V(high));
+        }
     }
 };
 

@@ -12,9 +12,9 @@ template <bool wants_less, class V> UF_INLINE V extreme_float(V a, V b) {
 #if defined(__aarch64__) || defined(_M_ARM64)
     using U = Bits<typename V::Lane>;
     const auto tie = wants_less ? as<U>(a) | as<U>(b) : as<U>(a) & as<U>(b);
-    b = choose(equal(a, b), as<typename V::Lane>(tie), b);
+    b = select(equal(a, b), as<typename V::Lane>(tie), b);
 #endif
-    return choose(a_wins, a, b);
+    return select(a_wins, a, b);
 }
 
 namespace op {

@@ -56,11 +56,6 @@ template <class T, class V> UF_INLINE auto is_less(V a, V b) {
     else return less_unsigned(a, b);
 }
 
-template <class M, class V> UF_INLINE V choose(M mask, V yes, V no) {
-    using U = typename M::Lane;
-    return as<typename V::Lane>(select(mask, as<U>(yes), as<U>(no)));
-}
-
 template <class V> UF_INLINE V flipped(V a) { return a ^ V::splat(all_ones<typename V::Lane>); }
 
 // Inside namespace op, an operation hides the verb of the same name.

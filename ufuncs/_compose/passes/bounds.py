@@ -84,20 +84,25 @@ _RULES: dict[str, Callable[..., Bounds]] = {
 _SHIFTS = {"left_shift": int.__lshift__, "right_shift": int.__rshift__}
 
 
-def bounds_of(op: str, type_: str, operands: Sequence[Node]) -> Bounds | None:
-    """None for a float."""
-    whole = RANGE.get(type_)
+def unwrapped_bounds(op: str, type_: str, operands: Sequence[Node]) -> Bounds | None:
+    """Those of the true result, if there is a rule for them."""
     known = [operand.bounds for operand in operands if operand.bounds]
-    if whole is None or len(known) < len(operands):
-        return whole
+    if len(known) < len(operands):
+        return None
     if op in _SHIFTS:
         width, (least, most) = 8 * SIZE[type_], known[1]
         counts = (min(least, width), min(most, width)) if least >= 0 else (0, width)
-        low, high = _corners(_SHIFTS[op], known[0], counts)
-    elif op in _RULES:
-        low, high = _RULES[op](*known)
-    else:
+        return _corners(_SHIFTS[op], known[0], counts)
+    return _RULES[op](*known) if op in _RULES else None
+
+
+def bounds_of(op: str, type_: str, operands: Sequence[Node]) -> Bounds | None:
+    """None for a float."""
+    whole = RANGE.get(type_)
+    unwrapped = whole and unwrapped_bounds(op, type_, operands)
+    if not whole or not unwrapped:
         return whole
+    low, high = unwrapped
     if whole[0] <= low and high <= whole[1]:
         return low, high
     # Values that all wrap the same number of times stay in order.

@@ -1,8 +1,9 @@
 """Replaces common runs of steps by the single steps of ops/combined.hpp, and cheapens products."""
 
+import math
 from collections import Counter
 
-from ufuncs._compose.program import Builder, Node, Program, prune, rewrite
+from ufuncs._compose.program import Builder, Node, Program, from_bits, prune, rewrite
 
 
 def combine(program: Program) -> Program:
@@ -12,7 +13,7 @@ def combine(program: Program) -> Program:
     combiner, counts = _Combiner(), iter([uses[n] for n in range(len(program.nodes))])
 
     def rule(node: Node) -> int:
-        number = combiner.add(combiner.combined(node) if node.type[0] != "f" else node)
+        number = combiner.add(combiner.clamped(node) if node.type[0] == "f" else combiner.combined(node))
         combiner.uses[number] += next(counts)
         return number
 
@@ -37,6 +38,17 @@ class _Combiner(Builder):
                 return shift
         return None
 
+    def clamped(self, node: Node) -> Node:
+        """np.clip of floats, which puts each bound first."""
+        if node.op == "minimum" and self.uses[node.args[1]] == 1:
+            inner = self.nodes[node.args[1]]
+            if inner.op == "maximum" and inner.type == node.type:
+                limits = inner.args[0], node.args[0]
+                values = [self.value_of(limit) for limit in limits]
+                if all(v is not None and not math.isnan(from_bits(v, node.type)) for v in values):
+                    return node._replace(op="clamp", args=(inner.args[1], *limits))
+        return node
+
     def combined(self, node: Node) -> Node:
         op, args = node.op, node.args
         by_constant = len(args) == 2 and self.value_of(args[1]) is not None
@@ -47,10 +59,19 @@ class _Combiner(Builder):
         if op == "bitwise_and" and by_constant:
             if shift := self._only_use(args[0], "right_shift"):
                 return node._replace(op="shift_and", type=shift.type, args=(*shift.args, args[1]))
+            if shift := self._only_use(args[0], "left_shift"):
+                return node._replace(op="shift_left_and", args=(*shift.args, args[1]))
             merged = self.nodes[args[0]]
             is_merge = merged.op == "bitwise_or" and self.uses[args[0]] == 1
             if is_merge and (shift := self._shifted_copy(merged.args, "left_shift")):
                 return node._replace(op="spread", args=(*shift.args, args[1]))
+        if op == "left_shift" and by_constant and (kept := self._only_use(args[0], "bitwise_and")):
+            moved = self.constant(node.type, self.nodes[kept.args[1]].detail << self.nodes[args[1]].detail)
+            return node._replace(op="shift_left_and", args=(kept.args[0], args[1], moved))
+        if op == "equal" and by_constant and (kept := self._only_use(args[0], "bitwise_and")):
+            return node._replace(op="and_equal", args=(*kept.args, args[1]))
+        if op == "not_equal" and self.value_of(args[1]) == 0:  # one comparison, not inverted
+            return node._replace(op="less", type=f"u{node.type[1]}", args=args[::-1])
         if op == "add":
             for x, other in (args, args[::-1]):
                 if product := self._only_use(x, "multiply"):

@@ -10,6 +10,7 @@ need only the low bits of their operands, so they may run in lanes that their op
 from collections import defaultdict
 from collections.abc import Sequence
 
+from ufuncs._compose.passes.bounds import unwrapped_bounds
 from ufuncs._compose.program import BOOL, RANGE, SIZE, Bounds, Builder, Node, Program, renumbered
 from ufuncs._operations import OPERATIONS
 
@@ -18,7 +19,8 @@ _LOW_BITS |= {"bitwise_and", "bitwise_or", "bitwise_xor", "invert"}
 _WHOLE_VALUES = {"equal", "not_equal", "less", "less_equal", "minimum", "maximum", "absolute"}
 _WHOLE_VALUES |= {"count_ones", "signal"}
 _MASK = (-1, 0)
-_RESIZE_COST = 2  # a store and a load, in steps at the wider width
+# In steps at the wider width. Narrowing packs registers, and both go through memory.
+_WIDENING_COST, _NARROWING_COST = 2, 3
 
 
 def _bounds(node: Node) -> Bounds:
@@ -66,13 +68,15 @@ class _Widths:
                 size = min(
                     _size_for(*_bounds(node)), _size_for(0, 2 ** self.needed_bits[number] - 1)
                 )
-                widest = 8 if node.type == BOOL else widest
+                # Only a value that wraps depends on the width of its type.
+                if node.type == BOOL or unwrapped_bounds(node.op, node.type, operands) == node.bounds:
+                    widest = 8
             elif rule == "whole values":
                 size = _size_for(*_span(operands[:1] if node.op == "right_shift" else operands))
-                widest = 8 if operands[0].type == BOOL else SIZE[operands[0].type]
+                widest = SIZE[node.type] if node.op == "absolute" else 8
                 if node.op in ("floor_divide", "remainder") and operands[1].op != "constant":
                     widest = size  # a loop of its own, whose cost grows fast with width
-            elif node.type == BOOL:
+            elif node.type == BOOL and operands:
                 size = widest = SIZE[operands[0].type]
             self.sizes.append(size)
             self.widest.append(widest)
@@ -122,12 +126,13 @@ class _Widths:
         if number in self.program.outputs:
             wanted.add(SIZE[node.type])
         # A value that is in memory anyway widens as it is loaded.
-        cost = 1 if node.op in ("input", "lookup") else _RESIZE_COST
+        cost = 1 if node.op in ("input", "lookup") else _WIDENING_COST
         resizing = sum(
-            (cost * other if other > size else _RESIZE_COST * size) for other in wanted - {size}
+            (cost * other if other > size else _NARROWING_COST * size) for other in wanted - {size}
         )
         operation = OPERATIONS.get(node.op)
-        return resizing + (operation.cost * size if operation else 0)
+        is_step = operation or (node.op == "cast" and self.program.nodes[node.args[0]].type == BOOL)
+        return resizing + (size * (operation.cost if operation else 1) if is_step else 0)
 
     def _widen_regions(self, narrow: int, wide: int) -> None:
         """Tries each connected group of narrow nodes in wide lanes, and keeps those that gain."""
@@ -211,7 +216,7 @@ def choose_lanes(program: Program) -> Program:
             result = builder.add(
                 new._replace(op="bitwise_and", args=(*args, builder.constant(type_, 1)))
             )
-        elif op in ("cast", "view"):
+        elif op in ("cast", "view") or (op == "bitwise_and" and builder.value_of(args[1]) in (-1, 256**size - 1)):
             result = args[0]
         elif op.endswith("_shift") and rule != "own type" and operands[1].detail >= 8 * size:
             last = builder.constant(type_, 8 * size - 1)

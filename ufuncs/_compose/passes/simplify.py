@@ -3,6 +3,7 @@
 import math
 
 from ufuncs._compose.passes.bounds import bounds_of
+from ufuncs._compose.passes.conditions import simpler_test
 from ufuncs._compose.program import (
     BOOL,
     RANGE,
@@ -75,6 +76,8 @@ class Simplifier(Builder):
             return self._of_floats(node, b)
         if node.op in _IDEMPOTENT and node.args[0] == node.args[1]:
             return node.args[0]
+        if node.type == BOOL and (test := simpler_test(self, node)) is not None:
+            return test
         if node.op in ("minimum", "maximum") and (
             a.bounds[1] <= b.bounds[0] or b.bounds[1] <= a.bounds[0]
         ):
@@ -149,6 +152,8 @@ class Simplifier(Builder):
         width = 8 * SIZE[type_]
         if op in ("left_shift", "right_shift") and not 0 <= value < width:
             return by(op, width - 1) if op == "right_shift" and low < 0 else self.constant(type_, 0)
+        if op == "left_shift" and (field := self._moved_field(x, value)) is not None:
+            return field
         if op == "ceil_divide" and abs(value) > 1:
             inexact = self.make("not_equal", BOOL, by("remainder", value), self.constant(type_, 0))
             return self.make(
@@ -162,3 +167,13 @@ class Simplifier(Builder):
                     "left_shift" if op == "multiply" else "right_shift", value.bit_length() - 1
                 )
         return None
+
+    def _moved_field(self, x: int, count: int) -> int | None:
+        """``(x >> s & m) << count`` as one shift and one `and`."""
+        type_, (inner, kept) = self.nodes[x].type, self.split(x, "bitwise_and", -1)
+        source, shift = self.split(inner, "right_shift", 0)
+        if not shift:
+            return None
+        op = "left_shift" if count > shift else "right_shift"
+        moved = self.make(op, type_, source, self.constant(type_, abs(count - shift)))
+        return self.make("bitwise_and", type_, moved, self.constant(type_, kept << count))

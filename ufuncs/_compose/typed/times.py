@@ -20,9 +20,15 @@ def _overflow_raises() -> bool:
     return False
 
 
-def _is_nat(graph: Graph, *nodes: int) -> int:
-    tests = [graph.by("equal", node, NAT) for node in nodes]
-    return functools.reduce(functools.partial(graph.op, "bitwise_or"), tests)
+def _parts(graph: Graph, node: int) -> tuple[int, int]:
+    """Whether a value is NaT, and a node that has the value wherever it is not.
+
+    A result of `_unless` is taken apart again, so a chain of operations puts NaT in only once.
+    """
+    op, _, args, *_ = graph.nodes[node]
+    if op != "where" or graph.value_of(args[1]) != NAT:
+        return graph.by("equal", node, NAT), node
+    return graph.op("bitwise_or", args[0], graph.by("equal", args[2], NAT)), args[2]
 
 
 def _unless(graph: Graph, is_nat: int, node: int) -> int:
@@ -43,40 +49,41 @@ def converted(graph: Graph, x: Value, dtype: DType) -> int:
     # Months and years have no fixed length in the other units.
     decline_unless((units[0][0] in "YM") == (units[1][0] in "YM"))
     own, wanted = (np.timedelta64(1, unit) for unit in units)
-    is_nat = _is_nat(graph, x.node)
+    is_nat, count = _parts(graph, x.node)
     if own < wanted:
         decline_unless(not wanted % own)
-        return _unless(graph, is_nat, graph.by("floor_divide", x.node, int(wanted // own)))
+        return _unless(graph, is_nat, graph.by("floor_divide", count, int(wanted // own)))
     decline_unless(not own % wanted)
     factor = int(own // wanted)
     if _overflow_raises():
         most = graph.constant("i8", (2**63 - 1) // factor)
-        _reject(graph, graph.op("less", most, graph.op("absolute", x.node)), is_nat, x.shape)
-    return _unless(graph, is_nat, graph.by("multiply", x.node, factor))
+        _reject(graph, graph.op("less", most, graph.op("absolute", count)), is_nat, x.shape)
+    return _unless(graph, is_nat, graph.by("multiply", count, factor))
 
 
 def apply(graph: Graph, name: str, nodes: list[int], kinds: str, shape: Shape) -> list[int] | None:
     """The results of a ufunc on operands in one unit, or None to borrow NumPy's loop."""
     if name == "isnat":
-        return [_is_nat(graph, nodes[0])]
+        return [_parts(graph, nodes[0])[0]]
     if len(nodes) != 2 or set(kinds) - set("mM"):
         return None
-    a, b = nodes
-    if name in ("equal", "less", "less_equal"):  # if only b is NaT, these are false already
-        return [graph.op("bitwise_and", graph.op(name, a, b), graph.by("not_equal", a, NAT))]
+    (a_is_nat, a), (b_is_nat, b) = (_parts(graph, node) for node in nodes)
+    is_nat = graph.op("bitwise_or", a_is_nat, b_is_nat)
+    if name in ("equal", "less", "less_equal"):
+        return [graph.op("bitwise_and", graph.op(name, a, b), graph.op("invert", is_nat))]
     if name == "not_equal":
-        return [graph.op("bitwise_or", graph.op(name, a, b), _is_nat(graph, a))]
+        return [graph.op("bitwise_or", graph.op(name, a, b), is_nat)]
     if name in ("add", "subtract"):
-        result, is_nat = graph.op(name, a, b), _is_nat(graph, a, b)
+        result = graph.op(name, a, b)
         if _overflow_raises():
             # A sum lies below `a` just where `b` is negative, unless it wrapped.
             fell = graph.op("less", *((result, a) if name == "add" else (a, result)))
             wrapped = graph.op("bitwise_xor", fell, graph.by("less", b, 0))
-            _reject(graph, graph.op("bitwise_or", wrapped, _is_nat(graph, result)), is_nat, shape)
+            _reject(graph, graph.op("bitwise_or", wrapped, graph.by("equal", result, NAT)), is_nat, shape)
         return [_unless(graph, is_nat, result)]
-    if name not in ("floor_divide", "remainder", "divmod") or (graph.value_of(b) or 0) <= 0:
+    if name not in ("floor_divide", "remainder", "divmod") or (graph.value_of(nodes[1]) or 0) <= 0:
         return None
-    is_nat, results = _is_nat(graph, a), []
+    results = []
     if name != "remainder":
         graph.signal(is_nat, shape, INVALID)
         zero = graph.constant("i8", 0)
