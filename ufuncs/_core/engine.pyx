@@ -114,7 +114,6 @@ cdef class Code:
         self.program.stages, self.program.stage_count = stages, len(schedule.stages)
         self.program.narrowest_lane = schedule.narrowest_lane
         self.program.widest_value = schedule.widest_value
-        self.program.element_bytes = sum([size for kind, size, _ in schedule.places if kind in ("operand", "block")])
         self.operand_bytes = sum([size for kind, size, _ in schedule.places if kind == "operand"])
         self.program.float_errors = schedule.float_errors
         self.program.writes_last = schedule.writes_last

@@ -49,7 +49,7 @@ cdef extern from "ufuncs/loop/program.h" nogil:
         unsigned long long value
 
     ctypedef struct uf_program:
-        int nin, nout, place_count, stage_count, narrowest_lane, widest_value, element_bytes
+        int nin, nout, place_count, stage_count, narrowest_lane, widest_value
         const uf_place *places
         const uf_stage *stages
         const uf_step **steps

@@ -125,18 +125,14 @@ public:
 struct VectorMachine {
     using Places = Frame<VectorAccumulator>;
 
-    static constexpr ptrdiff_t cached_bytes = 1 << 19;  // a call that moves less needs no prefetch
+    static constexpr ptrdiff_t cached_bytes = 8 << 20;  // below it, prefetching cost more than it gave
 
     static ptrdiff_t granule_of(const uf_program &program) {
         return VectorAccumulator::pass_bytes / u32(program.narrowest_lane);
     }
 
-    // In elements. The blocks of all the values should share half of the first-level cache.
     static ptrdiff_t block_of(const uf_program &program) {
-        const ptrdiff_t granule = granule_of(program);
-        ptrdiff_t block = UF_BLOCK_BYTES / u32(program.widest_value);
-        while (block > 2 * granule && block * program.element_bytes > UF_ALL_BLOCKS_BYTES) block /= 2;
-        return block;
+        return UF_BLOCK_BYTES / u32(program.widest_value);
     }
 
     static ptrdiff_t scratch_bytes(const uf_program *program) {
@@ -185,9 +181,9 @@ struct VectorMachine {
         for (int i = 0; i < operands; i++)
             if (streams[i].has_long_rows(granule, stop - start)) asked[with_rows++] = streams + i;
 
-        // The first block ends where an operand reaches a cache line, and so the later ones do.
+        // The first block ends where an output reaches a cache line, and so the later ones do.
         ptrdiff_t most = block;
-        if (stop - start > 4 * block) most -= streams[operands - 1].past_line_start();
+        if (stop - start > 4 * block && program.nout) most -= streams[nin].past_line_start();
         for (ptrdiff_t n; start < stop; start += n, most = block) {
             ptrdiff_t left = stop - start;
             for (int i = 0; i < with_rows; i++) left = smaller(left, asked[i]->left_in_row());

@@ -18,7 +18,6 @@ enum { UF_REJECTED = 16, UF_FLOAT_ERRORS = 15 };
 
 enum {
     UF_BLOCK_BYTES = 4096,     /* of the widest value in a block */
-    UF_ALL_BLOCKS_BYTES = 16384,
     UF_MOST_SCRATCH = 1 << 20, /* for each thread */
     UF_CALL_OPERANDS = 5       /* the most that a stage passes to a loop */
 };
@@ -87,7 +86,6 @@ typedef struct {
     const uf_stage *stages;
     const uf_step *steps[UF_STEP_LISTS]; /* each stage's are followed by one that returns */
     int narrowest_lane, widest_value;  /* in bytes */
-    int element_bytes; /* of one element of every operand and block */
     unsigned float_errors;             /* that the hardware's flags may report */
     int calls_numpy;                   /* whose loops need aligned operands */
     int writes_last;                   /* no input is read after an output is written */

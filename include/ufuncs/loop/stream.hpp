@@ -120,7 +120,6 @@ class Stream {
     }
 
 public:
-    static constexpr ptrdiff_t upcoming_distance = 0;
     static constexpr ptrdiff_t longest_period = 1024;  // bytes
 
     // Room for a block, a pattern's phase, and the overshoot of `fill`.
@@ -203,19 +202,20 @@ public:
 
     // How many elements of a contiguous operand lie before the next one in its cache line.
     ptrdiff_t past_line_start() const {
-        return way_ == dense ? ptrdiff_t(std::uintptr_t(cursor_.here) % 64) / size_ : 0;
+        const bool is_contiguous = way_ == dense || way_ == channels;
+        return is_contiguous ? ptrdiff_t(std::uintptr_t(cursor_.here) % 64) / cursor_.step : 0;
     }
 
     // Where to prefetch while `n` elements are computed; an input has already moved past them. The
     // channels of a pixel each take a share of the next pixels, and the leader tells them which.
     UF_INLINE void find_upcoming(ptrdiff_t n, bool is_input, char **upcoming) const {
-        const ptrdiff_t ahead = (is_input ? 0 : n * cursor_.step) + upcoming_distance;
+        const ptrdiff_t ahead = is_input ? 0 : n * cursor_.step;
         char *const next = (char *)(std::uintptr_t(cursor_.here) + ahead);
         if (way_ == channels) {
             for (int c = 0; c < period_; c++)
                 if (planes_[c]) upcoming[members_[c]] = (char *)(std::uintptr_t(next) + c * n * size_);
         } else if (way_ != follower) {
-            *upcoming = way_ == dense ? next : nullptr;
+            *upcoming = way_ == dense && cursor_.left > 2 * n ? next : nullptr;
         }
     }
 
