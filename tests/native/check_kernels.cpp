@@ -5,8 +5,6 @@
 // The oracle is 128-bit arithmetic. Every operand touches an unreadable page at one end, and the
 // rounding mode and flush-to-zero change from call to call.
 #include <fenv.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -14,11 +12,11 @@
 #include <cstdlib>
 #include <cstring>
 #include <limits>
-#include <random>
 #include <string>
 #include <vector>
 
-#include "ufuncs/targets.h"
+#include "check.hpp"
+#include "check_steps.hpp"
 
 #ifdef UF_X86_64
 #include <xmmintrin.h>
@@ -27,35 +25,6 @@
 namespace {
 
 using Int128 = __int128;
-const uf_kernels *kernels;
-std::mt19937_64 rng(0);
-long checked = 0;
-
-ptrdiff_t below(ptrdiff_t n) { return ptrdiff_t(rng() % size_t(n)); }
-
-void require(bool holds, const char *what, int op, int type, ptrdiff_t n) {
-    if (holds) return;
-    std::printf("FAILED: %s (operation %d, type %d, length %td)\n", what, op, type, n);
-    std::exit(1);
-}
-
-class Fenced {
-    static constexpr ptrdiff_t size = 1 << 18;
-    char *start_;
-
-public:
-    Fenced() {
-        const ptrdiff_t page = sysconf(_SC_PAGESIZE);
-        start_ =
-            (char *)mmap(nullptr, size + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) +
-            page;
-        require(mprotect(start_, size, PROT_READ | PROT_WRITE) == 0, "mapping memory", 0, 0, size);
-    }
-    char *against_a_fence(ptrdiff_t bytes) { return below(2) ? start_ : start_ + size - bytes; }
-    char *place(ptrdiff_t n, ptrdiff_t step, ptrdiff_t item) {
-        return against_a_fence((n - 1) * std::abs(step) + item) + (step < 0 ? (1 - n) * step : 0);
-    }
-} memory[4];
 
 uint64_t float_controls() {
 #ifdef UF_X86_64
@@ -76,15 +45,6 @@ void shuffle_float_controls() {
     asm volatile("msr fpcr, %0" : : "r"((float_controls() & ~(1 << 24)) | below(2) << 24));
 #endif
     feclearexcept(FE_ALL_EXCEPT);
-}
-
-// Of at most `width` bits, and often near a power of two or a limit.
-template <class T> T random_value(int width, bool negatives) {
-    const uint64_t choice = rng();
-    const int bits = choice & 1 ? width : 1 + int((choice >> 8) % width);
-    uint64_t value = rng() >> (64 - bits);
-    if ((choice & 6) == 0) value = (uint64_t(1) << (bits - 1)) + (choice >> 32) % 3 - 1;
-    return T(negatives && choice & 8 ? 0 - value : value);
 }
 
 struct Expected {
@@ -213,6 +173,7 @@ int main(int argc, char **argv) {
             check_type<int64_t>(UF_int64), check_type<uint64_t>(UF_uint64);
         }
         for (int call = 0; call < 100; call++) check_flip(call % 3 == 0);
+        check_steps();
     }
     std::printf("%s: %ld elements right\n", argv[1], checked);
 }
