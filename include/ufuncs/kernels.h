@@ -14,10 +14,6 @@ extern "C" {
 
 enum { UF_LOOP_OPERANDS = 4 }; /* the most that a loop takes; kernels.cpp checks it */
 
-/* Takes the inputs and then the outputs, as a NumPy inner loop does, with any overlap.
- * Returns error bits, and raises no floating-point flag but "inexact". */
-typedef unsigned (*uf_loop)(char *const *args, ptrdiff_t n, const ptrdiff_t *steps);
-
 /* Takes a simplified box. */
 typedef void (*uf_box_kernel)(const uf_box *box);
 

@@ -8,14 +8,14 @@
 #include <string.h>
 
 /* X(name, C++ type, NumPy's kind, argument) */
-#define UF_TYPES(X, argument)                                                      \
-    X(int8, int8_t, 'i', argument)                                                 \
-    X(uint8, uint8_t, 'u', argument)                                               \
-    X(int16, int16_t, 'i', argument) X(uint16, uint16_t, 'u', argument)            \
-        X(int32, int32_t, 'i', argument) X(uint32, uint32_t, 'u', argument)        \
-            X(int64, int64_t, 'i', argument) X(uint64, uint64_t, 'u', argument)    \
-                X(float32, float, 'f', argument) X(float64, double, 'f', argument) \
-                    X(boolean, char, 'b', argument)
+#define UF_TYPES(X, argument)                                                   \
+    X(int8, int8_t, 'i', argument)                                              \
+    X(uint8, uint8_t, 'u', argument)                                            \
+    X(int16, int16_t, 'i', argument)                                            \
+    X(uint16, uint16_t, 'u', argument) X(int32, int32_t, 'i', argument)         \
+        X(uint32, uint32_t, 'u', argument) X(int64, int64_t, 'i', argument)     \
+            X(uint64, uint64_t, 'u', argument) X(float32, float, 'f', argument) \
+                X(float64, double, 'f', argument) X(boolean, char, 'b', argument)
 
 /* The type `char` stands for bool, since a stored bool may be any byte. */
 #define UF_ENUMERATE_TYPE(name, type, kind, argument) UF_##name,

@@ -7,7 +7,14 @@ from typing import Any, NamedTuple
 
 from ufuncs._compose import passes
 from ufuncs._compose.program import SIZE, Node, Program, errors_of
-from ufuncs._compose.stages import in_stages, is_call, is_narrowing, keeps_accumulator, lane_bytes, with_copies
+from ufuncs._compose.stages import (
+    in_stages,
+    is_call,
+    is_narrowing,
+    keeps_accumulator,
+    lane_bytes,
+    with_copies,
+)
 from ufuncs._core import engine, targets
 from ufuncs._operations import FLOAT_ERRORS, OPERATIONS
 
@@ -86,7 +93,9 @@ class Schedule:
     def _join_passes(self, lanes: list[int]) -> None:
         """Also spreads a prefetch of each operand over the longest stage, so none comes in a burst."""
         if lanes:
-            steps, width = max(zip(self._passes, lanes, strict=True), key=lambda x: len(x[0]) * x[1])
+            steps, width = max(
+                zip(self._passes, lanes, strict=True), key=lambda x: len(x[0]) * x[1]
+            )
             length, count = len(steps) - 1, self.nin + self.nout
             for place in reversed(range(count)):
                 types = _TYPE[f"u{width}"], _TYPE[f"u{self.places[place].size}"]
@@ -164,7 +173,9 @@ class Schedule:
             self._release(self._nodes[number])
 
     def _move(self, move: str, type_: str, stored: str, origin: str, value: int) -> None:
-        self._passes[-1].append(Step(engine.MOVES[move], _TYPE[type_], _TYPE[stored], ((origin, value),)))
+        self._passes[-1].append(
+            Step(engine.MOVES[move], _TYPE[type_], _TYPE[stored], ((origin, value),))
+        )
 
     def _source(self, number: int) -> tuple[str, int]:
         node = self._nodes[number]

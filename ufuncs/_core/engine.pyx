@@ -73,7 +73,7 @@ cdef int load_stage(uf_stage *stage, source) except -1:
     if stage.kind == UF_RUN_STEPS:
         stage.first_step, stage.lane_bytes = source.detail
     elif stage.kind == UF_RUN_LOOP:
-        stage.op, stage.type = source.detail
+        stage.loop = kernels.loops[<int>source.detail[0]][<int>source.detail[1]]
     elif stage.kind == UF_RUN_LOOKUP:
         stage.table, = source.detail
     else:
@@ -101,17 +101,13 @@ cdef class Code:
     def __init__(self, schedule):
         self.schedule, self.memory = schedule, []
         cdef uf_place *places = <uf_place *>self.allocate(len(schedule.places), sizeof(uf_place))
-        cdef uf_stage *stages = <uf_stage *>self.allocate(len(schedule.stages), sizeof(uf_stage))
         cdef int i
         for i, (kind, size, value) in enumerate(schedule.places):
             places[i].kind, places[i].size = PLACES[kind], size
             uf_store_bits(<char *>&places[i].value, value, size)
-        for i, stage in enumerate(schedule.stages):
-            load_stage(&stages[i], stage)
-            self.program.calls_numpy |= stages[i].kind == UF_RUN_NUMPY
         self.program.nin, self.program.nout = schedule.nin, schedule.nout
         self.program.places, self.program.place_count = places, len(schedule.places)
-        self.program.stages, self.program.stage_count = stages, len(schedule.stages)
+        self.program.stage_count = len(schedule.stages)
         self.program.narrowest_lane = schedule.narrowest_lane
         self.program.widest_value = schedule.widest_value
         self.operand_bytes = sum([size for kind, size, _ in schedule.places if kind == "operand"])
@@ -150,13 +146,18 @@ cdef class Code:
         return step.function != NULL
 
     cdef int link(self) except -1:
-        """Finds the steps' functions, unless they are those of the target in use."""
+        """Finds the kernels, unless they are those of the target in use."""
         if self.linked == kernels:
             return 0
         cdef list sources = self.schedule.steps
         cdef ptrdiff_t count = len(sources), i, to = 0
         cdef int which, machine
         cdef uf_step *steps
+        cdef uf_stage *stages = <uf_stage *>self.allocate(self.program.stage_count, sizeof(uf_stage))
+        for i, stage in enumerate(self.schedule.stages):
+            load_stage(&stages[i], stage)
+            self.program.calls_numpy |= stages[i].kind == UF_RUN_NUMPY
+        self.program.stages = stages
         for which in range(UF_STEP_LISTS):
             machine = which if which < UF_MACHINES else UF_VECTOR_MACHINE
             steps = <uf_step *>self.allocate(count, sizeof(uf_step))

@@ -25,6 +25,7 @@ cdef extern from "ufuncs/loop/program.h" nogil:
         int place "memory.place", advances "memory.advances"
 
     ctypedef void (*uf_step_function)() noexcept
+    ctypedef unsigned (*uf_loop)(char **args, ptrdiff_t n, const ptrdiff_t *steps) noexcept
     ctypedef void (*uf_numpy_loop)() noexcept
 
     ctypedef struct uf_step:
@@ -38,7 +39,8 @@ cdef extern from "ufuncs/loop/program.h" nogil:
     ctypedef struct uf_stage:
         uf_stage_kind kind
         unsigned muted
-        int first_step, lane_bytes, op, type, table, nin, nout
+        int first_step, lane_bytes, table, nin, nout
+        uf_loop loop
         uf_numpy_loop function
         void *data
         int *places
@@ -118,7 +120,6 @@ cdef extern from "ufuncs/kernels.h" nogil:
     ptrdiff_t uf_box_bytes(const uf_box *box)
     bint uf_box_writes_once(const uf_box *box)
 
-    ctypedef unsigned (*uf_loop)(char **args, ptrdiff_t n, const ptrdiff_t *steps) noexcept
     ctypedef void (*uf_box_kernel)(const uf_box *box) noexcept
 
     ctypedef struct uf_kernels:

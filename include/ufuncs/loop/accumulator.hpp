@@ -99,7 +99,14 @@ struct InRegisters<R, std::index_sequence<numbers...>>
     Raw<0> held[sizeof...(numbers)];
 
     template <class L> UF_INLINE R<L> get(int i) const { return unpack<L>(held[i]); }
-    template <class V> UF_INLINE void set(int i, V value) { held[i] = pack(value); }
+    template <class V> UF_INLINE void set(int i, V value) {
+        held[i] = pack(value);
+#ifdef UF_TARGET_avx2
+        // With only sixteen registers, GCC must finish each before it starts the next, or it
+        // spills.
+        __asm__ volatile("" : "+x"(held[i]));
+#endif
+    }
     template <int n, class F> UF_INLINE void each_of(F function) {
         ((int(numbers) < n ? function(int(numbers)) : void()), ...);
     }

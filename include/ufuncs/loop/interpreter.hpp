@@ -2,7 +2,6 @@
 // the one before. program.h describes what it runs.
 #pragma once
 
-#include "../kernels.h"
 #include "float_errors.h"
 #include "lookup.hpp"
 #include "steps.hpp"
@@ -40,8 +39,7 @@ template <class Accumulator> class Frame {
         const auto size_of = [&](int i) { return program_.places[stage.places[i]].size; };
         for (int i = 0; i < stage.nin + stage.nout; i++)
             args[i] = places[stage.places[i]], steps[i] = place_steps[stage.places[i]];
-        if (stage.kind == UF_RUN_LOOP)
-            errors_ |= UF_TABLE.loops[stage.op][stage.type](args, n, steps);
+        if (stage.kind == UF_RUN_LOOP) errors_ |= stage.loop(args, n, steps);
         else if (stage.kind == UF_RUN_NUMPY) stage.function(args, &n, steps, stage.data);
         else look_up(args[1], size_of(1), call_.tables[stage.table], args[0], size_of(0), n);
         for (int i = stage.nin; i < stage.nin + stage.nout; i++)
@@ -125,7 +123,8 @@ public:
 struct VectorMachine {
     using Places = Frame<VectorAccumulator>;
 
-    static constexpr ptrdiff_t cached_bytes = 8 << 20;  // below it, prefetching cost more than it gave
+    static constexpr ptrdiff_t cached_bytes =
+        8 << 20;  // below it, prefetching cost more than it gave
 
     static ptrdiff_t granule_of(const uf_program &program) {
         return VectorAccumulator::pass_bytes / u32(program.narrowest_lane);
@@ -138,8 +137,9 @@ struct VectorMachine {
     static ptrdiff_t scratch_bytes(const uf_program *program) {
         const int operands = program->nin + program->nout;
         const ptrdiff_t block = block_of(*program);
-        ptrdiff_t bytes =
-            Places::scratch_bytes(*program, block) + whole_lines(operands * sizeof(Stream)) + whole_lines(operands * sizeof(Stream *));
+        ptrdiff_t bytes = Places::scratch_bytes(*program, block) +
+                          whole_lines(operands * sizeof(Stream)) +
+                          whole_lines(operands * sizeof(Stream *));
         for (int i = 0; i < operands; i++)
             bytes += Stream::buffer_bytes(block, program->places[i].size, i < program->nin);
         return bytes;
@@ -160,7 +160,8 @@ struct VectorMachine {
 
         Scratch scratch(memory);
         const bool prefetches = call->bytes > cached_bytes;
-        Places frame(*call, prefetches ? int(UF_PREFETCHING) : int(UF_VECTOR_MACHINE), scratch, block);
+        Places frame(*call, prefetches ? int(UF_PREFETCHING) : int(UF_VECTOR_MACHINE), scratch,
+                     block);
         Stream *const streams = scratch.take<Stream>(operands);
         for (int i = 0; i < operands; i++) {
             const uf_operand &operand = call->operands[i];

@@ -52,6 +52,10 @@ typedef struct {
     uf_origin origins[3];
 } uf_step_key;
 
+/* Takes the inputs and then the outputs, as a NumPy inner loop does, with any overlap.
+ * Returns error bits, and raises no floating-point flag but "inexact". */
+typedef unsigned (*uf_loop)(char *const *args, ptrdiff_t n, const ptrdiff_t *steps);
+
 typedef void (*uf_numpy_loop)(char **args, const ptrdiff_t *n, const ptrdiff_t *steps, void *data);
 
 typedef enum { UF_RUN_STEPS, UF_RUN_LOOP, UF_RUN_NUMPY, UF_RUN_LOOKUP } uf_stage_kind;
@@ -60,7 +64,7 @@ typedef struct {
     uf_stage_kind kind;
     unsigned muted; /* errors that np.errstate ignores here */
     int first_step, lane_bytes;
-    int op, type; /* of a loop of ours */
+    uf_loop loop;
     uf_numpy_loop function;
     void *data;
     int table; /* of a look-up */
@@ -77,7 +81,8 @@ typedef struct {
 } uf_place;
 
 enum { UF_VECTOR_MACHINE, UF_SINGLE_MACHINE, UF_MACHINES };
-/* Each machine has a list of steps, and the vector machine another for operands beyond the cache. */
+/* Each machine has a list of steps, and the vector machine another for operands beyond the cache.
+ */
 enum { UF_PREFETCHING = UF_MACHINES, UF_STEP_LISTS };
 
 typedef struct {
@@ -85,10 +90,10 @@ typedef struct {
     const uf_place *places;
     const uf_stage *stages;
     const uf_step *steps[UF_STEP_LISTS]; /* each stage's are followed by one that returns */
-    int narrowest_lane, widest_value;  /* in bytes */
-    unsigned float_errors;             /* that the hardware's flags may report */
-    int calls_numpy;                   /* whose loops need aligned operands */
-    int writes_last;                   /* no input is read after an output is written */
+    int narrowest_lane, widest_value;    /* in bytes */
+    unsigned float_errors;               /* that the hardware's flags may report */
+    int calls_numpy;                     /* whose loops need aligned operands */
+    int writes_last;                     /* no input is read after an output is written */
 } uf_program;
 
 /* An operand, over axes of its own that number the call's elements in C order. */
@@ -98,7 +103,7 @@ typedef struct {
 
 typedef struct {
     char *data;
-    int ndim; /* at least 1 */
+    int ndim; /* at least 1; no axis has length 1, unless it is the only one */
     const uf_extent *axes;
     int is_also_read; /* an output that is one of the inputs */
 } uf_operand;

@@ -137,8 +137,7 @@ template <class Accumulator> class Steps {
         const bool commutes = has(code, UF_COMMUTES) && uf_types[type].kind != 'f';
         if (held) return held == 1 && (first == UF_ACCUMULATOR || !commutes);
         return Accumulator::folds_loads && uf_operations[code].cost <= 2 && stored > 0 &&
-               (first == UF_MEMORY || !commutes) &&
-               (sizeof...(rest) < 2 || stored == 1);
+               (first == UF_MEMORY || !commutes) && (sizeof...(rest) < 2 || stored == 1);
     }
 
     template <uf_op code, uf_type type, uf_origin... origins>
@@ -164,7 +163,8 @@ template <class Accumulator> class Steps {
                       given == UF_boolean) {
             return nullptr;
         } else if constexpr (takes_divisor<Op<code, type>>) {
-            return key.origins[0] == UF_ACCUMULATOR ? function<ApplyDivisor<Op<code, type>>>() : nullptr;
+            return key.origins[0] == UF_ACCUMULATOR ? function<ApplyDivisor<Op<code, type>>>()
+                                                    : nullptr;
         } else {
             static_assert(sizeof(Op<code, type>) > 0, "the operation has no kernel");
             return of_form<code, type>(key);

@@ -102,13 +102,14 @@ class Stream {
         const ptrdiff_t step = cursor_.step;
         with_size(size_, [&](auto *type) UF_INLINE_LAMBDA {
             constexpr ptrdiff_t size = sizeof(*type);
-            cursor_.each_piece(n, [&](char *here, ptrdiff_t done, ptrdiff_t count) UF_INLINE_LAMBDA {
-                char *const piece = to + done * size;
-                if (step == size) std::memcpy(piece, here, size_t(count * size));
-                else if (step == 0) fill(piece, here, count, size);
-                else if (tiled_) tile_.copy_row(piece, here, count, 0);
-                else copy_items<size>(piece, here, {count, size, step});
-            });
+            cursor_.each_piece(n,
+                               [&](char *here, ptrdiff_t done, ptrdiff_t count) UF_INLINE_LAMBDA {
+                                   char *const piece = to + done * size;
+                                   if (step == size) std::memcpy(piece, here, size_t(count * size));
+                                   else if (step == 0) fill(piece, here, count, size);
+                                   else if (tiled_) tile_.copy_row(piece, here, count, 0);
+                                   else copy_items<size>(piece, here, {count, size, step});
+                               });
         });
     }
 
@@ -185,7 +186,8 @@ public:
             if (found < (inputs ? 1 : pixel / size)) continue;
             for (int c = 0; c < most_channels; c++) {
                 leader.planes_[c] = members[c] ? members[c]->buffer_ : nullptr;
-                if (members[c]) members[c]->way_ = follower, leader.members_[c] = int(members[c] - &leader);
+                if (members[c])
+                    members[c]->way_ = follower, leader.members_[c] = int(members[c] - &leader);
             }
             leader.way_ = channels, leader.period_ = pixel / size;
             leader.kernels_ = channel_kernels(size, leader.period_);
@@ -213,7 +215,8 @@ public:
         char *const next = (char *)(std::uintptr_t(cursor_.here) + ahead);
         if (way_ == channels) {
             for (int c = 0; c < period_; c++)
-                if (planes_[c]) upcoming[members_[c]] = (char *)(std::uintptr_t(next) + c * n * size_);
+                if (planes_[c])
+                    upcoming[members_[c]] = (char *)(std::uintptr_t(next) + c * n * size_);
         } else if (way_ != follower) {
             *upcoming = way_ == dense && cursor_.left > 2 * n ? next : nullptr;
         }
@@ -265,7 +268,8 @@ public:
     // Where the next `n` elements of an output go, until `write` puts them in the operand.
     UF_INLINE char *place(ptrdiff_t n, ptrdiff_t granule) {
         // Passes that overlap would read back what they had written over an input.
-        const bool fits = n >= granule && n <= cursor_.left && !(is_also_read_ && n & (granule - 1));
+        const bool fits =
+            n >= granule && n <= cursor_.left && !(is_also_read_ && n & (granule - 1));
         is_buffered_ = !(way_ == dense && in_place_ && fits);
         return is_buffered_ ? buffer_ : cursor_.here;
     }

@@ -8,4 +8,11 @@ from ufuncs._compose.passes.simplify import simplify
 
 FOR_CPU = (simplify, spell_out_casts, choose_lanes, divide_by_multiplying, combine)
 
-__all__ = ["FOR_CPU", "simplify"]
+__all__ = [
+    "FOR_CPU",
+    "choose_lanes",
+    "combine",
+    "divide_by_multiplying",
+    "simplify",
+    "spell_out_casts",
+]

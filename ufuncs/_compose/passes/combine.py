@@ -13,7 +13,9 @@ def combine(program: Program) -> Program:
     combiner, counts = _Combiner(), iter([uses[n] for n in range(len(program.nodes))])
 
     def rule(node: Node) -> int:
-        number = combiner.add(combiner.clamped(node) if node.type[0] == "f" else combiner.combined(node))
+        number = combiner.add(
+            combiner.clamped(node) if node.type[0] == "f" else combiner.combined(node)
+        )
         combiner.uses[number] += next(counts)
         return number
 
@@ -66,7 +68,9 @@ class _Combiner(Builder):
             if is_merge and (shift := self._shifted_copy(merged.args, "left_shift")):
                 return node._replace(op="spread", args=(*shift.args, args[1]))
         if op == "left_shift" and by_constant and (kept := self._only_use(args[0], "bitwise_and")):
-            moved = self.constant(node.type, self.nodes[kept.args[1]].detail << self.nodes[args[1]].detail)
+            moved = self.constant(
+                node.type, self.nodes[kept.args[1]].detail << self.nodes[args[1]].detail
+            )
             return node._replace(op="shift_left_and", args=(kept.args[0], args[1], moved))
         if op == "equal" and by_constant and (kept := self._only_use(args[0], "bitwise_and")):
             return node._replace(op="and_equal", args=(*kept.args, args[1]))

@@ -18,7 +18,9 @@ def simpler_test(builder: "Simplifier", node: Node) -> int | None:
     if right is not None:
         return _against(builder, node.op, node.args[0], right)
     if left is not None:
-        return _against(builder, {"less": "greater", "less_equal": "greater_equal"}[node.op], node.args[1], left)
+        return _against(
+            builder, {"less": "greater", "less_equal": "greater_equal"}[node.op], node.args[1], left
+        )
     return None
 
 
@@ -75,11 +77,21 @@ def _joined(builder: "Simplifier", node: Node) -> int | None:
 
 def _as_one(builder: "Simplifier", op: str, first: int, second: int) -> int | None:
     a, b = builder.nodes[first], builder.nodes[second]
-    if a.op != b.op or a.op not in ("less", "equal", "not_equal") or not builder.nodes[a.args[0]].bounds:
+    if (
+        a.op != b.op
+        or a.op not in ("less", "equal", "not_equal")
+        or not builder.nodes[a.args[0]].bounds
+    ):
         return None
     if a.op == "less":
         low, high = builder.value_of(a.args[0]), builder.value_of(b.args[1])
-        if op != "bitwise_and" or low is None or high is None or a.args[1] != b.args[0] or high <= low:
+        if (
+            op != "bitwise_and"
+            or low is None
+            or high is None
+            or a.args[1] != b.args[0]
+            or high <= low
+        ):
             return None
         # low < x < high. Counted from low + 1 without a sign, all below wraps to the top.
         x, type_ = b.args[0], builder.nodes[b.args[0]].type

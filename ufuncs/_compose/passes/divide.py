@@ -36,7 +36,9 @@ def divide_by_multiplying(program: Program) -> Program:
             # The remainder fits 32 bits, so only the low half of the product counts.
             product = builder.add(Node("multiply_halves", "u8", (quotient, by)))
             rest = builder.add(Node("subtract", "u8", (x, product)))
-            return builder.add(node._replace(op="bitwise_and", args=(rest, builder.constant("u8", 2**32 - 1))))
+            return builder.add(
+                node._replace(op="bitwise_and", args=(rest, builder.constant("u8", 2**32 - 1)))
+            )
         product = builder.add(Node("multiply", node.type, (quotient, by)))
         return builder.add(node._replace(op="subtract", args=(x, product)))
 

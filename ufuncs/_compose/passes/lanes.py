@@ -69,7 +69,10 @@ class _Widths:
                     _size_for(*_bounds(node)), _size_for(0, 2 ** self.needed_bits[number] - 1)
                 )
                 # Only a value that wraps depends on the width of its type.
-                if node.type == BOOL or unwrapped_bounds(node.op, node.type, operands) == node.bounds:
+                if (
+                    node.type == BOOL
+                    or unwrapped_bounds(node.op, node.type, operands) == node.bounds
+                ):
                     widest = 8
             elif rule == "whole values":
                 size = _size_for(*_span(operands[:1] if node.op == "right_shift" else operands))
@@ -216,7 +219,9 @@ def choose_lanes(program: Program) -> Program:
             result = builder.add(
                 new._replace(op="bitwise_and", args=(*args, builder.constant(type_, 1)))
             )
-        elif op in ("cast", "view") or (op == "bitwise_and" and builder.value_of(args[1]) in (-1, 256**size - 1)):
+        elif op in ("cast", "view") or (
+            op == "bitwise_and" and builder.value_of(args[1]) in (-1, 256**size - 1)
+        ):
             result = args[0]
         elif op.endswith("_shift") and rule != "own type" and operands[1].detail >= 8 * size:
             last = builder.constant(type_, 8 * size - 1)

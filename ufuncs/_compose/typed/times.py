@@ -79,7 +79,12 @@ def apply(graph: Graph, name: str, nodes: list[int], kinds: str, shape: Shape) -
             # A sum lies below `a` just where `b` is negative, unless it wrapped.
             fell = graph.op("less", *((result, a) if name == "add" else (a, result)))
             wrapped = graph.op("bitwise_xor", fell, graph.by("less", b, 0))
-            _reject(graph, graph.op("bitwise_or", wrapped, graph.by("equal", result, NAT)), is_nat, shape)
+            _reject(
+                graph,
+                graph.op("bitwise_or", wrapped, graph.by("equal", result, NAT)),
+                is_nat,
+                shape,
+            )
         return [_unless(graph, is_nat, result)]
     if name not in ("floor_divide", "remainder", "divmod") or (graph.value_of(nodes[1]) or 0) <= 0:
         return None
