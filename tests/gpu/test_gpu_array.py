@@ -39,6 +39,13 @@ def test_len_and_repr():
         len(gpu.asarray(5))
 
 
+def test_equality_is_elementwise_so_there_is_no_hash():
+    resident = gpu.asarray([1, 2])
+    assert_bytes(resident == 2, np.array([False, True]))
+    with pytest.raises(TypeError, match="unhashable"):
+        hash(resident)
+
+
 def test_each_transfer_is_a_copy():
     x = np.int32([1, 2])
     resident = gpu.asarray(x)
@@ -70,10 +77,18 @@ REFUSED = {
     "indexing": lambda d: d[0],
     "copying": copy.copy,
     "pickling": pickle.dumps,
-    "equal": lambda d: d == d,
+    "equal": lambda d: d == None,  # noqa: E711
     "not_equal": lambda d: np.ones(2) != d,
-    "less": lambda d: d < 1,
-    "add": lambda d: d + 1,
+    "less": lambda d: d < 1.5,
+    "add": lambda d: d + 1j,
+    "gcd": lambda d: np.gcd(d, 6),
+    "matmul": lambda d: d @ d,
+    "power, other than by a small constant": lambda d: 2**d,
+    "astype": lambda d: d.astype(np.float32),
+    "native byte order": lambda d: d.astype(d.dtype.newbyteorder()),
+    "where on the GPU": lambda d: np.where(d, 1, 0.5),
+    "numpy.where": np.where,
+    "indexing is not": lambda d: operator.setitem(d, ..., 0),
     "divide": lambda d: d / 2,
     "numpy.sum": np.sum,
     "numpy.concatenate": lambda d: np.concatenate([d, d]),
@@ -109,11 +124,17 @@ def test_masks_and_labels_are_never_dropped():
         def __array_ufunc__(self, *args, **kwargs):
             return "handled by the other operand"
 
+        __array_function__ = __array_ufunc__
+
     resident, masked = gpu.asarray([1, 2]), np.ma.array([1, 2], mask=[0, 1])
     assert resident // Labelled() == "handled by the other operand"
+    assert np.where(resident, Labelled(), 0) == "handled by the other operand"
+    fused = ufuncs.fuse(operator.floordiv)
+    assert fused(resident, Labelled()) == "handled by the other operand"
     for operands in [(resident, masked), (masked, resident)]:
-        with pytest.raises(TypeError, match="mask"):
-            operator.floordiv(*operands)
+        for func in (operator.floordiv, operator.add, fused, lambda a, b: np.where(a, b, 0)):
+            with pytest.raises(TypeError, match="mask"):
+                func(*operands)
 
 
 def test_the_class_is_not_a_constructor():

@@ -92,7 +92,45 @@ def test_promotion_scalars_and_outputs_that_are_inputs():
     check_values(swap, flags, flags[::-1], True)
     check_values(swap, np.int8([1, -2]), 7, np.uint16([[1], [2]]))
     check_values(lambda a, b: swap(a, b, 0, out=(a, b)), np.int32([1, 2]), np.int32([3, 4]))
-    assert check(swap, np.int64([1]), np.uint64([1]), 0).error is not None
+    with pytest.raises(TypeError, match=r"float64.*np\.asarray"):
+        swap(gpu.asarray(np.int64([1])), np.uint64([1]), 0)
+
+
+def test_a_branch_not_taken_raises_no_flag():
+    a, b = np.int16([7, -7, 0, 5]), np.int16([2, 0, 0, -1])
+    assert not check(ufuncs.compose(lambda a, b: a // b if b else 0), a, b).warnings
+    assert check(ufuncs.compose(lambda a, b: a // b if a else 0), a, b).warnings
+
+
+def test_results_of_other_dtypes_and_casts_on_the_way_in_and_out(spy):
+    split = ufuncs.compose(lambda a, b: (a < b, (a * b).astype(np.uint8), a.astype(np.int64) << 33))
+    a, b = random_values(np.int16, 37), random_values(np.uint8, 37)
+    dispatches = spy("dispatch")
+    check_values(lambda a, b, out: split(a, b, out=(out, None, None)), a, b, np.zeros(37, "i4"))
+    assert len(dispatches) == 1
+
+
+def test_a_rejected_index_leaves_out_untouched():
+    column = ufuncs.compose(lambda i: np.unravel_index(i, (3, 4))[1])
+    x = gpu.asarray([5, 12])
+    with pytest.raises(ValueError, match="out of bounds"):
+        column(x, out=x)
+    assert np.asarray(x).tolist() == [5, 12]
+    check_values(lambda x: (column(x, out=x), x), np.array([5, 11]))
+
+
+def test_the_warning_about_bools_names_the_callers_line():
+    with pytest.warns(UserWarning, match="fuse") as caught:
+        ufuncs.compose(lambda a: ~a)(gpu.asarray([True]))
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.parametrize(
+    ("func", "cause"), [(lambda a: a * 0.5 > 1, "float64"), (lambda a: np.gcd(a, 6), "gcd")]
+)
+def test_steps_that_no_shader_has(func, cause):
+    with pytest.raises(TypeError, match=rf"{cause}.*np\.asarray"):
+        ufuncs.compose(func)(gpu.asarray([1, 2]))
 
 
 def test_a_long_program():

@@ -11,6 +11,7 @@ import pytest
 from support.gpu_checks import assert_bytes, check, check_values, random_bytes
 from support.values import random_values, random_widths
 
+import ufuncs
 from ufuncs import gpu
 from ufuncs.gpu import _device, _pieces, _thread
 
@@ -35,18 +36,31 @@ def small_device(request, device, limit, spy):
 def test_flips_in_pieces(small_device, dtype):
     for shape in SHAPES:
         x = random_bytes(dtype, shape)
-        for mask in itertools.product([False, True], repeat=x.ndim):
-            axes = tuple(np.flatnonzero(mask))
+        for flipped in itertools.product([False, True], repeat=x.ndim):
+            axes = tuple(np.flatnonzero(flipped))
             assert_bytes(np.flip(gpu.asarray(x), axes), np.flip(x, axes))
 
 
 @pytest.mark.parametrize(("left", "right"), [("i1", "i1"), ("i8", "i8"), ("i8", "i1")])
 def test_broadcasts_in_pieces(small_device, left, right):
     for shape in SHAPES:
-        for mask in itertools.product([False, True], repeat=len(shape)):
-            b = random_widths(right, np.where(mask, shape, 1).tolist())
+        for kept in itertools.product([False, True], repeat=len(shape)):
+            b = random_widths(right, np.where(kept, shape, 1).tolist())
             # In place, so that a piece which redid its neighbour's elements would show.
             check_values(lambda a, b: np.floor_divide(a, b, out=a), random_values(left, shape), b)
+
+
+@pytest.mark.parametrize("dtypes", ["u1 i8", "i8 u1", "i2 u8", "i1 i4"])
+def test_mixed_widths_in_pieces(small_device, dtypes):
+    def func(a, b, c):
+        a += b.astype(a.dtype)
+        b += c
+        return a, b, a < c
+
+    left, right = dtypes.split()
+    for shape in SHAPES:
+        a, b = random_values(left, shape), random_values(right, shape, 1)
+        check_values(ufuncs.fuse(func), a, b, random_values(right, shape[-1], 2), reference=func)
 
 
 def test_a_flag_in_any_piece_is_seen(small_device):
@@ -58,7 +72,7 @@ def test_a_flag_in_any_piece_is_seen(small_device):
 
 def test_indexes_stay_under_31_bits():
     walk = _pieces.coalesce(1, 0, (3, 2**33 + 5), (1, 0))
-    pieces = list(_pieces.split(3 * (2**33 + 5), 1, [walk], 2**30, 2**31))
+    pieces = list(_pieces.split(3 * (2**33 + 5), [1], [walk], 2**30, 2**31))
     assert [piece.begin for piece in pieces] == [0] + [piece.end for piece in pieces[:-1]]
     assert pieces[-1].end == 3 * (2**33 + 5)
     assert all(piece.end - piece.regions[0].first_index < 2**31 for piece in pieces)

@@ -137,6 +137,13 @@ def test_dtype_keyword(dtype, casting):
     check(np.bitwise_and, a, 3, dtype=dtype, casting=casting)
 
 
+def test_a_dtype_class_and_equivalent_casting():
+    a = np.int8([7, -7])
+    check_values(np.add, a, a, dtype=np.dtypes.Int32DType)
+    for ufunc in (ufuncs.floor_div_int, np.add):
+        check(ufunc, a, 3, casting="equiv")
+
+
 def test_a_failed_call_leaves_out_untouched():
     out = gpu.asarray(np.uint8([1, 2]))
     for error, other in [(OverflowError, 300), (ValueError, np.uint8([1, 2, 3])), (TypeError, 1.5)]:
@@ -146,8 +153,11 @@ def test_a_failed_call_leaves_out_untouched():
 
 
 def test_new_shapes_and_scalars_compile_nothing(monkeypatch):
+    composed = ufuncs.compose(lambda a, b: a % b + 1)
+
     def work(shape, scalar):
         a = gpu.asarray(np.ones(shape, np.int32))
+        np.where(a < scalar, scalar, a * scalar), composed(a, scalar)
         return a // scalar, a // a, a // np.ones(shape[-1], np.int32), np.flip(a, -1)
 
     work((4, 5), 3)
@@ -161,5 +171,5 @@ def test_only_operands_laid_out_like_the_result_are_packed(spy):
     a = gpu.asarray(np.ones((4, 5), np.int32))
     for other in (a, 3, np.ones(5, np.int32), gpu.asarray(np.ones((4, 5), np.int8))):
         a & other
-    layouts = [kernel.inputs[1].layout for (kernel,) in kernels]
-    assert layouts == ["packed", "scalar", "strided", "strided"]
+    layouts = [kernel.layouts[1] for (kernel,) in kernels]
+    assert layouts == ["packed", "scalar", "strided", "packed"]

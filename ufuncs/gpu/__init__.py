@@ -8,7 +8,7 @@ from typing import Any as _Any
 import numpy as _np
 from numpy import typing as _npt
 
-from ufuncs.gpu import _array, _context, _elementwise, _thread
+from ufuncs.gpu import _array, _context, _programs, _thread
 from ufuncs.gpu._array import DeviceArray
 from ufuncs.gpu._context import GPUUnavailableError
 
@@ -88,7 +88,7 @@ def offload(x: _npt.ArrayLike) -> DeviceArray | _npt.NDArray[_Any]:
     array = _np.asanyarray(x)
     if (
         array.nbytes < _OFFLOAD_BYTES
-        or not _elementwise.computes_with(array.dtype)
+        or not _programs.computes_with(array.dtype)
         or isinstance(array, _np.ma.MaskedArray)
     ):
         return array

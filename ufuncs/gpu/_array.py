@@ -1,5 +1,6 @@
 """`DeviceArray`, and the NumPy protocols through which calls on it reach the device."""
 
+import operator
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NoReturn
 
@@ -8,8 +9,10 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike, NDArray
 
+from ufuncs._compose.fused import Fused
 from ufuncs._reverse import reverse
-from ufuncs.gpu import _elementwise, _flip
+from ufuncs.gpu import _elementwise, _flip, _fuse
+from ufuncs.gpu._programs import host_only, not_writable
 from ufuncs.gpu._storage import Storage, download, ready_to_upload, upload
 from ufuncs.gpu._thread import call
 
@@ -17,10 +20,11 @@ from ufuncs.gpu._thread import call
 class DeviceArray(NDArrayOperatorsMixin):
     """A C-contiguous array that stays in GPU memory.
 
-    `asarray` and `offload` make one, and ``np.asarray`` copies it back. This package's ufuncs,
-    composed ones too, their NumPy twins, ``//``, ``%``, ``divmod``, ``&``, `ufuncs.flip` and
-    ``np.flip`` run on the GPU when any operand is a DeviceArray, and return DeviceArrays.
-    Anything else raises TypeError, so that no data moves unasked.
+    `asarray` and `offload` make one, and ``np.asarray`` copies it back. On bool and integers,
+    operators, comparisons and their ufuncs, this package's ufuncs, composed and fused functions,
+    `astype` and ``np.where`` run on the GPU when any operand is a DeviceArray, and return
+    DeviceArrays. So do `ufuncs.flip` and ``np.flip``, on any dtype. Anything else raises
+    TypeError, so that no data moves unasked. Like an ndarray, it has no hash.
 
     Attributes
     ----------
@@ -72,6 +76,28 @@ class DeviceArray(NDArrayOperatorsMixin):
         """The bytes that the elements take."""
         return self._storage.nbytes
 
+    def astype(
+        self, dtype: DTypeLike, *, casting: Any = "unsafe", copy: bool = True
+    ) -> "DeviceArray":
+        """A copy on the GPU, cast between bool and integer dtypes as ``ndarray.astype`` casts."""
+        dtype = np.empty(0, self.dtype).astype(dtype, casting=casting).dtype
+        if not copy and dtype == self.dtype:
+            return self
+        return self._holding(_elementwise.astype(self._storage, dtype))
+
+    def __pow__(self, exponent: Any) -> Any:
+        return self._power(operator.pow, exponent, None)
+
+    def __ipow__(self, exponent: Any) -> Any:
+        return self._power(operator.ipow, exponent, self)
+
+    def _power(self, power: Callable[..., Any], exponent: Any, out: "DeviceArray | None") -> Any:
+        """An ndarray's ``**`` by a scalar may give another dtype than ``np.power``."""
+        if isinstance(exponent, int | np.integer) and self.dtype.kind in "biu":
+            dtype = power(np.ones(1, self.dtype), exponent).dtype
+            return np.power(self, exponent, out=out, dtype=dtype, casting="unsafe")  # type: ignore[call-overload]
+        return super().__pow__(exponent) if out is None else super().__ipow__(exponent)
+
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("len() of unsized object")
@@ -81,21 +107,24 @@ class DeviceArray(NDArrayOperatorsMixin):
         return f"DeviceArray(shape={self.shape}, dtype={self.dtype})"
 
     def __bool__(self) -> NoReturn:
-        raise _host_only("bool()")
+        raise host_only("bool()")
 
     def __iter__(self) -> NoReturn:
-        raise _host_only("iteration")
+        raise host_only("iteration")
 
     def __getitem__(self, key: object) -> NoReturn:
-        raise _host_only("indexing")
+        raise host_only("indexing")
+
+    def __setitem__(self, key: object, value: object) -> NoReturn:
+        raise host_only("indexing")
 
     def __reduce__(self) -> NoReturn:
-        raise _host_only("pickling or copying")
+        raise host_only("pickling or copying")
 
     @property
     def _data(self) -> NoReturn:
         """What ``np.ma`` asks for, before it would copy us to the host."""
-        raise _host_only("arithmetic with masked arrays")
+        raise host_only("arithmetic with masked arrays")
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
@@ -108,20 +137,16 @@ class DeviceArray(NDArrayOperatorsMixin):
             return NotImplemented
         name = ufunc.__name__
         if method != "__call__":
-            raise _host_only(f"{name}.{method}")
-        program = _elementwise.program_for(ufunc)
-        if program is None and ufunc is not reverse:
-            raise _host_only(name)
+            raise host_only(f"{name}.{method}")
         for keyword in kwargs:
-            if keyword not in (("dtype", "casting") if program else ("axis",)):
-                raise _host_only(f"{name} with {keyword}=")
+            if keyword not in (("axis",) if ufunc is reverse else ("dtype", "casting")):
+                raise host_only(f"{name} with {keyword}=")
 
-        operands = [x._storage if isinstance(x, DeviceArray) else x for x in inputs]
         targets = [_storage_of_out(out) for out in outs]
-        if program:
-            storages = _elementwise.apply(ufunc, program, operands, targets, **kwargs)
-        else:
+        if ufunc is reverse:
             storages = [_flip.reverse(to_device(inputs[0])._storage, targets[0], **kwargs)]
+        else:
+            storages = _elementwise.apply(ufunc, _operands(inputs), targets, **kwargs)
         results = tuple(map(_result, storages, outs))
         return results if ufunc.nout > 1 else results[0]
 
@@ -132,11 +157,28 @@ class DeviceArray(NDArrayOperatorsMixin):
         args: tuple[Any, ...],
         kwargs: Mapping[str, Any],
     ) -> Any:
+        if func is np.where and len(args) == 3:
+            if any(map(_handles_ufuncs_itself, args)):
+                return NotImplemented
+            return self._holding(_elementwise.where(*_operands(args)))
+        if func is np.astype and kwargs.get("device") is None:
+            return self.astype(args[1], copy=kwargs.get("copy", True))
         if func is not np.flip:
-            raise _host_only(f"{func.__module__}.{func.__name__}")
+            raise host_only(f"{func.__module__}.{func.__name__}")
         axis = args[1] if len(args) > 1 else kwargs.get("axis")
         axes = normalize_axis_tuple(range(self.ndim) if axis is None else axis, self.ndim)
         return self._ufuncs_flip(axes, None)
+
+    @classmethod
+    def _holding(cls, storage: Storage) -> "DeviceArray":
+        array = object.__new__(cls)
+        array._storage = storage
+        return array
+
+    @classmethod
+    def _ufuncs_fuse(cls, fused: Fused, args: Any, kwargs: Any) -> Any:
+        """What a fused function calls when a DeviceArray is among its arguments."""
+        return _fuse.Call(cls, fused, args, kwargs).run()
 
     def _ufuncs_flip(self, axes: tuple[int, ...], out: "DeviceArray | None") -> "DeviceArray":
         """What `ufuncs.flip` calls, since ``np.flip`` has no `out` to pass on."""
@@ -147,24 +189,22 @@ def to_device(x: object) -> DeviceArray:
     if isinstance(x, DeviceArray):
         return x
     array = ready_to_upload(x)
-    return _result(call(lambda device: upload(device, array)), None)
+    return DeviceArray._holding(call(lambda device: upload(device, array)))
+
+
+def _operands(inputs: tuple[Any, ...]) -> list[Any]:
+    return [x._storage if isinstance(x, DeviceArray) else x for x in inputs]
 
 
 def _result(storage: Storage, out: DeviceArray | None) -> DeviceArray:
-    if out is None:
-        out = object.__new__(DeviceArray)
-        out._storage = storage
-    return out
+    return DeviceArray._holding(storage) if out is None else out
 
 
 def _storage_of_out(out: object) -> Storage | None:
     if out is None:
         return None
     if not isinstance(out, DeviceArray):
-        raise TypeError(
-            f"a result on the GPU cannot be written to {type(out).__name__}; give a DeviceArray "
-            "as out, or bring the operands to the host with np.asarray"
-        )
+        raise not_writable(type(out))
     return out._storage
 
 
@@ -173,10 +213,4 @@ def _handles_ufuncs_itself(x: object) -> bool:
     plain = np.ndarray.__array_ufunc__
     return (
         not isinstance(x, DeviceArray) and getattr(type(x), "__array_ufunc__", plain) is not plain
-    )
-
-
-def _host_only(what: str) -> TypeError:
-    return TypeError(
-        f"{what} is not supported for a DeviceArray; copy it to the host with np.asarray first"
     )

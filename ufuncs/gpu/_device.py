@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ufuncs.gpu._context import is_software
 from ufuncs.gpu._pieces import Window
-from ufuncs.gpu._shader import CHUNK_BYTES, PARAMETER_ROWS, Kernel, source
+from ufuncs.gpu._shader import LARGEST_CHUNK_BYTES, PARAMETER_ROWS, VECTOR_BYTES, Kernel, source
 
 Buffer = Any  # a moderngl.Buffer
 
@@ -52,8 +52,8 @@ class Device:
         _ = context.error  # queries that a driver does not know leave an error behind
         self.spares: deque[tuple[float, Buffer]] = deque()
         self._shaders: dict[tuple[Kernel, bool], Any] = {}  # least recently used first
-        self.status = context.buffer(reserve=CHUNK_BYTES, dynamic=True)
-        self._parameters = context.buffer(reserve=16 * PARAMETER_ROWS, dynamic=True)
+        self.status = context.buffer(reserve=VECTOR_BYTES, dynamic=True)
+        self._parameters = context.buffer(reserve=VECTOR_BYTES * PARAMETER_ROWS, dynamic=True)
         self._parameters.bind_to_uniform_block(0)
         self._check("set up")
 
@@ -63,7 +63,7 @@ class Device:
 
     def allocate(self, nbytes: int) -> Buffer:
         """A buffer padded to whole chunks, and never empty, which OpenGL would refuse."""
-        size = max(-(-nbytes // CHUNK_BYTES), 1) * CHUNK_BYTES
+        size = max(-(-nbytes // LARGEST_CHUNK_BYTES), 1) * LARGEST_CHUNK_BYTES
         for spare in reversed(self.spares):
             if spare[1].size == size:
                 self.spares.remove(spare)

@@ -1,116 +1,112 @@
-"""Elementwise ufuncs on the device, with NumPy's promotion, casting and broadcasting."""
+"""Ufuncs, ``np.where`` and ``astype`` on the device. Host scalars are inputs, not constants, so a
+new value compiles no shader. All checks come before anything is written."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ufuncs import _compose, _elementwise
-from ufuncs._compose.program import Node, Program
-from ufuncs.gpu import _flags
-from ufuncs.gpu._device import Device
-from ufuncs.gpu._launch import broadcast, cast, launch
-from ufuncs.gpu._storage import Shape, Storage, as_host_array, upload
-from ufuncs.gpu._thread import call
-
-_WEAK_SCALARS = (int, float, complex)  # they take the other operand's dtype where they can
-
-
-def _binary(*ops: str) -> Program:
-    nodes = (Node("input", (0,)), Node("input", (1,)), *(Node(op, (0, 1)) for op in ops))
-    return Program(2, nodes, tuple(range(2, len(nodes))))
-
-
-_PROGRAMS = {
-    ufunc: _binary("floor_divide", "remainder") if operation.nout == 2 else _binary(operation.name)
-    for ufunc, operation in _elementwise.OPERATION_OF.items()
-    if "loops" in operation.facts
-}
-
-
-def program_for(ufunc: np.ufunc) -> Program | None:
-    """What the GPU runs for `ufunc`, if anything."""
-    return _PROGRAMS.get(ufunc) or _compose.program_of(ufunc)
-
-
-def computes_with(dtype: np.dtype[Any]) -> bool:
-    return dtype.kind in "biu"
+from ufuncs._compose.refusal import Refusal
+from ufuncs._compose.typed import ufuncs
+from ufuncs._compose.typed.graph import Value
+from ufuncs._compose.typed.operands import WEAK, probe
+from ufuncs._core.composed import definition_of
+from ufuncs._core.engine import REJECTED
+from ufuncs.gpu import _flags, _programs, _tasks
+from ufuncs.gpu._storage import DType, Shape, Storage, as_host_array
 
 
 def apply(
-    ufunc: np.ufunc,
-    program: Program,
-    inputs: Sequence[Any],
-    outs: Sequence[Storage | None],
-    dtype: Any = None,
-    casting: Any = "same_kind",
+    ufunc: np.ufunc, inputs: Sequence[Any], outs: Sequence[Storage | None], **options: Any
 ) -> list[Storage]:
-    """Call `ufunc`. Inputs may be on the host. All checks come before anything is written."""
-    inputs = [
-        x if isinstance(x, Storage) or type(x) in _WEAK_SCALARS else as_host_array(x)
-        for x in inputs
-    ]
-    loop_dtype = _resolve(ufunc, inputs, outs, dtype, casting)
-    operands = [x if isinstance(x, Storage) else _from_host(x, loop_dtype) for x in inputs]
+    definition, name = definition_of(ufunc), ufunc.__name__
+    if definition is None:
+        try:
+            ufuncs.check_known(ufunc)
+        except Refusal:
+            raise _programs.host_only(name) from None
+    inputs = list(map(_operand, inputs))
+    outlines = list(map(_outline, inputs))
+
+    # The same call on empty arrays raises what NumPy would. Only a composed one may also warn.
+    probes = [probe(x) for x in outlines]
+    options["out"] = tuple([None if out is None else np.empty(0, out.dtype) for out in outs])
+    if definition is None:
+        ufunc(*probes, **options)
+    else:
+        _flags.from_callers_line(ufunc, *probes, **options)
+    loop = ufuncs.loop_of(ufunc, outlines, _as_dtype(options.get("dtype")))
+    return _run(name, definition or ufunc, inputs, loop, outs)
+
+
+def where(*inputs: Any) -> Storage:
+    condition, *choices = map(_operand, inputs)
+    sample = np.where([True, False], *(probe(_outline(x), 2) for x in choices))
+    _programs.check_dtypes("where", sample.dtype)
+    # NumPy's own conversion, since np.where lets a Python int wrap where a ufunc would raise.
+    choices = [sample[n, ...] if type(x) in WEAK else x for n, x in enumerate(choices)]
+    loop = (np.dtype(bool), *[sample.dtype] * 3)
+    return _run("where", np.where, [condition, *choices], loop, [None])[0]
+
+
+def astype(source: Storage, dtype: DType) -> Storage:
+    return _run("astype", np.astype, [source], (source.dtype, dtype), [None])[0]
+
+
+def _run(
+    name: str,
+    function: Any,
+    inputs: Sequence[Any],
+    loop: tuple[DType, ...],
+    outs: Sequence[Storage | None],
+) -> list[Storage]:
+    resident = [x.dtype for x in (*inputs, *outs) if isinstance(x, Storage)]
+    _programs.check_dtypes(name, *loop, *resident)
     shape = _result_shape([getattr(x, "shape", ()) for x in inputs], outs)
-    scalars = [x if isinstance(x, int) else None for x in operands]
-    wanted_flags = _flags.worth_reading(program, loop_dtype, scalars)
 
-    def work(device: Device) -> tuple[list[Storage], int]:
-        # An input that is also a result has its shape and dtype, so it is read packed: safely.
-        results = [
-            out if out and out.dtype == loop_dtype else Storage(device, shape, loop_dtype)
-            for out in outs
-        ]
-        resident = [upload(device, x) if isinstance(x, np.ndarray) else x for x in operands]
-        flags = launch(
-            device,
-            program,
-            loop_dtype,
-            results[0].size,
-            [x if isinstance(x, int) else broadcast(x, shape, loop_dtype) for x in resident],
-            [result.buffer for result in results],
-            wanted_flags,
-        )
-        for result, out in zip(results, outs, strict=True):
-            if out and out is not result:
-                cast(device, result, out)
-        return [out or result for result, out in zip(results, outs, strict=True)], flags
+    operands: list[_tasks.Input] = []
+    given: list[DType | int] = []
+    for x, dtype in zip(inputs, loop, strict=False):
+        if isinstance(x, Storage):
+            operands.append(x)
+            given.append(x.dtype)
+            continue
+        try:
+            array = np.asarray(x, dtype) if type(x) in WEAK else x
+        except OverflowError:  # NumPy took it, so this is a comparison, which has one answer
+            operands.append(x)
+            given.append(x)
+        else:
+            operands.append(_tasks.from_host(array, dtype))
+            given.append(dtype)
+    if function is np.power and isinstance(exponent := operands[1], int):
+        np.power(np.ones(1, loop[0]), exponent)  # a negative one is NumPy's ValueError
+        given[1] = exponent
 
-    results, flags = call(work)
-    if flags:
-        _flags.report(flags, ufunc.__name__)
-    return results
-
-
-def _resolve(
-    ufunc: np.ufunc, inputs: Sequence[Any], outs: Sequence[Storage | None], dtype: Any, casting: Any
-) -> np.dtype[Any]:
-    """The dtype that the ufunc itself would compute in."""
-    given = [type(x) if type(x) in _WEAK_SCALARS else x.dtype for x in inputs]
-    given += [out.dtype if out else None for out in outs]
-    options = {"casting": casting}
-    if dtype is not None:
-        options["signature"] = (None,) * ufunc.nin + (dtype,) * ufunc.nout
-    resolved = ufunc.resolve_dtypes(tuple(given), **options)
-    for needed in (*resolved, *(x.dtype for x in (*inputs, *outs) if isinstance(x, Storage))):
-        if not computes_with(needed):
-            raise TypeError(
-                f"{ufunc.__name__} on the GPU takes bool and integers, and this call needs "
-                f"{needed}; use np.asarray to compute it on the host"
-            )
-    return resolved[-1]
+    results = zip(outs, loop[len(inputs) :], strict=True)
+    dtypes = tuple([out.dtype if out else dtype for out, dtype in results])
+    program, used = _programs.of_call(function, tuple(given), loop, dtypes)
+    tasks = [_tasks.Task(program, shape, [operands[n] for n in used], dtypes, outs)]
+    storages, flags = _tasks.compute(tasks, REJECTED)
+    if flags & REJECTED:
+        raise ValueError("an index given to np.unravel_index is out of bounds")
+    storages = _tasks.deliver(tasks, storages)
+    _flags.report(flags, name)
+    return storages
 
 
-def _from_host(x: Any, dtype: np.dtype[Any]) -> NDArray[Any] | int:
-    """A host operand in `dtype`: one value for a uniform, or the least that must be uploaded."""
-    if not isinstance(x, np.ndarray):
-        return int(np.array(x, dtype))  # raises NumPy's OverflowError
-    if 0 in x.strides:
-        x = x[tuple(slice(None) if stride else slice(1) for stride in x.strides)]
-    array = np.asarray(x, dtype, order="C")
-    return int(array.item()) if array.size == 1 else array
+def _operand(x: object) -> Any:
+    return x if isinstance(x, Storage) or type(x) in WEAK else as_host_array(x)
+
+
+def _outline(x: Any) -> Any:
+    """All that typing needs of an operand."""
+    return x if type(x) in WEAK else Value(0, x.dtype)
+
+
+def _as_dtype(dtype: Any) -> Any:
+    """A ufunc also takes a class such as ``np.dtypes.Int32DType``."""
+    return dtype.type if isinstance(dtype, type) and issubclass(dtype, np.dtype) else dtype
 
 
 def _result_shape(shapes: Sequence[Shape], outs: Sequence[Storage | None]) -> Shape:

@@ -1,55 +1,55 @@
-"""Divide and overflow flags: which a call must look for, and how NumPy reports them."""
+"""Error flags: which a call must read back, and how NumPy reports them."""
 
 import sys
 import types
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ufuncs._compose.program import Program
+from ufuncs._compose.program import Program, errors_of
 from ufuncs._core.elementwise import report_errors
-from ufuncs._operations import DIVIDED_BY_ZERO, OPERATIONS, OVERFLOWED
+from ufuncs._operations import DIVIDED_BY_ZERO, INVALID, OVERFLOWED, UNDERFLOWED
 
-FLAGS_OF_DIVISION = {name: op.errors for name, op in OPERATIONS.items() if op.errors}
+_KINDS = {DIVIDED_BY_ZERO: "divide", OVERFLOWED: "over", UNDERFLOWED: "under", INVALID: "invalid"}
 
 
-def worth_reading(program: Program, dtype: np.dtype[Any], scalars: Sequence[int | None]) -> int:
-    """The flags that could be raised and are not ignored. Reading any back waits for the GPU.
-
-    `scalars` has the value of each input that is a host scalar, and None for the others.
-    """
+def worth_reading(program: Program, inputs: Sequence[object], always: int) -> int:
+    """The flags that could be raised, and are not ignored or are among `always`. Reading any back
+    waits for the GPU. An input that is a host scalar is an int."""
+    if not program.effects:
+        return 0
+    nodes = [
+        node._replace(bounds=(x, x))
+        if node.op == "input" and isinstance(x := inputs[node.detail], int)
+        else node
+        for node in program.nodes
+    ]
     possible = 0
-    for op, args in program.nodes:
-        if op in FLAGS_OF_DIVISION:
-            divisor = program.nodes[args[1]]
-            value = divisor.args[0] if divisor.op == "constant" else None
-            if divisor.op == "input":
-                value = scalars[divisor.args[0]]
-            if value in (None, 0):
-                possible |= DIVIDED_BY_ZERO
-            if value in (None, -1) and dtype.kind == "i":
-                possible |= FLAGS_OF_DIVISION[op] & OVERFLOWED
+    for number in program.effects:
+        possible |= errors_of(nodes[number], nodes) & ~nodes[number].muted
     if not possible:
         return 0
-    modes = np.geterr()
-    if "call" in (modes["divide"], modes["over"]):
+    errstate: Any = np.geterr()
+    modes = {flag: errstate[kind] for flag, kind in _KINDS.items() if flag & possible}
+    if "call" in modes.values():
         return possible  # a callback is told of every flag, even an ignored one
-    if modes["divide"] == "ignore":
-        possible &= ~DIVIDED_BY_ZERO
-    if modes["over"] == "ignore":
-        possible &= ~OVERFLOWED
-    return possible
+    return possible & (always | ~sum(flag for flag, mode in modes.items() if mode == "ignore"))
 
 
 def report(flags: int, name: str) -> None:
-    """Do what `np.errstate` asks for the flags that the ufunc called `name` raised."""
+    """Do what `np.errstate` asks for the flags that the function called `name` raised."""
+    if flags:
+        from_callers_line(report_errors, name.encode(errors="replace").decode(), flags)
+
+
+def from_callers_line(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """NumPy's warnings name the innermost Python frame, so call from one with the user's line."""
     user = sys._getframe()
     while user.f_back and user.f_globals.get("__name__", "").startswith(
         ("ufuncs.", "numpy.lib.mixins")
     ):
         user = user.f_back
-    # NumPy's warning names the innermost Python frame, so call from one that bears the user's line.
-    relay = (lambda call, *args: call(*args)).__code__
+    relay = (lambda call, args, kwargs: call(*args, **kwargs)).__code__
     relay = relay.replace(co_filename=user.f_code.co_filename, co_firstlineno=user.f_lineno)
-    types.FunctionType(relay, user.f_globals)(report_errors, name, flags)
+    return types.FunctionType(relay, user.f_globals)(function, args, kwargs)

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from ufuncs.gpu import _programs
 from ufuncs.gpu._device import Device
-from ufuncs.gpu._elementwise import broadcast_shapes, computes_with
-from ufuncs.gpu._launch import COPY, Operand, cast, launch, strides_of
-from ufuncs.gpu._pieces import coalesce
-from ufuncs.gpu._storage import Shape, Storage
+from ufuncs.gpu._elementwise import broadcast_shapes
+from ufuncs.gpu._launch import Operand, launch, strides_of
+from ufuncs.gpu._pieces import Walk, coalesce
+from ufuncs.gpu._storage import DType, Shape, Storage
 from ufuncs.gpu._thread import call
 
 
@@ -46,8 +47,8 @@ def _without(shape: Shape, axis: int) -> Shape:
     return shape[:axis] + shape[axis + 1 :]
 
 
-def _check_cast(source: np.dtype[Any], target: np.dtype[Any]) -> None:
-    if not (computes_with(source) and computes_with(target)):
+def _check_cast(source: DType, target: DType) -> None:
+    if not (_programs.computes_with(source) and _programs.computes_with(target)):
         raise TypeError(f"the GPU casts only bool and integers, not {source} to {target}")
     if not np.can_cast(source, target, "same_kind"):
         raise TypeError(f"cannot cast {source} to {target} with casting rule 'same_kind'")
@@ -64,18 +65,26 @@ def _copy_flipped(
     direct = out is not source and out and out.dtype == source.dtype
     result = out if out and direct else Storage(device, shape, source.dtype)
     if result.nbytes:
-        operand = _backwards(source, shape, strides, axes)
-        size = result.nbytes // operand.dtype.itemsize
-        launch(device, COPY, operand.dtype, size, [operand], [result.buffer])
+        walk = _backwards(source, shape, strides, axes)
+        unit = np.dtype(f"u{walk.itemsize}")
+        size = result.nbytes // unit.itemsize
+        _copy(device, Operand(source.buffer, walk), unit, result, unit, size)
     if out is source:
         # Invocations run in no set order, so none may overwrite what another reads.
-        source.buffer, result.buffer = result.buffer, source.buffer
+        source.swap(result)
     elif out and not direct:
-        cast(device, result, out)
+        _copy(device, Operand(result.buffer, None), result.dtype, out, out.dtype, out.size)
     return out or result
 
 
-def _backwards(source: Storage, shape: Shape, strides: list[int], axes: tuple[int, ...]) -> Operand:
+def _copy(
+    device: Device, source: Operand, old: DType, target: Storage, new: DType, size: int
+) -> None:
+    program, _ = _programs.of_call(np.astype, (old,), (old, new), (new,))
+    launch(device, program, size, [source], [target.buffer])
+
+
+def _backwards(source: Storage, shape: Shape, strides: list[int], axes: tuple[int, ...]) -> Walk:
     """`source` flipped, as unsigned integers. An item of several becomes one more axis."""
     itemsize = source.dtype.itemsize
     origin = sum((shape[axis] - 1) * strides[axis] for axis in axes) * itemsize
@@ -87,5 +96,4 @@ def _backwards(source: Storage, shape: Shape, strides: list[int], axes: tuple[in
     unit = together if together in (2, 4, 8) else math.gcd(itemsize, 8)
     extents = [axis.extent for axis in outer] + [inner.extent // unit]
     steps = [axis.stride // unit for axis in outer] + [inner.stride]
-    walk = coalesce(unit, origin // unit, extents, steps)
-    return Operand(source.buffer, np.dtype(f"u{unit}"), walk)
+    return coalesce(unit, origin // unit, extents, steps)

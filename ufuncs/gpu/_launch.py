@@ -3,25 +3,21 @@
 import math
 import struct
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ufuncs._compose.program import Node, Program
+from ufuncs._compose.program import SIZE, Program
 from ufuncs.gpu._device import Buffer, Device
 from ufuncs.gpu._pieces import Piece, Walk, Window, axis_rows, coalesce, split
-from ufuncs.gpu._shader import CHUNK_BYTES, Access, Kernel
+from ufuncs.gpu._shader import FIRST_INPUT_ROW, ITEM_SIZES, VECTOR_BYTES, Kernel, Layout
 from ufuncs.gpu._storage import Shape, Storage
-
-# Flips and casts are this program: the work lies in how its input is read.
-COPY = Program(1, (Node("input", (0,)),), (0,))
 
 
 class Operand(NamedTuple):
-    """An input in device memory. With no walk it is packed: laid out just as the results are."""
+    """An input in device memory. With no walk it is packed: its elements match the results'."""
 
     buffer: Buffer
-    dtype: np.dtype[Any]
     walk: Walk | None
 
 
@@ -31,24 +27,17 @@ def strides_of(shape: Shape, ndim: int) -> list[int]:
     return [0] * (ndim - len(shape)) + strides
 
 
-def broadcast(storage: Storage, shape: Shape, dtype: np.dtype[Any]) -> Operand:
-    """`storage` as an input for results of this shape and dtype."""
-    if storage.dtype == dtype and storage.size == math.prod(shape):
-        return Operand(storage.buffer, dtype, None)
+def broadcast(storage: Storage, shape: Shape) -> Operand:
+    """`storage` as an input for results of this shape."""
+    if storage.size == math.prod(shape):
+        return Operand(storage.buffer, None)
     walk = coalesce(storage.dtype.itemsize, 0, shape, strides_of(storage.shape, len(shape)))
-    return Operand(storage.buffer, storage.dtype, walk)
-
-
-def cast(device: Device, source: Storage, target: Storage) -> None:
-    """Copy between two arrays of bool or integers, as ``np.copyto`` would with unsafe casting."""
-    operand = broadcast(source, target.shape, target.dtype)
-    launch(device, COPY, target.dtype, target.size, [operand], [target.buffer])
+    return Operand(storage.buffer, walk)
 
 
 def launch(
     device: Device,
     program: Program,
-    dtype: np.dtype[Any],
     size: int,
     inputs: Sequence[Operand | int],
     results: Sequence[Buffer],
@@ -57,11 +46,19 @@ def launch(
     """Fill `size` elements of each result, and return those of `wanted_flags` that were raised."""
     if size == 0:
         return 0
-    kernel = Kernel(program, dtype, tuple(_access(operand, dtype) for operand in inputs))
-    arrays = [operand for operand in inputs if isinstance(operand, Operand)]
-    status = [(device.status, Window(0, CHUNK_BYTES))] if kernel.divides else []
+    kernel = Kernel(program, tuple(map(_layout, inputs)))
+    arrays = [
+        (operand, SIZE[type_])
+        for operand, type_ in zip(inputs, program.inputs, strict=True)
+        if isinstance(operand, Operand)
+    ]
+    arrays += [
+        (Operand(buffer, None), SIZE[type_])
+        for buffer, type_ in zip(results, kernel.outputs, strict=True)
+    ]
+    status = [(device.status, Window(0, VECTOR_BYTES))] if program.effects else []
     limits = device.limits
-    if (blocks := len(status) + len(arrays) + len(results)) > limits.blocks:
+    if (blocks := len(status) + len(arrays)) > limits.blocks:
         raise ValueError(
             f"this call needs {blocks} storage blocks and {device.name} allows {limits.blocks}; "
             "split the expression so that each part takes fewer arrays"
@@ -71,43 +68,49 @@ def launch(
     flags = np.zeros(4, np.uint8)
     if wanted_flags:
         device.write(device.status, flags)
-    walks = [operand.walk for operand in arrays if operand.walk]
-    for piece in split(size, dtype.itemsize, walks, limits.block_bytes, limits.groups):
+    walks = [operand.walk for operand, _ in arrays if operand.walk]
+    for piece in split(size, kernel.itemsizes, walks, limits.block_bytes, limits.groups):
         regions = iter(piece.regions)
         bindings = [
-            *status,
-            *((a.buffer, next(regions).window if a.walk else piece.window) for a in arrays),
-            *((buffer, piece.window) for buffer in results),
+            (buffer, next(regions).window if walk else piece.windows[itemsize])
+            for (buffer, walk), itemsize in arrays
         ]
-        parameters = _parameters(piece, dtype, inputs, wanted_flags)
-        device.dispatch(shader, piece.groups, parameters, bindings)
+        parameters = _parameters(piece, program.inputs, inputs, wanted_flags)
+        device.dispatch(shader, piece.groups, parameters, status + bindings)
     if wanted_flags:
         device.read(device.status, flags)
-    return int(flags[0])
+    return int.from_bytes(flags.tobytes(), "little")
 
 
-def _access(operand: Operand | int, dtype: np.dtype[Any]) -> Access:
+def _layout(operand: Operand | int) -> Layout:
     if isinstance(operand, Operand):
-        return Access("strided" if operand.walk else "packed", operand.dtype)
-    return Access("scalar", dtype)
+        return "strided" if operand.walk else "packed"
+    return "scalar"
 
 
 def _parameters(
-    piece: Piece, dtype: np.dtype[Any], inputs: Sequence[Operand | int], wanted_flags: int
+    piece: Piece, types: Sequence[str], inputs: Sequence[Operand | int], wanted_flags: int
 ) -> bytes:
     """The uniform block that main.glsl and locate.glsl describe."""
-    rows = [_row(piece.begin - piece.base, piece.end - piece.base, wanted_flags, 0)]
+    starts = dict.fromkeys(ITEM_SIZES, 0)
+    for itemsize, window in piece.windows.items():
+        starts[itemsize] = piece.base - window.offset // itemsize
+    rows = [
+        _row(piece.begin - piece.base, piece.end - piece.base, wanted_flags, 0),
+        _row(*starts.values()),
+    ]
     axes: list[bytes] = []
     regions = iter(piece.regions)
-    for operand in inputs:
+    for operand, type_ in zip(inputs, types, strict=True):
         if not isinstance(operand, Operand):
-            rows.append(np.full(CHUNK_BYTES // dtype.itemsize, operand, dtype).tobytes())
+            element = operand.to_bytes(SIZE[type_], "little", signed=type_[0] == "i")
+            rows.append(element * (VECTOR_BYTES // len(element)))
         elif operand.walk is None:
-            rows.append(bytes(16))
+            rows.append(bytes(VECTOR_BYTES))
         else:
             first_index, walk, _ = next(regions)
             own = [_row(*axis) for axis in axis_rows(walk)]
-            first_row = 1 + len(inputs) + len(axes)
+            first_row = FIRST_INPUT_ROW + len(inputs) + len(axes)
             rows.append(_row(piece.base - first_index, walk.origin, first_row, len(own)))
             axes += own
     return b"".join(rows + axes)

@@ -5,10 +5,10 @@ touches, and its shader counts from there, so 32-bit indexes serve arrays of any
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from ufuncs.gpu._shader import CHUNK_BYTES, GROUP_SIZE
+from ufuncs.gpu._shader import GROUP_SIZE, VECTOR_BYTES, lanes_for
 
 ALIGNMENT = 256  # of a window's start: the most that OpenGL lets a driver demand
 _INDEX_LIMIT = 2**31  # see take_coordinate in locate.glsl
@@ -45,11 +45,11 @@ class Region(NamedTuple):
 class Piece(NamedTuple):
     """One dispatch."""
 
-    base: int  # the index at the start of the window
+    base: int  # the index at the start of the first chunk
     begin: int
     end: int
     groups: int
-    window: Window  # of the results and of packed inputs
+    windows: dict[int, Window]  # of the results and of packed inputs, by item size
     regions: list[Region]  # one for each walk
 
 
@@ -65,11 +65,11 @@ def coalesce(itemsize: int, origin: int, shape: Sequence[int], strides: Sequence
 
 
 def split(
-    size: int, itemsize: int, walks: Sequence[Walk], block_bytes: int, groups: int
+    size: int, itemsizes: Collection[int], walks: Sequence[Walk], block_bytes: int, groups: int
 ) -> Iterator[Piece]:
     """Pieces that cover `size` elements, within `block_bytes` a window and `groups` a dispatch."""
-    group_bytes = GROUP_SIZE * CHUNK_BYTES
-    most = min(block_bytes // ALIGNMENT * ALIGNMENT, groups * group_bytes) // itemsize
+    lanes = lanes_for(itemsizes)
+    most = min(block_bytes // ALIGNMENT * ALIGNMENT // max(itemsizes), groups * GROUP_SIZE * lanes)
     pending = [(begin, min(begin + most, size)) for begin in reversed(range(0, size, most))]
     while pending:
         begin, end = pending.pop()
@@ -78,10 +78,9 @@ def split(
         if cut is not None:
             pending += [(cut, end), (begin, cut)]
             continue
-        window = _window(begin, end, itemsize)
-        chunk_start = begin * itemsize // CHUNK_BYTES * CHUNK_BYTES
-        needed = -((chunk_start - end * itemsize) // group_bytes)
-        yield Piece(window.offset // itemsize, begin, end, needed, window, regions)
+        base, stop = begin // lanes * lanes, -(-end // lanes) * lanes
+        windows = {itemsize: _window(base, stop, itemsize) for itemsize in itemsizes}
+        yield Piece(base, begin, end, -((base - stop) // (GROUP_SIZE * lanes)), windows, regions)
 
 
 def axis_rows(walk: Walk) -> list[tuple[int, int, int, int]]:
@@ -95,7 +94,7 @@ def axis_rows(walk: Walk) -> list[tuple[int, int, int, int]]:
 
 def _window(begin: int, end: int, itemsize: int) -> Window:
     offset = begin * itemsize // ALIGNMENT * ALIGNMENT
-    return Window(offset, -((offset - end * itemsize) // CHUNK_BYTES) * CHUNK_BYTES)
+    return Window(offset, -((offset - end * itemsize) // VECTOR_BYTES) * VECTOR_BYTES)
 
 
 def _region(walk: Walk, begin: int, end: int) -> Region:

@@ -1,7 +1,7 @@
 """A C-contiguous array in device memory, and the host arrays that can become one."""
 
 import math
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from ufuncs.gpu._device import Buffer, Device
 from ufuncs.gpu._thread import discard
 
-Shape = tuple[int, ...]
+Shape: TypeAlias = tuple[int, ...]
+DType: TypeAlias = np.dtype[Any]
 
 
 class Storage:
@@ -17,7 +18,7 @@ class Storage:
 
     __slots__ = ("buffer", "dtype", "shape")
 
-    def __init__(self, device: Device, shape: Shape, dtype: np.dtype[Any]) -> None:
+    def __init__(self, device: Device, shape: Shape, dtype: DType) -> None:
         self.shape = shape
         self.dtype = dtype
         self.buffer: Buffer = device.allocate(self.nbytes)
@@ -34,6 +35,10 @@ class Storage:
     @property
     def nbytes(self) -> int:
         return self.size * self.dtype.itemsize
+
+    def swap(self, other: "Storage") -> None:
+        """Exchange contents with a storage of the same shape and dtype."""
+        self.buffer, other.buffer = other.buffer, self.buffer
 
 
 def upload(device: Device, array: NDArray[Any]) -> Storage:

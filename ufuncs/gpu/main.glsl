@@ -10,12 +10,13 @@ $settings
 
 layout(local_size_x = GROUP_SIZE) in;
 
-const uint LANES = uint(128 / BITS);
-
-// Row 0 is (first index, end index, flags to report, 0). A row for each input follows, then axes.
+// Indexes count from the start of the dispatch's first chunk.
+//   row 0 = (first index, end index, flags to report, 0)
+//   row 1 = where index 0 lies in a packed array's window, for items of 1, 2, 4 and 8 bytes
+// A row for each input follows, then axes.
 layout(std140, binding = 0) uniform Parameters { uvec4 parameters[PARAMETER_ROWS]; };
 
-#if DIVIDES
+#if HAS_FLAGS
 layout(std430, binding = 0) coherent buffer Status { uint status; };
 #endif
 
@@ -23,19 +24,12 @@ $library
 
 $buffers
 
-// The first and last chunks may hold padding, or elements that belong to another dispatch.
-uvec4 merge(uvec4 before, uvec4 after, uint low, uint high) {
-    uvec4 mask = uvec4(0u);
-    for (uint lane = low; lane < high; ++lane) put_lane(mask, lane, ~ZERO);
-    return (before & ~mask) | (after & mask);
-}
-
 void main() {
     uint begin = parameters[0].x, end = parameters[0].y;
-    uint position = begin / LANES + gl_GlobalInvocationID.x;
-    uint first = position * LANES;
+    uint first = gl_GlobalInvocationID.x * LANES;
     if (first >= end) return;
     uint low = max(first, begin) - first, high = min(end - first, LANES);
+    uvec4 position = parameters[1] / LANES + gl_GlobalInvocationID.x;
 
 $fetch
 
@@ -51,7 +45,7 @@ $merge
     }
 $store
 
-#if DIVIDES
+#if HAS_FLAGS
     // Looking first keeps an array full of zero divisors from queueing on one atomic.
     flags &= parameters[0].z;
     if (flags != 0u && (flags & ~status) != 0u) atomicOr(status, flags);

@@ -1,6 +1,7 @@
-// NumPy's integer operations under NumPy's names, for every width: over narrow.glsl or wide.glsl.
+// The operations of operations.h, under their names there, over one_word.glsl or two_words.glsl.
+// A comparison gives 0u or 1u. An operation that has errors takes the divmod of its operands.
 
-// Macros, so that they also apply to whole chunks.
+// Macros, so that they also apply to four words at once.
 #define bitwise_and(a, b) ((a) & (b))
 #define bitwise_or(a, b) ((a) | (b))
 #define bitwise_xor(a, b) ((a) ^ (b))
@@ -25,6 +26,14 @@ Value negative(Value a) { return subtract(ZERO, a); }
 Value absolute(Value a) { return wrap(magnitude(a)); }
 Value minimum(Value a, Value b) { return is_less(a, b) ? a : b; }
 Value maximum(Value a, Value b) { return is_less(a, b) ? b : a; }
+Value count_ones(Value a) { return from_words(uvec2(ones_in(a), 0u)); }
+Value byteswap(Value a) { return wrap(backwards(a)); }
+
+uint equal(Value a, Value b) { return uint(a == b); }
+uint not_equal(Value a, Value b) { return uint(a != b); }
+uint less(Value a, Value b) { return uint(is_less(a, b)); }
+uint less_equal(Value a, Value b) { return uint(!is_less(b, a)); }
+Value where(uint condition, Value a, Value b) { return condition != 0u ? a : b; }
 
 // A count that is negative, or the width or more, shifts every bit out.
 bool keeps_bits(Value count) { return below(count, from_words(uvec2(BITS, 0))); }
@@ -41,13 +50,12 @@ Value right_shift(Value a, Value count) {
 struct Division {
     Value quotient;
     Value rest;
-    uint by_zero;   // DIVIDE_BY_ZERO or 0
-    uint overflow;  // OVERFLOW or 0
+    uint errors;  // each operation reports those that the list gives it
 };
 
 // GLSL leaves a zero divisor undefined, and % for negative operands. So magnitudes are divided,
 // and x / 0 becomes 0 / 1, which gives NumPy's zeros.
-Division divide(Value a, Value b) {
+Division divmod(Value a, Value b) {
     bool by_zero = b == ZERO;
     Value n = by_zero ? ZERO : magnitude(a);
     Value d = by_zero ? ONE : magnitude(b);
@@ -60,21 +68,13 @@ Division divide(Value a, Value b) {
     return Division(
         wrap(away ? ~quotient : negated_if(opposite, quotient)),
         negated_if(is_negative(b), away ? minus(d, rest) : rest),
-        by_zero ? DIVIDE_BY_ZERO : 0u,
-        SIGNED && a == LOWEST && b == ~ZERO ? OVERFLOW : 0u);
+        by_zero ? DIVIDED_BY_ZERO : (SIGNED && a == LOWEST && b == ~ZERO ? OVERFLOWED : 0u));
 }
 
-Value floor_divide(Division division, inout uint flags) {
-    flags |= division.by_zero | division.overflow;
-    return division.quotient;
-}
-
-Value remainder(Division division, inout uint flags) {
-    flags |= division.by_zero;
-    return division.rest;
-}
+Value floor_divide(Division division) { return division.quotient; }
+Value remainder(Division division) { return division.rest; }
 
 // An inexact quotient has a divisor of magnitude 2 or more, so there is room to add one.
-Value ceil_divide(Division division, inout uint flags) {
-    return add(floor_divide(division, flags), division.rest != ZERO ? ONE : ZERO);
+Value ceil_divide(Division division) {
+    return add(division.quotient, division.rest != ZERO ? ONE : ZERO);
 }

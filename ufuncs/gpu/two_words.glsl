@@ -1,4 +1,4 @@
-// Values of 64 bits, as (low, high) words: the same vocabulary as narrow.glsl. Only division uses
+// Values of 64 bits, as (low, high) words: the same vocabulary as one_word.glsl. Only division uses
 // the int64 extension. Many drivers lack it, and it leaves a product that overflows undefined.
 
 #define Value uvec2
@@ -9,6 +9,7 @@ const Value LOWEST = uvec2(0u, 0x80000000u);
 
 Value wrap(Value a) { return a; }
 Value from_words(uvec2 words) { return words; }
+uvec2 to_words(Value a) { return a; }
 uint low_word(Value a) { return a.x; }
 uint high_word(Value a) { return a.y; }
 
@@ -99,11 +100,22 @@ Value unsigned_quotient(Value n, Value d) {
 
 #endif
 
-Value get_lane(uvec4 chunk, uint lane) { return lane == 0u ? chunk.xy : chunk.zw; }
+uint ones_in(Value a) { return uint(bitCount(a.x) + bitCount(a.y)); }
+Value backwards(Value a) { return uvec2(reverse_bytes(a.y), reverse_bytes(a.x)); }
 
-void put_lane(inout uvec4 chunk, uint lane, Value a) {
-    chunk = lane == 0u ? uvec4(a, chunk.zw) : uvec4(chunk.xy, a);
+bool is_in_front(uint lane) { return LANES == 2u || lane < 2u; }
+
+Value get_lane(Chunk chunk, uint lane) {
+    uvec4 words = is_in_front(lane) ? chunk.front : chunk.back;
+    return lane % 2u == 0u ? words.xy : words.zw;
 }
 
-uvec4 repeat_lane(Value a) { return a.xyxy; }
-uvec4 reverse_lanes(uvec4 chunk) { return chunk.zwxy; }
+// The lane must hold zero.
+void put_lane(inout Chunk chunk, uint lane, Value a) {
+    uvec4 words = lane % 2u == 0u ? uvec4(a, ZERO) : uvec4(ZERO, a);
+    chunk.front |= is_in_front(lane) ? words : uvec4(0u);
+    chunk.back |= is_in_front(lane) ? uvec4(0u) : words;
+}
+
+Chunk repeat_lane(Value a) { return Chunk(a.xyxy, a.xyxy); }
+uvec4 reverse_lanes(uvec4 words) { return words.zwxy; }
