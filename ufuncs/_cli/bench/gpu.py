@@ -29,6 +29,14 @@ def _hour(t: Any) -> Any:
     return t // 3600 % 24
 
 
+def _brighten(image: Any) -> Any:
+    return np.minimum(image.astype(np.int16) + 40, 255).astype(np.uint8)
+
+
+def _in_bucket(key: Any) -> Any:
+    return (key ^ key >> 33) % 100 < 10
+
+
 def _flip(dtype: str, trailing_axes: tuple[int, ...], axis: int) -> Job:
     ours = partial(ufuncs.flip, axis=axis)
     return Job(dtype, 1, ours, lambda x: np.flip(x, axis).copy(), trailing_axes)
@@ -42,6 +50,8 @@ JOBS = {
     },
     "a // 7, int32": Job("int32", 1, lambda a: ufuncs.floor_div_int(a, 7), lambda a: a // 7),
     "t // 3600 % 24, int64": Job("int64", 1, ufuncs.compose(_hour), _hour),
+    "fused brighten, uint8": Job("uint8", 1, ufuncs.fuse(_brighten), _brighten),
+    "fused bucket, int64 to bool": Job("int64", 1, ufuncs.fuse(_in_bucket), _in_bucket),
     "flip, int32, 1-D": _flip("int32", (), 0),
     **{f"flip, uint8 x 3, axis {axis}": _flip("uint8", (1920, 3), axis) for axis in range(3)},
 }
@@ -98,7 +108,7 @@ def resident(job: Job, nbytes: int) -> Race:
 
         rivals["cupy"] = with_cupy
     # The copy moves as many bytes as the job, so its ratio is our share of its bandwidth.
-    moved = inputs[0].nbytes * (job.arrays + 1)
+    moved = sum(x.nbytes for x in (*inputs, ours()))
     return Race(ours, rivals, {"device copy": _device_copy(moved // 2)})
 
 
