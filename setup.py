@@ -41,7 +41,8 @@ class BuildWithKernels(build_ext):
         if not msvc:
             extension.libraries = ["m"]
             extension.extra_compile_args = ["-fvisibility=hidden"]
-            extension.extra_compile_args += [] if self.debug else ["-O3", "-g0"]
+            # Only an optimising compiler turns the interpreter's last calls into jumps.
+            extension.extra_compile_args += ["-DUF_NO_TAIL_CALLS"] if self.debug else ["-O3", "-g0"]
             if self.plat_name.startswith("macosx"):
                 extension.extra_compile_args += ["-Wno-unused-command-line-argument"]
         if extension.name == "ufuncs._core.targets":
