@@ -13,7 +13,7 @@ import numpy as np
 from ufuncs._compose import keys, layout
 from ufuncs._compose.refusal import Declined, Refusal
 from ufuncs._compose.schedule import compile_program
-from ufuncs._compose.standin import mapped
+from ufuncs._compose.standin import leaves
 from ufuncs._compose.trace import Trace, trace
 from ufuncs._core.fused import Dispatcher, Plan
 
@@ -61,13 +61,14 @@ def fuse(func: _Function) -> _Function:
         return cast(_Function, type(func)(fuse(func.__func__)))
     if not callable(func):
         raise TypeError(f"fuse needs a function, not {type(func).__name__}")
-    has_array_default = any(
-        isinstance(default, np.ndarray)
-        for default in (
-            *(getattr(func, "__defaults__", None) or ()),
-            *(getattr(func, "__kwdefaults__", None) or {}).values(),
-        )
-    )
+    if isinstance(func, types.MethodType):  # its object may change, so it must be an argument
+        return cast(_Function, types.MethodType(fuse(func.__func__), func.__self__))
+    call = type(func).__call__
+    if inspect.isfunction(call) and not isinstance(func, Fused):
+        return cast(_Function, types.MethodType(fuse(call), func))
+    defaults = [*(getattr(func, "__defaults__", None) or ())]
+    defaults += (getattr(func, "__kwdefaults__", None) or {}).values()
+    has_array_default = any(isinstance(default, np.ndarray) for default in defaults)
     return cast(_Function, (FusedWithDefaults if has_array_default else Fused)(func))
 
 
@@ -77,7 +78,7 @@ class Fused(Dispatcher):
         functools.update_wrapper(
             self, func, updated=() if isinstance(func, Fused) else ["__dict__"]
         )
-        self._func, self._lock = func, threading.Lock()
+        self._func, self._names, self._lock = func, keys.names_in(func), threading.Lock()
         self._traces: dict[Hashable, Trace | None] = {}
         self._code_for = functools.lru_cache(MOST_KEPT)(compile_program)
 
@@ -115,7 +116,7 @@ class Fused(Dispatcher):
             cache[key] = value
 
     def _describe(self, x: object) -> Hashable:
-        return None if keys.is_array(x) else keys.key_of(x)
+        return keys.key_of(x, self._names)
 
     def _trace(self, key: Hashable, arrays: list[Any], args: Any, kwargs: Any) -> Trace | None:
         """None if the function itself must run."""
@@ -150,9 +151,8 @@ class Fused(Dispatcher):
         return plan
 
     def _run_otherwise(self, args: Any, kwargs: Any) -> Any:
-        """A DeviceArray has its own way to run a trace. Any other array gets the function itself."""
-        runners: list[Any] = []
-        mapped(lambda x: runners.append(getattr(type(x), "_ufuncs_fuse", None)), (args, kwargs))
+        """A DeviceArray has its own way to run a trace. Any other gets the function itself."""
+        runners = (getattr(type(x), "_ufuncs_fuse", None) for x in leaves((args, kwargs)))
         runner = next(filter(None, runners), None)
         return runner(self, args, kwargs) if runner else self._func(*args, **kwargs)
 

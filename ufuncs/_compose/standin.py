@@ -37,13 +37,17 @@ def mapped(function: Callable[[Any], Any], x: Any) -> Any:
         return {name: mapped(function, item) for name, item in x.items()}
     if kind is tuple or kind is list:
         return kind([mapped(function, item) for item in x])
-    if (
-        isinstance(x, tuple)
-        and hasattr(kind, "_fields")
-        and not kind.__module__.startswith(__package__)
-    ):
+    is_named_tuple = issubclass(kind, tuple) and hasattr(kind, "_fields")
+    if is_named_tuple and not kind.__module__.startswith(__package__):  # ours are single items
         return kind._make([mapped(function, item) for item in x])
     return function(x)
+
+
+def leaves(x: Any) -> list[Any]:
+    """The items that `mapped` visits."""
+    found: list[Any] = []
+    mapped(found.append, x)
+    return found
 
 
 class StandIn(NDArrayOperatorsMixin):
@@ -57,16 +61,23 @@ class StandIn(NDArrayOperatorsMixin):
         refuse_function(name, "the attribute")
 
     def copy(self, order: str = "C") -> Any:
-        return np.copy(self)  # type: ignore[call-overload]
+        return np.copy(self)
+
+    def __copy__(self) -> Any:
+        return self.copy("K")
+
+    def __deepcopy__(self, memo: object) -> Any:
+        return self.copy("K")
 
     def clip(self, min: Any = None, max: Any = None, *args: Any, **kwargs: Any) -> Any:
-        return np.clip(self, min, max, *args, **kwargs)  # type: ignore[call-overload]
+        return np.clip(self, min, max, *args, **kwargs)
 
     __array__ = refusal(
         "a call that needs a real array, as np.asarray(x), np.uint32(x) and TABLE[x] do",
-        "leave np.asarray out, write x.astype(np.uint32), or pass the table to `fuse` as an argument",
+        "leave np.asarray out, write x.astype(np.uint32), or make the table an argument of `fuse`",
     )
-    __index__ = __int__ = __float__ = __complex__ = __round__ = __floor__ = __ceil__ = refusal(
-        "a function that needs a Python number", "use NumPy's ufunc for it, or astype"
+    __index__ = __int__ = __float__ = __complex__ = refusal(
+        "a function that needs a Python number", "use one of NumPy's ufuncs, astype or np.where"
     )
-    __hash__ = refusal("a look-up by value", "`in` takes a tuple in `compose`")  # type: ignore[assignment]
+    __round__ = __floor__ = __ceil__ = __trunc__ = __int__
+    __hash__ = refusal("a look-up by value", "`in` takes a tuple in `compose`")

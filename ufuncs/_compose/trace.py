@@ -8,7 +8,7 @@ import numpy as np
 
 from ufuncs._compose import refusal
 from ufuncs._compose.shapes import as_index
-from ufuncs._compose.standin import mapped
+from ufuncs._compose.standin import leaves, mapped
 from ufuncs._compose.traced import MAX_VALUES, Traced, Tracer
 from ufuncs._compose.typed.graph import DType, Graph, Shape, decline_unless
 
@@ -19,6 +19,7 @@ class Output(NamedTuple):
     node: int  # as it lies in memory
     dtype: DType
     shape: Shape
+    is_c_order: bool  # the function asked for that
 
 
 class Trace(NamedTuple):
@@ -47,23 +48,22 @@ class _Returned(NamedTuple):
 def trace(func: Callable[..., object], arrays: Sequence[Any], args: Any, kwargs: Any) -> Trace:
     """`arrays` are the distinct arrays within the arguments. Raises Refusal or Declined."""
     tracer = Tracer([array.shape for array in arrays], MAX_VALUES)
+    tracer.can_decline = True
     stand_ins = {id(array): tracer.argument(array.dtype, array.ndim) for array in arrays}
-
-    def substituted(x: object) -> object:
-        """A container that holds no array is passed as it is."""
-        found: list[object] = []
-        new = mapped(
-            lambda item: found.append(id(item) in stand_ins) or stand_ins.get(id(item), item), x
-        )
-        return new if any(found) else x
-
-    args, kwargs = [substituted(x) for x in args], {k: substituted(x) for k, x in kwargs.items()}
+    args, kwargs = given = mapped(lambda x: stand_ins.get(id(x), x), (args, kwargs))
+    items = leaves(given)  # held, so that no other object can take an item's id
+    contents = mapped(id, given)
+    attributes = [
+        (vars(x), dict(vars(x))) for x in items if type(getattr(x, "__dict__", 0)) is dict
+    ]
     refusals: list[refusal.Refusal] = []
     token = refusal.RAISED.set(refusals)
     try:
         with tracer.tracing():
             returned = func(*args, **kwargs)
+            _refuse_stores(attributes)
             if not refusals:
+                decline_unless(mapped(id, given) == contents)  # it changed our copy of a container
                 return _gather(tracer, list(stand_ins.values()), returned)
     except Exception:
         decline_unless(refusals)  # NumPy would raise too, and the function itself shows how
@@ -73,13 +73,23 @@ def trace(func: Callable[..., object], arrays: Sequence[Any], args: Any, kwargs:
     raise refusals[-1]
 
 
+def _refuse_stores(attributes: list[tuple[dict[str, Any], dict[str, Any]]]) -> None:
+    """Takes each object's attributes now and before. A store would happen only when traced."""
+    for now, before in attributes:
+        for name, value in list(now.items()):
+            if any(type(x) is Traced for x in leaves(value)):
+                del now[name]
+                now.update(before)
+                refusal.refuse(f"a store of an array in the attribute {name}", "return it instead")
+
+
 def _gather(tracer: Tracer, arguments: list[Traced], returned: object) -> Trace:
     outputs: dict[int, Output] = {}
     new_arrays: dict[int, int] = {}
 
     def output(x: Traced) -> Output:
         value = tracer.value_of_stand_in(x)
-        return Output(tracer.encoded(value), value.dtype, value.shape)
+        return Output(tracer.encoded(value), value.dtype, value.shape, x._memory.is_c_order)
 
     for position, argument in enumerate(arguments):
         if argument._memory.value is not None:

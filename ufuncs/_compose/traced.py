@@ -16,8 +16,11 @@ from ufuncs._compose.typed.operands import cast, cast_value, operand, probe
 from ufuncs._core.composed import definition_of
 
 MAX_VALUES = 4032
-_FUNCTIONS = functions.ELEMENTWISE | {np.stack: shaping.stack, np.dstack: shaping.dstack}
-_GIVE_SCALARS = (np.clip, np.unravel_index)  # for 0-d operands, as ufuncs do
+_FUNCTIONS: dict[Any, Any] = {
+    **functions.ELEMENTWISE,
+    np.stack: shaping.stack,
+    np.dstack: shaping.dstack,
+}
 _UFUNC_OPTIONS = {"dtype", "casting", "order", "subok"}
 
 
@@ -39,13 +42,26 @@ class Tracer(Graph):
         self._room -= 1
         if self._room < 0:
             refuse(f"a function of more than {MAX_VALUES} operations", "fuse it in parts")
-        return Traced(self, Memory(value), (), is_scalar and not value.ndim)
+        is_scalar = is_scalar and not value.ndim
+        if is_scalar:
+            value = value._replace(dtype=value.dtype.newbyteorder("="), stored=None)
+        return Traced(self, Memory(value), (), is_scalar)
 
     def replay(self, tape: Tape, inputs: list[Value]) -> list[Value]:
         # With one axis at least, nothing takes the operands for NumPy's scalars.
         stand_ins = [Traced(self, Memory(value._replace(ndim=1))) for value in inputs]
         results = tape.replay(stand_ins, lambda condition: self.guarded(condition._value.node))
         return [result._value for result in results]
+
+    def inlined(self, ufunc: np.ufunc, operands: list[Any], dtype: Any) -> list[Value]:
+        """The results of a composed ufunc."""
+        loop = ufuncs.loop_of(ufunc, operands, dtype)
+        like = self.result(0, loop[0], *operands)
+        inputs = [like._replace(node=cast(self, x, loop[0])) for x in operands]
+        results = zip(
+            self.replay(definition_of(ufunc).tape, inputs), loop[ufunc.nin :], strict=True
+        )
+        return [like._replace(node=value.node, dtype=dtype) for value, dtype in results]
 
     def value_of_stand_in(self, x: Any) -> Any:
         if not isinstance(x, Traced):
@@ -64,12 +80,13 @@ class Tracer(Graph):
 class Memory:
     """What an array and its views share."""
 
-    __slots__ = ("array", "position", "value")
+    __slots__ = ("array", "is_c_order", "position", "value")
     array: Value  # of an argument, as it lay in memory before the call
 
     def __init__(self, value: Value | None) -> None:
         self.value = value  # None for an argument that has not been written
         self.position: int | None = None
+        self.is_c_order = False
 
 
 class Traced(StandIn):
@@ -132,8 +149,17 @@ class Traced(StandIn):
     )
     __contains__ = refusal("`in` on an array")
 
+    def _operand(self, x: object) -> Any:
+        return operand(self._tracer, self._tracer.value_of_stand_in(x))
+
     def _new(self, function: Callable[..., Value], *args: Any) -> "Traced":
         return self._tracer.stand_in(function(self._tracer, self._value, *args), self._is_scalar)
+
+    def _in_order(self, order: Any) -> "Traced":
+        """Of a new array. Unless it is asked for in C order, it lies as the arguments do."""
+        decline_unless(order in (None, "K", "C") or (order in ("A", "F") and self.ndim < 2))
+        self._memory.is_c_order = order == "C"
+        return self
 
     def _view(self, view: Any, is_scalar: bool) -> "Traced":
         result = Traced(self._tracer, self._memory, (*self._views, view))
@@ -150,9 +176,9 @@ class Traced(StandIn):
     ) -> "Traced":
         result = self._new(functions.astype, dtype, casting)
         if not copy and result.dtype == self.dtype:
-            decline_unless(order in ("K", "k"))  # whether it copies would depend on the layout
+            decline_unless(order == "K")  # whether it copies would depend on the layout
             return self
-        return result
+        return result._in_order(order)
 
     def view(self, dtype: Any = None) -> "Traced":
         keeps_dtype = dtype is None or dtype is np.ndarray
@@ -163,21 +189,19 @@ class Traced(StandIn):
         return self._write(result._value) if inplace else result
 
     def copy(self, order: str = "C") -> "Traced":
-        return self._new(lambda graph, value: value)
+        return self._new(lambda graph, value: value)._in_order(order)
 
     def __pow__(self, exponent: Any) -> Any:
-        decline_unless(not self._is_scalar)  # a scalar's `**` calls the C library
-        result = functions.power(
-            self._tracer, self._value, self._tracer.value_of_stand_in(exponent)
-        )
+        result = functions.power(self._tracer, self._value, self._operand(exponent))
+        decline_unless(result.ndim or not self._is_scalar)  # a scalar's `**` calls the C library
         return self._tracer.stand_in(result, True)
 
     def __ipow__(self, exponent: Any) -> Any:
-        result = (self**exponent)._value
-        probe(self._value).__ipow__(
-            probe(operand(self._tracer, self._tracer.value_of_stand_in(exponent)))
-        )
-        return self._write(result)
+        result = self**exponent
+        if self._is_scalar:
+            return result
+        probe(self._value).__ipow__(probe(self._operand(exponent)))
+        return self._write(result._value)
 
     def __getitem__(self, key: Any) -> "Traced":
         tracer, items = self._tracer, key if isinstance(key, tuple) else (key,)
@@ -202,7 +226,7 @@ class Traced(StandIn):
     def __setitem__(self, key: Any, x: Any) -> None:
         tracer, target = self._tracer, self._value
         decline_unless(not self._is_scalar)
-        x = operand(tracer, tracer.value_of_stand_in(x))
+        x = self._operand(x)
         if not isinstance(x, Value):
             sample = probe(target, 1)
             sample[:] = x
@@ -212,6 +236,7 @@ class Traced(StandIn):
             Traced(tracer, self._memory, (*self._views, basic))._write(x)
             return
         mask = tracer.value_of_stand_in(key)
+        decline_unless(mask.dtype.kind in "iu" or mask.ndim <= target.ndim)
         if mask.dtype.kind != "b" or x.ndim > target.ndim - mask.ndim:
             refuse("x[index] = y, other than x[mask] = scalar", "use np.where")
         tracer.masks.add((mask.shape, target.shape))
@@ -247,27 +272,29 @@ class Traced(StandIn):
         args, kwargs = mapped(tracer.value_of_stand_in, (args, kwargs))
         result = _FUNCTIONS[func](tracer, *args, **kwargs)
         if out is not None:
-            np.positive(probe(result), out=probe(_as_out(tracer, out)._value))
+            np.positive(probe(result), out=probe(_as_out(out)._value))
             return out._write(result)
-        return mapped(lambda value: tracer.stand_in(value, func in _GIVE_SCALARS), result)
+        if func is np.unravel_index:
+            return tuple(tracer.stand_in(value, True) for value in result)
+        return tracer.stand_in(result, func is np.clip)._in_order(kwargs.get("order"))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        tracer, definition = self._tracer, definition_of(ufunc)
+        tracer, is_composed = self._tracer, definition_of(ufunc) is not None
         if method != "__call__":
             refuse(f"{ufunc.__name__}.{method}")
-        if definition is None:
+        if not is_composed:
             ufuncs.check_known(ufunc)
-        outs = [_as_out(tracer, out) for out in options.pop("out", [None] * ufunc.nout)]
+        outs = [_as_out(out) for out in options.pop("out", [None] * ufunc.nout)]
         outs = [None if out is not None and out._is_scalar else out for out in outs]  # `+=` rebinds
         mask = options.pop("where", True)
         for name in options.keys() - _UFUNC_OPTIONS:
             refuse(f"the keyword {name}= of {ufunc.__name__}")
-        operands = [operand(tracer, tracer.value_of_stand_in(x)) for x in inputs]
+        operands = [self._operand(x) for x in inputs]
         checks = {"out": tuple([None if out is None else probe(out._value) for out in outs])}
         if mask is True:
             mask = None
         else:
-            mask = operand(tracer, tracer.value_of_stand_in(mask))
+            mask = self._operand(mask)
             checks["where"], mask = probe(mask), cast_value(tracer, mask, np.dtype(bool))
         probes = [probe(x) for x in operands]
         if not any(isinstance(x, Value) for x in operands):
@@ -275,35 +302,24 @@ class Traced(StandIn):
         ufunc(*probes, **checks, **options)
 
         with tracer.guarded(None if mask is None else mask.node):
-            if definition is None:
-                values = ufuncs.call(tracer, ufunc, operands, options.get("dtype"))
-                if (
-                    all(x._is_scalar for x in inputs if isinstance(x, Traced))
-                    and not values[0].ndim
-                ):
-                    ufuncs.check_scalar_overflow(tracer, ufunc, operands, values[0])
+            if is_composed:
+                values = tracer.inlined(ufunc, operands, options.get("dtype"))
             else:
-                loop = ufuncs.loop_of(ufunc, operands, options.get("dtype"))
-                shape = tracer.result(0, loop[0], *operands)
-                given = [shape._replace(node=cast(tracer, x, loop[0])) for x in operands]
-                values = [
-                    shape._replace(node=value.node, dtype=dtype)
-                    for value, dtype in zip(
-                        tracer.replay(definition.tape, given), loop[ufunc.nin :], strict=True
-                    )
-                ]
-            results = [
-                tracer.stand_in(tracer.result(value.node, value.dtype, value, mask), True)
-                if out is None
-                else out._write(value, mask)
-                for value, out in zip(values, outs, strict=True)
-            ]
+                values = ufuncs.call(tracer, ufunc, operands, options.get("dtype"))
+                are_scalars = all(x._is_scalar for x in inputs if isinstance(x, Traced))
+                if are_scalars and not values[0].ndim and not options:
+                    ufuncs.check_scalar_overflow(tracer, ufunc, operands, values[0])
+            results = []
+            for value, out in zip(values, outs, strict=True):
+                if out is None:
+                    new = tracer.stand_in(tracer.result(value.node, value.dtype, value, mask), True)
+                    results.append(new._in_order(options.get("order")))
+                else:
+                    results.append(out._write(value, mask))
         return results[0] if ufunc.nout == 1 else tuple(results)
 
 
-def _as_out(tracer: Tracer, out: Any) -> Any:
+def _as_out(out: Any) -> Any:
     if out is not None and not isinstance(out, Traced):
-        refuse(
-            "a write to an array that is not an argument", "pass it as one, or use np.empty_like"
-        )
+        refuse("a write to an array that is not an argument", "make it with np.empty_like")
     return out

@@ -7,6 +7,7 @@ node that only a graph has, since `layout` resolves them into views:
     concatenate  args: the parts     detail: their shapes, and the axis
 """
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
@@ -55,25 +56,27 @@ class Graph(Builder):
     def __init__(self) -> None:
         super().__init__()
         self.array_count = 0
+        self.can_decline = False  # whether the function itself runs if an element is rejected
         self.constants: list[np.ndarray[Any, Any]] = []  # arrays that follow the arguments
         self.shapes: set[Shape] = set()  # each must broadcast, used or not
         self.fits: set[tuple[Shape, Shape]] = set()  # the first must broadcast to the second
         self.masks: set[tuple[Shape, Shape]] = set()  # the first must be the second's start
         self.signals: dict[tuple[int, Shape], None] = {}
         self.errors = 0  # that NumPy reported while tracing, as it would on every call
-        self.declined_errors = 0  # for which the function has an errstate of its own
+        self.declined_errors = 0  # that the function handles, by an errstate or a warning filter
+        self._filters = warnings.filters
         self._guard: int | None = None
         self._nan_outside: dict[int, int] = {}  # a guard, for nodes that are NaN where it is false
 
     @contextmanager
     def tracing(self) -> Iterator[None]:
         """Any other errstate that an operation then meets is the function's own."""
-
-        def note(kind: str, errors: int) -> None:
-            self.errors |= errors
-
-        with np.errstate(all="call", call=note):
+        self._filters = warnings.filters
+        with np.errstate(all="call", call=self._note):
             yield
+
+    def _note(self, kind: str, errors: int) -> None:
+        self.errors |= errors
 
     @contextmanager
     def guarded(self, condition: int | None) -> Iterator[None]:
@@ -102,10 +105,11 @@ class Graph(Builder):
         if not errors_of(node, self.nodes):
             return self.add(node)
         muted = 0
+        is_handled = np.geterrcall() != self._note or warnings.filters is not self._filters
         for kind, mode in np.geterr().items():
             if mode == "ignore":
                 muted |= _ERRORS[kind]
-            elif mode != "call":
+            elif mode != "call" or is_handled:
                 self.declined_errors |= _ERRORS[kind]
         if self._guard is None:
             return self.add(node._replace(muted=muted))
@@ -132,6 +136,10 @@ class Graph(Builder):
                 "where", guard, args[i], self.number(type_, np.nan if stays_float else 1)
             )
         return tuple(args)
+
+    def regardless(self, answer: bool, x: int) -> int:
+        """A truth that does not depend on `x`. It still uses `x`, whose errors must be reported."""
+        return self.by("bitwise_or" if answer else "bitwise_and", self.op("equal", x, x), answer)
 
     def signal(self, condition: int, shape: Shape, errors: int = REJECTED) -> None:
         """By default, where the condition holds it is for the function itself to say why."""

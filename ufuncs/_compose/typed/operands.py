@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from ufuncs._compose.keys import is_array
 from ufuncs._compose.refusal import refuse
 from ufuncs._compose.typed import times
-from ufuncs._compose.typed.graph import DType, Graph, Value, type_of
+from ufuncs._compose.typed.graph import DType, Graph, Value, decline_unless, type_of
 
 WEAK = (int, float, complex)  # they take the other operand's dtype where they can
 
@@ -20,7 +21,8 @@ def operand(graph: Graph, x: object) -> Any:
     if isinstance(x, (Value, *WEAK, np.generic)):
         return x
     if isinstance(x, np.ndarray) and (x.ndim or type(x) is not np.ndarray):
-        refuse("an ndarray that is not an argument", "pass it as one")
+        refuse("an ndarray that is not an argument", "pass it as one, or write it as a list")
+    decline_unless(isinstance(x, np.ndarray) or not is_array(x))  # the result would be of its type
     array = np.array(x)
     if array.dtype.hasobject:
         refuse(f"an operand of type {type(x).__name__}")

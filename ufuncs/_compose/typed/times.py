@@ -1,6 +1,7 @@
 """datetime64 and timedelta64 as int64, in which the least value is NaT."""
 
 import functools
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ NAT = -(2**63)
 
 
 @functools.cache
-def _overflow_raises() -> bool:
+def overflow_raises() -> bool:
     """It wraps before NumPy 2.5."""
     try:
         np.add(*np.array([[2**62 + 1]] * 2, "m8[s]"))
@@ -42,8 +43,15 @@ def _reject(graph: Graph, overflows: int, is_nat: int, shape: Shape) -> None:
 def converted(graph: Graph, x: Value, dtype: DType) -> int:
     if x.dtype.kind in "biu":
         return graph.converted(x.node, "i8")
+    if x.dtype.kind == "f":
+        is_nan = graph.op("not_equal", x.node, x.node)
+        if overflow_raises():
+            in_range = graph.by("less", graph.op("absolute", x.node), 2.0**63)
+            _reject(graph, graph.op("invert", in_range), is_nan, x.shape)
+        number = graph.op("where", is_nan, graph.number(graph.nodes[x.node].type, 0), x.node)
+        return _unless(graph, is_nan, graph.converted(number, "i8"))
     decline_unless(x.dtype.kind == dtype.kind)
-    units = [np.datetime_data(d) for d in (x.dtype, dtype)]
+    units: list[Any] = [np.datetime_data(d) for d in (x.dtype, dtype)]
     if units[0] == units[1] or units[0][0] == "generic":
         return x.node
     # Months and years have no fixed length in the other units.
@@ -55,7 +63,7 @@ def converted(graph: Graph, x: Value, dtype: DType) -> int:
         return _unless(graph, is_nat, graph.by("floor_divide", count, int(wanted // own)))
     decline_unless(not own % wanted)
     factor = int(own // wanted)
-    if _overflow_raises():
+    if overflow_raises():
         most = graph.constant("i8", (2**63 - 1) // factor)
         _reject(graph, graph.op("less", most, graph.op("absolute", count)), is_nat, x.shape)
     return _unless(graph, is_nat, graph.by("multiply", count, factor))
@@ -75,7 +83,7 @@ def apply(graph: Graph, name: str, nodes: list[int], kinds: str, shape: Shape) -
         return [graph.op("bitwise_or", graph.op(name, a, b), is_nat)]
     if name in ("add", "subtract"):
         result = graph.op(name, a, b)
-        if _overflow_raises():
+        if overflow_raises():
             # A sum lies below `a` just where `b` is negative, unless it wrapped.
             fell = graph.op("less", *((result, a) if name == "add" else (a, result)))
             wrapped = graph.op("bitwise_xor", fell, graph.by("less", b, 0))

@@ -60,8 +60,8 @@ _DERIVED: dict[tuple[str, str], Callable[[Graph, int], int]] = {
         ("isnan", "f", lambda graph, x: graph.op("not_equal", x, x)),
         ("isinf", "f", lambda graph, x: graph.by("equal", graph.op("absolute", x), np.inf)),
         ("isfinite", "f", lambda graph, x: graph.by("less", graph.op("absolute", x), np.inf)),
-        ("isnan isinf", "biu", lambda graph, x: graph.constant(BOOL, 0)),
-        ("isfinite", "biu", lambda graph, x: graph.constant(BOOL, 1)),
+        ("isnan isinf", "biu", lambda graph, x: graph.regardless(False, graph.converted(x, "u1"))),
+        ("isfinite", "biu", lambda graph, x: graph.regardless(True, graph.converted(x, "u1"))),
     ]
     for name in names.split()
     for kind in kinds
@@ -92,18 +92,16 @@ def call(graph: Graph, ufunc: np.ufunc, operands: Sequence[Any], dtype: Any = No
     name = operation.name if operation else ufunc.__name__
     shape = graph.result(0, loop[0], *operands)
     inputs = loop[: ufunc.nin]
+    if (name in _COMPARISONS or name in _MIRRORED) and _is_out_of_range(operands, inputs):
+        answer = ufunc(*(probe(x, 1) for x in operands), out=np.empty(1, bool))[0]
+        x = next((x for x in operands if isinstance(x, Value)), graph.scalar(answer))
+        return [shape._replace(node=graph.regardless(answer, x.node), dtype=loop[-1])]
     if name in _MIRRORED:
         name, operands, inputs = _MIRRORED[name], operands[::-1], inputs[::-1]
 
     nodes: list[int] | None
     if name in _LOGIC:
         nodes = [graph.op(_LOGIC[name], *(cast(graph, x, np.dtype(bool)) for x in operands))]
-    elif name in _COMPARISONS and _is_out_of_range(operands, inputs):
-        nodes = [
-            graph.constant(
-                BOOL, int(ufunc(*(probe(x, 1) for x in _unmirrored(ufunc, operands)))[0])
-            )
-        ]
     else:
         args = [cast(graph, x, dtype) for x, dtype in zip(operands, inputs, strict=True)]
         kinds = "".join(dtype.kind for dtype in inputs)
@@ -112,12 +110,8 @@ def call(graph: Graph, ufunc: np.ufunc, operands: Sequence[Any], dtype: Any = No
         else:
             nodes = _by_own_kernels(graph, name, args, inputs[0])
         if nodes is None:
-            nodes = _by_numpy(graph, (operation and operation.twin) or ufunc, args, loop)
+            nodes = _by_numpy(graph, (operation and operation.twin) or ufunc, args, loop, shape)
     return [shape._replace(node=n, dtype=d) for n, d in zip(nodes, loop[ufunc.nin :], strict=True)]
-
-
-def _unmirrored(ufunc: np.ufunc, operands: Sequence[Any]) -> Sequence[Any]:
-    return operands[::-1] if ufunc.__name__ in _MIRRORED else operands
 
 
 def _is_out_of_range(operands: Sequence[Any], inputs: Sequence[DType]) -> bool:
@@ -165,36 +159,33 @@ def _small_power(graph: Graph, base: int, exponent: int) -> list[int] | None:
     power = graph.value_of(exponent)
     if power is None or not 0 <= power <= _LARGEST_POWER:
         return None
-    result = graph.constant(type_, 1)
-    for digit in f"{power:b}":
+    result = base if power else graph.converted(graph.regardless(True, base), type_)
+    for digit in f"{power:b}"[1:]:
         result = graph.op("multiply", result, result)
         result = graph.op("multiply", result, base) if digit == "1" else result
     return [result]
 
 
-def _by_numpy(graph: Graph, ufunc: np.ufunc, args: list[int], loop: Sequence[DType]) -> list[int]:
+def _by_numpy(
+    graph: Graph, ufunc: np.ufunc, args: list[int], loop: Sequence[DType], like: Value
+) -> list[int]:
     for dtype in loop:
         type_of(dtype)
     # Where long and long long are the same, a table may hold only one of them.
-    spellings = (
-        bytes(dtype.num for dtype in loop),
-        *(
-            bytes(
-                np.dtype(code if dtype.kind == "i" and dtype.itemsize == 8 else dtype).num
-                for dtype in loop
-            )
-            for code in "q"
-        ),
-    )
+    as_long_long = [np.dtype("q") if dtype == np.int64 else dtype for dtype in loop]
+    spellings = [bytes(dtype.num for dtype in dtypes) for dtypes in (loop, as_long_long)]
     types = next((types for types in spellings if has_loop(ufunc, types)), None)
     if types is None:
         refuse(
             f"np.{ufunc.__name__} on {loop[0]}", f"NumPy {np.__version__} does not lend that loop"
         )
     # Times may overflow, and an integer may be raised to a negative power.
-    may_raise = any(dtype.kind in "mM" for dtype in loop) or (
-        ufunc is np.power and loop[0].kind != "f"
-    )
+    may_raise = times.overflow_raises() and any(dtype.kind in "mM" for dtype in loop)
+    if ufunc is np.power and loop[0].kind == "i":
+        if graph.can_decline:  # this way it is found before any write, and threads may run the loop
+            graph.signal(graph.by("less", args[1], 0), like.shape)
+            args = [args[0], graph.by("maximum", args[1], 0)]
+        may_raise = not graph.can_decline
     stored = tuple(
         graph.converted(arg, "u1") if graph.nodes[arg].type == BOOL else arg for arg in args
     )
@@ -202,11 +193,8 @@ def _by_numpy(graph: Graph, ufunc: np.ufunc, args: list[int], loop: Sequence[DTy
     nodes = []
     for position, dtype in enumerate(loop[ufunc.nin :]):
         borrowed = Borrowed(ufunc, types, results, position, may_raise)
-        nodes.append(
-            graph.decoded(
-                Value(graph.emit("call", results[position], stored, borrowed), dtype)
-            ).node
-        )
+        node = graph.emit("call", results[position], stored, borrowed)
+        nodes.append(graph.decoded(Value(node, dtype)).node)
     return nodes
 
 
@@ -221,8 +209,6 @@ def check_scalar_overflow(
         low, high = (limit * (1 - 2.0**-40) for limit in RANGE[type_of(result.dtype)])
         if result.dtype == np.uint64 and ufunc is np.subtract:
             low = 2.0**12  # two large operands may round to the same float
-        below, above = (
-            graph.by("less", roughly, low),
-            graph.op("less", graph.number("f8", high), roughly),
-        )
+        below = graph.by("less", roughly, low)
+        above = graph.op("less", graph.number("f8", high), roughly)
         graph.signal(graph.op("bitwise_or", below, above), result.shape)
