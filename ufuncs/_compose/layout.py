@@ -48,7 +48,7 @@ def plan(
     planner = _Planner(trace, shapes, [*arrays, *graph.constants], code_for)
 
     results, effects = defaultdict(list), defaultdict(list)
-    for array, (node, _, shape) in trace.outputs.items():
+    for array, (node, _, shape, _) in trace.outputs.items():
         results[shapes.of(shape)].append((node, array))
     for node, shape in graph.signals:
         effects[shapes.of(shape)].append(node)
@@ -172,7 +172,8 @@ class _Planner:
         order = _order_of_memory(self._operands(given, ndim), ndim)
         for _, array in results:
             if array >= self._given:
-                self._allocate(array, self._trace.outputs[array].dtype, lengths, order)
+                _, dtype, _, is_c_order = self._trace.outputs[array]
+                self._allocate(array, dtype, lengths, sorted(order) if is_c_order else order)
         if flat is None:
             return
 
