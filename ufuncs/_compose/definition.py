@@ -7,15 +7,20 @@ from typing import Any
 import numpy as np
 
 from ufuncs._compose.program import Program
+from ufuncs._compose.refusal import Refusal
 from ufuncs._compose.schedule import compile_program
-from ufuncs._compose.tape import Ref, Tape
+from ufuncs._compose.tape import Ref, Tape, merged
 from ufuncs._compose.traced import Tracer
 from ufuncs._compose.typed.graph import DType, is_supported
+from ufuncs._core.composed import definition_of
 from ufuncs._core.engine import Code
 
 _DTYPES = [np.dtype(code) for code in "bBhHiIlLqQfd"]
 _LOGIC = {"bitwise_and", "bitwise_or", "bitwise_xor", "invert"}
 _TESTS = {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"}
+_TESTS |= {"logical_and", "logical_or", "logical_xor", "logical_not"}
+# Kinds of truth value. Only the last is still a bool.
+_INPUT, _LOGIC_OF_INPUTS, _TEST = "input", "logic of inputs", "test"
 
 
 class Definition:
@@ -36,7 +41,7 @@ class Definition:
                     )
 
     def program(self, dtype: DType) -> Program:
-        """For inputs of this dtype. Nothing is pruned, so a division that goes unused still warns."""
+        """For inputs of this dtype. Nothing is pruned, so an unused division still warns."""
         tracer = Tracer([(0,)] * self.tape.nin)
         inputs = [tracer.argument(dtype, 1)._value for _ in range(self.tape.nin)]
         with tracer.tracing():
@@ -51,7 +56,10 @@ class Definition:
         return Program(types, tuple(tracer.nodes), outputs)
 
     def compile(self, dtype: DType) -> Code:
-        return compile_program(self.program(dtype))
+        try:
+            return compile_program(self.program(dtype))
+        except Refusal as refusal:
+            raise TypeError(f"{self.name} {refusal}") from None
 
     def choose_loop(self, given: list[Any], fixed: list[Any]) -> tuple[DType, ...]:
         """From the DType classes of the inputs, and those that `dtype=` fixed for the outputs."""
@@ -71,14 +79,17 @@ class Definition:
                 if not any(fixed):
                     self._warn_of_bools(given)
                 return loop
-        for char in candidates[:1]:
-            if char in self.failures:
-                kind, message = self.failures[char]
-                raise kind(f"{self.name} cannot compute in {np.dtype(char)}: {message}")
         names = ", ".join(scalar_type.__name__ for scalar_type in scalar_types)
-        if common is None or not any(fixed):
+        if candidates and candidates[0] in self.failures:
+            dtype, (kind, message) = np.dtype(candidates[0]), self.failures[candidates[0]]
+            if dtype.kind == "f" and "q" in self.loops and not any(fixed):
+                raise kind(
+                    f"{self.name} needs a common integer dtype, and there is none for: {names}"
+                )
+            raise kind(f"{self.name} cannot compute in {dtype}: {message}")
+        if common is None:
             raise TypeError(
-                f"{self.name} needs a common integer or float dtype, and there is none for: {names}"
+                f"{self.name} needs a common float or integer dtype, and there is none for: {names}"
             )
         raise TypeError(f"{self.name} cannot give {', '.join(map(str, wanted))} for: {names}")
 
@@ -86,19 +97,9 @@ class Definition:
         """Promotion makes integers of bools, so logic on them is not what it is in NumPy."""
         if np.dtypes.BoolDType not in given:
             return
-        inputs = {Ref(n) for n, kind in enumerate(given) if kind in (None, np.dtypes.BoolDType)}
-        logic, tests, inverts = set(inputs), set[Ref](), False  # promoted bools, and true ones
-        for call in self.tape.calls:
-            name, refs = call.function.__name__, {x for x in call.args if isinstance(x, Ref)}
-            if name in _TESTS:
-                tests.update(call.results)
-            elif name in _LOGIC and all(
-                x in logic or x in tests or type(x) is bool for x in call.args
-            ):
-                (logic if refs & logic else tests).update(call.results)
-                inverts |= name == "invert" and bool(refs & logic)
-        are_all_bool = len(inputs) == len(given)
-        if inverts or (are_all_bool and (logic - inputs) & set(self.tape.outputs)):
+        inputs = [_INPUT if kind in (None, np.dtypes.BoolDType) else None for kind in given]
+        outputs, inverts = _follow_bools(self.tape, inputs)
+        if inverts or (all(inputs) and _LOGIC_OF_INPUTS in outputs):
             effect = "`~` flips all their bits" if inverts else "its logic gives int8"
             warnings.warn(
                 f"{self.name} promotes bool inputs to integers, so {effect}; "
@@ -106,6 +107,29 @@ class Definition:
                 UserWarning,
                 stacklevel=3,
             )
+
+
+def _follow_bools(tape: Tape, inputs: Sequence[str | None]) -> tuple[list[str | None], bool]:
+    """What kind of truth value each output is, if any, and whether a promoted bool reaches `~`."""
+    kinds, inverts = list(inputs), False
+
+    def kind_of(x: object) -> str | None:
+        return kinds[x.number] if isinstance(x, Ref) else _TEST if type(x) is bool else None
+
+    for function, args, _, results, _ in tape.calls:
+        name, kind = function.__name__, None
+        if inner := definition_of(function):
+            outputs, inner_inverts = _follow_bools(inner.tape, [*map(kind_of, args)])
+            kinds, inverts = kinds + outputs, inverts or inner_inverts
+            continue
+        if name in _TESTS:
+            kind = _TEST
+        elif name in _LOGIC or function is merged:  # `and` and `or` are branches
+            operands = {*map(kind_of, args[-1] if function is merged else args)}
+            kind = None if None in operands else _TEST if operands == {_TEST} else _LOGIC_OF_INPUTS
+            inverts |= name == "invert" and kind == _LOGIC_OF_INPUTS
+        kinds += [kind] * len(results)
+    return [*map(kind_of, tape.outputs)], inverts
 
 
 def _common_dtype(scalar_types: Sequence[Any]) -> DType | None:

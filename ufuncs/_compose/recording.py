@@ -40,6 +40,7 @@ class _Recorder:
         """Begins a path. Past `choices`, every condition is taken to be true."""
         self._choices, self.path = choices, dict[Ref, bool]()
         self._guard: Ref | None = None
+        self._tests = 0
         self._on_path: dict[Hashable, tuple[Ref, ...]] = {}
 
     def add(
@@ -54,6 +55,8 @@ class _Recorder:
         if key not in self._on_path:
             if (key, self._guard) not in self._made:
                 if len(self.calls) >= MAX_VALUES:
+                    if self.path:
+                        refuse(f"a loop or paths with over {MAX_VALUES} values in all", _BRANCHING)
                     raise TooManyValues(f"compose takes expressions of up to {MAX_VALUES} values")
                 results = tuple(map(Ref, range(self.count, self.count + count)))
                 self.calls.append(Call(function, args, kwargs, results, self._guard))
@@ -81,9 +84,10 @@ class _Recorder:
         if not self.is_scalar:
             raise _Branches
         [condition] = self.add(tape.method, (x, "astype", bool))
+        self._tests += 1  # a loop may test one condition for ever
+        if len(self.path) >= MAX_PATHS or self._tests > MAX_VALUES:
+            refuse("a loop that depends on a value", f"give it a fixed length and {_BRANCHING}")
         if condition not in self.path:
-            if len(self.path) >= MAX_PATHS:
-                refuse("a loop that depends on a value", f"give it a fixed length and {_BRANCHING}")
             choice = self._choices[len(self.path)] if len(self.path) < len(self._choices) else True
             self.path[condition] = choice
             [taken] = [condition] if choice else self.add(np.logical_not, (condition,))
@@ -125,20 +129,24 @@ class Scalar(StandIn):
     __getitem__ = __iter__ = __len__ = refusal("indexing or iteration", "`fuse` takes arrays")
 
     def __array_function__(self, func: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        recorder = self._recorder
         if func not in functions.ELEMENTWISE:
             refuse_function(func.__name__)
-        for keyword in kwargs.keys() & {"out", "shape"} - (
-            {"shape"} if func is np.unravel_index else set()
-        ):
+        if func is np.unravel_index:
+            count = np.size(args[1] if len(args) > 1 else kwargs["shape"])
+            return tuple(Scalar(recorder, ref) for ref in recorder.add(func, args, kwargs, count))
+        for keyword in kwargs.keys() & {"out", "shape"}:
             refuse(f"the keyword {keyword}= of {func.__name__}")
+        if func is np.clip and len(args) > 3:
+            refuse("the keyword out= of clip")
         if func is np.where and len(args) == 1:
             refuse("np.where with one argument", "give it all three")
-        if func is not np.unravel_index:
-            return self._recorder.call(func, *args, kwargs=kwargs)
-        count = np.size(args[1] if len(args) > 1 else kwargs["shape"])
-        return tuple(
-            Scalar(self._recorder, ref) for ref in self._recorder.add(func, args, kwargs, count)
-        )
+        for x in (*args, *kwargs.values()):
+            is_list = func is np.select and isinstance(x, list | tuple)
+            for item in x if is_list else [x]:
+                if not isinstance(item, str | type | np.dtype | None):  # an option
+                    _number(item)
+        return recorder.call(func, *args, kwargs=kwargs)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         recorder = self._recorder
@@ -184,7 +192,7 @@ def record(func: Callable[..., object], nin: int) -> Tape:
 
 def _record(func: Callable[..., object], recorder: _Recorder) -> Tape:
     conditions: list[Ref | None] = []  # the tree of paths, in prefix order
-    ends: list[list[object]] = []
+    ends: list[list[Any]] = []
     choices: list[bool] = []
     try:
         while True:
@@ -195,6 +203,8 @@ def _record(func: Callable[..., object], recorder: _Recorder) -> Tape:
                 if recorder.path and not isinstance(error, TypeError | TooManyValues):
                     raise TypeError(f"one of its paths raises {error!r}") from error
                 raise
+            if returned is None and recorder.path:
+                refuse("a path that returns None", "end the branches with `else`")
             results = returned if isinstance(returned, tuple | list) else [returned]
             ends.append([recorder.plain(_number(result)) for result in results])
             conditions += [*list(recorder.path)[len(choices) :], None]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ufuncs._compose.standin import mapped
+from ufuncs._compose.standin import leaves, mapped
 from ufuncs._compose.typed.graph import is_supported
 
 
@@ -47,11 +47,19 @@ class Tape(NamedTuple):
 
         for function, args, kwargs, _, guard in self.calls:
             args, kwargs = mapped(resolved, args), kwargs and mapped(resolved, kwargs)
-            if guard is None:
-                results = function(*args, **kwargs)
-            else:
-                with guarded(values[guard.number]):
+            try:
+                if guard is None:
                     results = function(*args, **kwargs)
+                else:
+                    with guarded(values[guard.number]):
+                        results = function(*args, **kwargs)
+            except OverflowError as error:
+                constants = [x for x in leaves((args, kwargs)) if type(x) is int]
+                if not constants or "too large" not in str(error):  # else NumPy has named it
+                    raise
+                raise OverflowError(
+                    f"the constant {max(constants, key=abs)} is too large"
+                ) from None
             for result in results if type(results) is tuple else (results,):
                 if not is_supported(result.dtype) or result.dtype.kind in "mM":
                     raise TypeError(
@@ -82,19 +90,21 @@ def assigned(x: Any, mask: Any, scalar: Any) -> Any:
 
 def counted(like: Any, ufunc: np.ufunc, *operands: Any) -> Any:
     """In scalar Python a bool is a number, as in ``(a > 0) - (a < 0)``."""
-    are_bools = all(type(x) is bool or getattr(x, "dtype", None) == np.bool for x in operands)
-    return ufunc(*operands, dtype=like.dtype) if are_bools else ufunc(*operands)
+    return ufunc(*operands, dtype=like.dtype) if all(map(_is_bool, operands)) else ufunc(*operands)
+
+
+def _is_bool(x: object) -> bool:
+    return type(x) is bool or getattr(x, "dtype", None) == np.bool
 
 
 def merged(like: Any, conditions: Sequence[Any], results: Sequence[Any]) -> Any:
     """The result of whichever path is taken. The conditions are the tree of paths in prefix order,
     with None for each end. Unless a path's result says otherwise, constants take the inputs' dtype.
     """
-    arrays = [x for x in results if not isinstance(x, int | float)]
-    are_bools = all(type(x) is bool or getattr(x, "dtype", None) == np.bool for x in results)
-    decided = (are_bools and len(results) > 1) or any(x.dtype != np.bool for x in arrays)
+    is_a_test = len(results) > 1 and all(map(_is_bool, results))
+    is_decided = is_a_test or any(hasattr(x, "dtype") and not _is_bool(x) for x in results)
     dtype = np.result_type(
-        *[getattr(x, "dtype", x) for x in (*results, *([] if decided else [like]))]
+        *[getattr(x, "dtype", x) for x in results], bool if is_decided else like.dtype
     )
     ends = [
         x.astype(dtype)
