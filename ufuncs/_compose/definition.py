@@ -36,9 +36,10 @@ class Definition:
                     kind = OverflowError if isinstance(error, OverflowError) else TypeError
                     self.failures[dtype.char] = kind, str(error)
                 else:
-                    self.loops[dtype.char] = (dtype,) * tape.nin + tuple(
-                        [x.dtype.newbyteorder("=") for x in outputs]
-                    )
+                    # NumPy turns long long into long, but `reduce` needs the inputs' own class.
+                    natives = [x.dtype.newbyteorder("=") for x in outputs]
+                    results = [dtype if native == dtype else native for native in natives]
+                    self.loops[dtype.char] = (*[dtype] * tape.nin, *results)
 
     def program(self, dtype: DType) -> Program:
         """For inputs of this dtype. Nothing is pruned, so an unused division still warns."""

@@ -25,6 +25,7 @@ Shape: TypeAlias = frozenset[int]
 _ERRORS = {"divide": DIVIDED_BY_ZERO, "over": OVERFLOWED, "under": UNDERFLOWED, "invalid": INVALID}
 _TYPES = {np.dtype(code).char: np.dtype(code).str[1:] for code in "?bBhHiIlLqQfd"}
 _TYPES |= {"m": "i8", "M": "i8"}
+_NOT_SILENCED_BY_NAN = (np.fmod, np.logaddexp, np.logaddexp2)
 
 
 class Value(NamedTuple):
@@ -123,7 +124,10 @@ class Graph(Builder):
         if node.op == "signal":
             return (self.op("bitwise_and", node.args[0], guard),)
         args = list(node.args)
-        if node.op == "call":
+        needs_ones = node.op == "call" and node.detail.ufunc in _NOT_SILENCED_BY_NAN
+        if needs_ones:
+            replaced = list(range(len(args)))
+        elif node.op == "call":  # a constant stays, since a loop may have another way for it
             replaced = [i for i, arg in enumerate(args) if self.value_of(arg) is None] or [0]
         elif node.type[0] == "f" and guard in map(self._nan_outside.get, args):
             replaced = []
@@ -132,9 +136,8 @@ class Graph(Builder):
         for i in replaced:
             type_ = self.nodes[args[i]].type
             stays_float = type_[0] == "f" and (node.op == "call" or node.type[0] == "f")
-            args[i] = self.op(
-                "where", guard, args[i], self.number(type_, np.nan if stays_float else 1)
-            )
+            harmless = self.number(type_, np.nan if stays_float and not needs_ones else 1)
+            args[i] = self.op("where", guard, args[i], harmless)
         return tuple(args)
 
     def regardless(self, answer: bool, x: int) -> int:
