@@ -15,6 +15,7 @@ from ufuncs._compose.refusal import Declined, Refusal
 from ufuncs._compose.schedule import compile_program
 from ufuncs._compose.standin import leaves
 from ufuncs._compose.trace import Trace, trace
+from ufuncs._compose.typed.graph import decline_unless
 from ufuncs._core.fused import Dispatcher, Plan
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -142,6 +143,8 @@ class Fused(Dispatcher):
     ) -> Plan | None:
         try:
             traced = self._trace(key, arrays, args, kwargs)
+            for position in traced.graph.forwards if traced else ():
+                decline_unless(min(arrays[position].strides, default=0) >= 0)
             plan = traced and layout.plan(traced, arrays, is_flat, self._code_for)
         except Refusal as refusal:
             raise TypeError(f"fuse {refusal}").with_traceback(refusal.__traceback__) from None

@@ -19,7 +19,7 @@ import numpy as np
 from ufuncs._core.fused import Dispatcher
 
 _BY_VALUE = (int, str, bytes, range, enum.Enum, np.dtype, types.NoneType, types.EllipsisType)
-_BY_REPR = (numbers.Number, datetime.date, datetime.time, datetime.timedelta)
+_BY_REPR = (float, numbers.Number, datetime.date, datetime.time, datetime.timedelta)
 _BY_IDENTITY = (type, types.FunctionType, types.ModuleType, np.ufunc, type(np.where), Dispatcher)
 _CONTAINERS = (tuple, list, set, frozenset, bytearray, collections.deque)
 _HIDE_NOTHING = (object, types.SimpleNamespace, functools.partial)
@@ -47,7 +47,13 @@ class _Identity:
 
 
 def is_array(x: object) -> bool:
-    return any(hasattr(type(x), name) for name in _ARRAY_PROTOCOLS)
+    kind: Any = type(x)
+    return _has_array_protocol(kind)
+
+
+@functools.lru_cache(256)
+def _has_array_protocol(kind: Any) -> bool:
+    return any(hasattr(kind, name) for name in _ARRAY_PROTOCOLS)
 
 
 def names_in(function: object) -> frozenset[str]:
@@ -100,6 +106,8 @@ def key_of(x: object, names: frozenset[str]) -> Hashable:
 def _key(x: Any, names: frozenset[str] | None, depth: int) -> tuple[Any, ...]:
     """`names` is None within an attribute that no code was seen to mention."""
     kind: Any = type(x)
+    if kind in (int, bool, str):  # the commonest, ahead of slower tests
+        return kind, x
     is_numpys = kind is np.ndarray or issubclass(kind, np.generic)
     if is_numpys and x.nbytes <= _MOST_BYTES and not x.dtype.hasobject:
         return kind, x.dtype, x.shape, x.tobytes()

@@ -1,7 +1,7 @@
 """The stand-in for an array of known dtype. It keeps an array's rules for views and writes."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -62,6 +62,18 @@ class Tracer(Graph):
             self.replay(definition_of(ufunc).tape, inputs), loop[ufunc.nin :], strict=True
         )
         return [like._replace(node=value.node, dtype=dtype) for value, dtype in results]
+
+    def check_directions(self, result: Value, operands: Iterable[object]) -> None:
+        """We run NumPy's loops forwards. Where backwards would differ, the function must run."""
+        op, type_, _, detail, *_ = self.nodes[result.node]
+        if op != "call" or type_[0] != "f" or not ufuncs.minds_direction(detail.ufunc, type_):
+            return
+        for x in operands:
+            if isinstance(x, Traced) and x.dtype == result.dtype:  # else a buffer would hold it
+                items = [item for view in x._views if isinstance(view, tuple) for item in view]
+                decline_unless(all((item[2] or 1) > 0 for item in items if isinstance(item, tuple)))
+                if x._memory.position is not None:
+                    self.forwards.add(x._memory.position)
 
     def value_of_stand_in(self, x: Any) -> Any:
         if not isinstance(x, Traced):
@@ -194,6 +206,7 @@ class Traced(StandIn):
     def __pow__(self, exponent: Any) -> Any:
         result = functions.power(self._tracer, self._value, self._operand(exponent))
         decline_unless(result.ndim or not self._is_scalar)  # a scalar's `**` calls the C library
+        self._tracer.check_directions(result, (self, exponent))
         return self._tracer.stand_in(result, True)
 
     def __ipow__(self, exponent: Any) -> Any:
@@ -229,7 +242,7 @@ class Traced(StandIn):
         x = self._operand(x)
         if not isinstance(x, Value):
             sample = probe(target, 1)
-            sample[:] = x
+            sample[[True] if isinstance(key, Traced) else ...] = x  # each converts in its own way
             x = tracer.scalar(sample[0])
         if not isinstance(key, Traced):
             basic = shaping.basic_key(key, target.ndim)
@@ -306,6 +319,7 @@ class Traced(StandIn):
                 values = tracer.inlined(ufunc, operands, options.get("dtype"))
             else:
                 values = ufuncs.call(tracer, ufunc, operands, options.get("dtype"))
+                tracer.check_directions(values[0], (*inputs, *outs))
                 are_scalars = all(x._is_scalar for x in inputs if isinstance(x, Traced))
                 if are_scalars and not values[0].ndim and not options:
                     ufuncs.check_scalar_overflow(tracer, ufunc, operands, values[0])

@@ -62,6 +62,7 @@ class Graph(Builder):
         self.shapes: set[Shape] = set()  # each must broadcast, used or not
         self.fits: set[tuple[Shape, Shape]] = set()  # the first must broadcast to the second
         self.masks: set[tuple[Shape, Shape]] = set()  # the first must be the second's start
+        self.forwards: set[int] = set()  # arrays that must have no negative stride
         self.signals: dict[tuple[int, Shape], None] = {}
         self.errors = 0  # that NumPy reported while tracing, as it would on every call
         self.declined_errors = 0  # that the function handles, by an errstate or a warning filter

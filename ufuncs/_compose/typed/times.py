@@ -45,9 +45,6 @@ def converted(graph: Graph, x: Value, dtype: DType) -> int:
         return graph.converted(x.node, "i8")
     if x.dtype.kind == "f":
         is_nan = graph.op("not_equal", x.node, x.node)
-        if overflow_raises():
-            in_range = graph.by("less", graph.op("absolute", x.node), 2.0**63)
-            _reject(graph, graph.op("invert", in_range), is_nan, x.shape)
         number = graph.op("where", is_nan, graph.number(graph.nodes[x.node].type, 0), x.node)
         return _unless(graph, is_nan, graph.converted(number, "i8"))
     decline_unless(x.dtype.kind == dtype.kind)

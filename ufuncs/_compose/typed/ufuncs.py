@@ -1,5 +1,6 @@
 """A ufunc's call as nodes: by our own kernels where we have them, and else by NumPy's loop."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -196,6 +197,17 @@ def _by_numpy(
         node = graph.emit("call", results[position], stored, borrowed)
         nodes.append(graph.decoded(Value(node, dtype)).node)
     return nodes
+
+
+@functools.cache
+def minds_direction(ufunc: np.ufunc, type_: str) -> bool:
+    """Whether NumPy's loop rounds a reversed array otherwise, as `exp` does with AVX-512."""
+    if ufunc.nout > 1 or ufunc is np.ldexp:  # they are exact, and take other operands
+        return False
+    x = np.linspace(0.01, 2, 2000, dtype=type_)[::-1]
+    operands = [x, np.array(1.7, type_)][: ufunc.nin]
+    with np.errstate(all="ignore"):
+        return not np.array_equal(ufunc(*operands), ufunc(*map(np.copy, operands)), equal_nan=True)
 
 
 def check_scalar_overflow(
