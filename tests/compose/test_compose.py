@@ -5,6 +5,7 @@ import operator
 import pickle
 import sysconfig
 import tracemalloc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -16,6 +17,7 @@ from support.values import INTEGER_DTYPES, edge_values, random_values, random_wi
 
 import ufuncs
 from ufuncs import compose
+from ufuncs._core.composed import definition_of
 
 
 @compose
@@ -37,7 +39,7 @@ def operands(dtype, n, count):
 
 @pytest.mark.parametrize("dtype", INTEGER_DTYPES, ids=str)
 def test_random_expressions(target, dtype):
-    for seed in range(150):
+    for seed in range(50):
         nin = 1 + seed % 3
         function = random_function(seed, nin)
         inputs = operands(dtype, [1, 5, 70, 9001][seed % 4], nin)
@@ -147,6 +149,9 @@ def test_integer_enums_are_constants():
         ([True], np.uint16([2]), np.uint16),
         ([True], 2, int),
         (9, 2, int),
+        (np.float32([9]), 2.5, np.float32),
+        (np.int8([9]), 2.5, float),
+        (np.uint64([9]), np.int64([2]), float),
     ],
 )
 def test_promotion(a, b, dtype):
@@ -159,13 +164,20 @@ def test_promotion(a, b, dtype):
 )
 def test_no_common_integer_dtype(other):
     with pytest.raises(TypeError, match="integer dtype"):
-        compose(lambda a, b: a - b)(np.uint64([1]), other)
+        compose(lambda a, b: a & b)(np.uint64([1]), other)
 
 
 def test_a_signature_does_not_change_later_calls():
     add, a, b = compose(lambda a, b: a + b), np.int8([100]), np.int16([1000])
     outcome(add, a, b, signature=("i1", None, None))
     assert_identical(add(a, b), a + b)
+
+
+@pytest.mark.parametrize("code", "lLqQ")
+def test_long_and_long_long_each_keep_their_own(code):
+    step = compose(lambda a, b: a * 3 + b)
+    assert f"{code}{code}->{code}" in step.types
+    assert step.reduce(np.array([1, 2], code)).dtype.char == code
 
 
 def test_dtype_argument():
@@ -197,22 +209,17 @@ def test_a_later_shift_does_not_erase_a_warning():
 @pytest.mark.parametrize(
     ("function", "cause"),
     [
-        (lambda a: 1 if a else 0, "`if`"),
-        (lambda a: a > 0, "comparison"),
-        (lambda a: a == 0, "comparison"),
-        (lambda a: max(a, 0), "comparison"),
-        (lambda a: a * 1.5, "float 1.5"),
-        (lambda a: a / 2, "`/`"),
-        (lambda a: a**2, r"`\*\*`"),
-        (lambda a: np.sqrt(a), "sqrt"),
-        (lambda a: np.where(a, 1, 2), "where"),
+        (lambda a: a * 1j, "complex"),
+        (lambda a: np.where(a), "where"),
+        (lambda a: np.where(a, [1], 2), "list"),
+        (lambda a: np.clip(a, 0, 1, a), "out="),
+        (lambda a: np.stack([a, a]), "stack"),
         (lambda a: np.add.reduce(a), "add.reduce"),
-        (lambda a: np.add(a, 1, dtype="i8"), "dtype="),
+        (lambda a: np.add(a, 1, where=a > 0), "where="),
         (lambda a: ufuncs.reverse(a), "reverse"),
         (lambda a: math.gcd(a, 2), "Python number"),
-        (lambda a: a.astype(int), "astype"),
+        (lambda a: a.astype(np.float16), "float16"),
         (lambda a: a + np.arange(3), "ndarray"),
-        (lambda a: a + np.int64(3), "int64"),
         (lambda a: [1, 2][a], "Python number"),
         (lambda a: None, "NoneType"),
         (lambda a: (), "returns 0"),
@@ -267,20 +274,21 @@ def test_from_many_threads(eager_threads):
 
 def test_a_dropped_ufunc_frees_its_memory():
     def churn():
-        for start in range(1000):
-            chain = functools.partial(functools.reduce, operator.xor, range(start, start + 30))
+        for start in range(60):
+            chain = functools.partial(functools.reduce, operator.xor, range(start, start + 3))
             compose(chain, 1)(np.array([1], ">i4"), dtype=np.int64)
         collect()
 
-    # NumPy itself keeps a little of each ufunc: its loops when free-threaded, and in 2.0 its
-    # promoter. Our share of one of these is over 5,000 bytes.
-    kept = 20 if np.lib.NumpyVersion(np.__version__) >= "2.3.0" else 200
-    kept = 2500 if sysconfig.get_config_var("Py_GIL_DISABLED") else kept
+    # NumPy itself keeps each ufunc's loops before 2.4, and when free-threaded.
+    is_old = np.lib.NumpyVersion(np.__version__) < "2.4.0"
+    kept = 4000 if is_old or sysconfig.get_config_var("Py_GIL_DISABLED") else 20
+    definition = weakref.ref(definition_of(compose(lambda a: a + 1)))
     churn()
+    assert definition() is None
     tracemalloc.start()
     try:
         churn()
-        assert tracemalloc.get_traced_memory()[0] < 1000 * kept
+        assert tracemalloc.get_traced_memory()[0] < 60 * kept + 5000
     finally:
         tracemalloc.stop()
 

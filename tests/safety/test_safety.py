@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import ctypes.util
 import itertools
-import mmap
 import platform
 import sys
 import tracemalloc
@@ -12,33 +11,14 @@ import tracemalloc
 import numpy as np
 import pytest
 from support.compare import assert_same, outcome
+from support.fenced import Fenced
 from support.leaks import collect
 from support.twins import DIVISIONS, ELEMENTWISE, check, reference
-from support.values import INTEGER_DTYPES, edge_pairs, random_widths
+from support.values import INTEGER_DTYPES, edge_pairs
 
 import ufuncs
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="calls the POSIX C library")
-
-
-class Fenced:
-    """Memory with an unreadable page at each end."""
-
-    def __init__(self, size=65536):
-        page = mmap.PAGESIZE
-        whole = np.frombuffer(mmap.mmap(-1, size + 2 * page), np.uint8)
-        for start in (0, page + size):
-            address = ctypes.c_void_p(whole.ctypes.data + start)
-            assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(page), 0) == 0
-        self.bytes = whole[page:-page]
-        self.bytes[:] = random_widths(np.uint8, size) | 1
-
-    def array(self, dtype, n, step, at_end):
-        span = (n - 1) * abs(step) + 1
-        items = self.bytes[: self.bytes.size // dtype.itemsize * dtype.itemsize].view(dtype)
-        if at_end:
-            items = self.bytes[-span * dtype.itemsize :].view(dtype)
-        return items[:span][::step]
 
 
 @posix_only

@@ -45,3 +45,12 @@ def assert_same(ours, reference):
     assert ours.warnings == reference.warnings
     for mine, theirs in zip(ours.results, reference.results, strict=True):
         assert_identical(mine, theirs)
+
+
+def with_one_nan(x):
+    """With each NaN replaced by the same one."""
+    if not isinstance(x, np.ndarray | np.generic) or x.dtype.kind != "f":
+        return x
+    same = np.array(x)
+    same[np.isnan(same)] = np.nan
+    return same if isinstance(x, np.ndarray) else same[()]

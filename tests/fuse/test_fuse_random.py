@@ -1,0 +1,70 @@
+"""Random programs, and the benchmark's jobs, against the plain function."""
+
+import itertools
+import sys
+
+import numpy as np
+import pytest
+from support.compare import outcome
+from support.fenced import Fenced
+from support.fusing import Watched, assert_agree, check, check_program
+from support.programs import STYLES, RandomProgram
+
+from ufuncs._cli.bench.jobs import JOBS
+
+
+def check_programs(style, seeds):
+    for seed in seeds:
+        program = RandomProgram(style, seed)
+        is_fused = check_program(program)
+        assert is_fused or program.may_decline(), str(program)
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_random_programs(target, style):
+    start = 1000 * sum(target.encode())
+    check_programs(style, range(start, start + (80 if style in ("bits", "numbers") else 30)))
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_random_programs_on_threads(eager_threads, style):
+    check_programs(style, range(20))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("style", STYLES)
+def test_many_random_programs(target, style):
+    check_programs(style, range(5000))
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_jobs(target, eager_threads, name):
+    func, make = JOBS[name]
+    for n in (300, 20_000):
+        assert not check(func, *make(n)).error
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="calls the POSIX C library")
+@pytest.mark.parametrize("dtype", [np.dtype(code) for code in ("u1", "i2", "f4", "i8")], ids=str)
+def test_stays_in_bounds(target, dtype):
+    def mixed(x, table, out):
+        out[...] = table[x.astype(np.int16) % 5 - 2] + np.hypot(x, np.float32(2)) > 9
+        return x.astype(np.float64), x > 3
+
+    def channels(x, table, out):
+        out[...] = np.stack([x[:, k] // 3 + x[:, 0] for k in reversed(range(x.shape[1]))], -1)
+        return x[:, -1] + table[-1], x[:, :1] * x
+
+    memory, watched = [Fenced() for _ in range(3)], [Watched(mixed), Watched(channels)]
+    for n, step, at_end in itertools.product((1, 5, 67, 530), (1, -1, 2), (False, True)):
+        table = memory[0].array(dtype, 3, step, at_end)
+        for fused, shape in [(watched[0], n), *((watched[1], (n, k)) for k in (2, 3, 4))]:
+            x, out = (
+                m.array(dtype, np.prod(shape), step, at_end).reshape(shape) for m in memory[1:]
+            )
+            x[...], expected = np.arange(x.size).reshape(shape) % 99, out.copy()
+            table[...] = 1, 5, 9
+            reference = outcome(fused.func, x, table, expected)
+            assert_agree(outcome(fused, x, table, out), reference)
+            assert (out == expected).all()
+            assert not fused.plain_runs

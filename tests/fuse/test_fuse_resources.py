@@ -1,0 +1,182 @@
+"""Memory, threads, stack and Ctrl-C."""
+
+import contextlib
+import sys
+import time
+import tracemalloc
+
+import numpy as np
+import pytest
+from support.leaks import collect
+
+import ufuncs
+from ufuncs import fuse
+from ufuncs._cli.bench.jobs import JOBS
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_allocates_only_its_results(name):
+    func, make = JOBS[name]
+    fused, arguments = fuse(func), make(2**19)
+    fused(*arguments)
+    tracemalloc.start()
+    try:
+        results = fused(*arguments)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < sum(x.nbytes for x in (results if type(results) is tuple else [results])) + 2**19
+
+
+@linux_only
+def test_scratch_memory_is_bounded(python):
+    """tracemalloc cannot see it. Each of 1,000 values here is alive across a call to NumPy."""
+    code = """
+        import numpy as np, ufuncs
+
+        def kilobytes(field):
+            return int(open("/proc/self/status").read().split(field + ":")[1].split()[0])
+
+        @ufuncs.fuse
+        def function(x):
+            values = [x]
+            for _ in range(1000):
+                values.append(np.cos(values[-1]))
+            x[...] = sum(reversed(values))
+
+        x = np.ones(2000)
+        function(x[:2])
+        before = kilobytes("VmRSS")
+        peak = kilobytes("VmHWM")
+        function(x)
+        assert kilobytes("VmHWM") <= max(peak, before + 1024)
+    """
+    python(code=code, UFUNCS_NUM_THREADS="1")
+
+
+@linux_only
+@pytest.mark.parametrize(
+    "call",
+    [
+        "lambda x, y: x.astype('f4') * y[0]",
+        "lambda x, y: x[::-1] // y[:, :1] + np.exp(y)",
+        "lambda x, y: np.stack([x, y[0][x] ** x], -1)",
+    ],
+)
+def test_a_large_call_uses_the_pool(python, call):
+    code = f"""
+        import os, numpy as np, ufuncs
+        x, y = np.ones((2**20, 3), ">i2"), np.ones((2**20, 3), "i4")
+        before = len(os.listdir("/proc/self/task"))
+        ufuncs.fuse({call})(x, y)
+        print(len(os.listdir("/proc/self/task")) - before)
+    """
+    assert python(code=code, UFUNCS_NUM_THREADS="2").stdout.strip() == "1"
+
+
+def test_both_doors_on_a_small_stack(python):
+    code = """
+        import threading, numpy as np, ufuncs
+        from ufuncs._cli.bench.jobs import JOBS
+        from ufuncs._core import pool, targets
+
+        def function(a, b):
+            return np.exp(a % 5) + a // b if b else a
+
+        calls = [(func, arguments := make(20000), func(*arguments)) for func, make in JOBS.values()]
+        a, b = np.arange(20000), np.arange(20000, dtype=">i2") % 7
+        expected, done = np.frompyfunc(function, 2, 1)(a, b).astype(float), []
+
+        def work():
+            ufuncs.set_num_threads(3)
+            pool.set_work_per_thread(64)
+            for target in targets.supported:
+                targets.select(target)
+                assert np.allclose(ufuncs.compose(function)(a, b), expected)
+                assert ufuncs.compose(lambda a, b: a ^ b).reduce(a) == 0
+                for func, arguments, results in calls:
+                    assert np.array_equal(ufuncs.fuse(func)(*arguments), results, equal_nan=True)
+            done.append(True)
+
+        try:
+            # Before 2.3, NumPy's own ufuncs nearly fill 32 KB, and np.clip overflows it.
+            threading.stack_size(32768 if np.lib.NumpyVersion(np.__version__) >= "2.3.0" else 65536)
+        except ValueError:  # the platform's least is more
+            threading.stack_size(131072)
+        thread = threading.Thread(target=work)
+        thread.start()
+        thread.join()
+        assert done
+    """
+    python(code=code)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs an interval timer")
+@pytest.mark.parametrize("body", ["x // y", "np.sin(x * 1e300) % y", "x[:, 0][y] + x"])
+def test_answers_a_signal_within_a_second(python, body):
+    """The timer counts the process's own time, so a busy machine cannot fail the test."""
+    code = f"""
+        import signal, time, numpy as np, ufuncs
+        from numpy.lib.stride_tricks import as_strided
+        x, y = (np.broadcast_to(np.arange(1, 1001), (2**30, 1000)) for _ in range(2))
+        sink = as_strided(np.zeros(1000), x.shape, (0, 8))
+
+        @ufuncs.fuse
+        def function(x, y, out):
+            out[...] = {body}
+
+        signal.signal(signal.SIGPROF, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_PROF, 0.2)
+        start = time.process_time()
+        try:
+            function(x, y, sink)
+        except KeyboardInterrupt:
+            print(time.process_time() - start)
+    """
+    assert float(python(code=code, UFUNCS_NUM_THREADS="1").stdout) < 1.2
+
+
+def test_many_calls_leak_nothing():
+    x, zeros, dtype = np.arange(1, 21), np.zeros(20, int), np.dtype(">f4")
+    divide, look_up = (
+        fuse(lambda a, b: divmod(a, b)),
+        fuse(lambda t, i: {"y": t[i].astype(dtype)[1]}),
+    )
+    write = fuse(lambda a, b: np.add(a, b, out=a))
+    calls = [
+        lambda: divide(x, 7),
+        lambda: divide(x, b=zeros),
+        lambda: divide(x, x[:3]),
+        lambda: look_up(x, zeros),
+        lambda: look_up(x, x),
+        lambda: write(zeros, 0),
+        lambda: write(zeros, zeros[::-1]),
+    ]
+
+    def repeat(times):
+        with np.errstate(all="raise"):
+            for call in calls * times:
+                with contextlib.suppress(ArithmeticError, IndexError, ValueError):
+                    call()
+        collect()
+        return [sys.getrefcount(item) for item in (x, zeros, dtype, divide, look_up)]
+
+    before = repeat(10)
+    tracemalloc.start()
+    try:
+        assert repeat(1000) == before
+        assert tracemalloc.get_traced_memory()[0] < 5000  # under 5 bytes for each call of a kind
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_first_call_is_quick():
+    def first_call(func, arguments):
+        start = time.process_time()
+        ufuncs.fuse(func)(*arguments)
+        return time.process_time() - start
+
+    times = [min(first_call(func, make(300)) for _ in range(3)) for func, make in JOBS.values()]
+    assert np.median(times) < 0.05  # it takes a few milliseconds
