@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from support.compare import assert_identical, outcome
+from support.fusing import Watched
 from support.optional import require
 from support.samples import noise
 from support.twins import ELEMENTWISE, ONE_OUTPUT, TWINS, name, reference
@@ -15,6 +16,12 @@ from ufuncs import ceil_div_int, divmod_int, flip, floor_div_int, reverse
 @ufuncs.compose
 def hour(t):
     return t // 3600 % 24
+
+
+@ufuncs.fuse
+def grey(image):
+    w = image.astype(np.uint32)
+    return ((w[..., 0] * 77 + w[..., 1] * 150 + w[..., 2] * 29) >> 8).astype(np.uint8)
 
 
 def each(results):
@@ -125,6 +132,39 @@ def test_xarray():
     xr.testing.assert_identical(reversed_, x.copy(data=x.data[:, ::-1]))
 
 
+def test_fuse_leaves_other_libraries_arrays_to_the_function():
+    pd, xr, da = require("pandas"), require("xarray"), require("dask.array")
+    halved, values = Watched(lambda x, y=2: x // y), np.array([7, -7, 9])
+    series, labelled = pd.Series(values, ["x", "y", "z"]), xr.DataArray(values, dims="row")
+    pd.testing.assert_series_equal(halved(values, series), values // series)
+    pd.testing.assert_frame_equal(halved(series.to_frame()), series.to_frame() // 2)
+    xr.testing.assert_identical(halved(labelled), labelled // 2)
+    assert_identical(halved(da.from_array(values)).compute(), values // 2)
+    assert (halved.traces, halved.plain_runs) == (0, 4)
+    pd.testing.assert_series_equal(ufuncs.fuse(lambda x: x + series)(values), values + series)
+
+
+def test_fuse_on_an_arrow_column():
+    pd, _ = require("pandas"), require("pyarrow")
+    column = pd.Series([2**60 + 3, None], dtype="int64[pyarrow]")
+    assert ufuncs.fuse(lambda x: x // 2)(column).tolist() == [2**59 + 1, pd.NA]
+
+
+def test_fuse_under_map_blocks_and_apply_ufunc():
+    da, xr = require("dask.array"), require("xarray")
+    pixels, watched = noise("u1", (20, 30, 3)), Watched(grey.__wrapped__)
+    images, photo = (
+        da.from_array(pixels, (7, 9, 3)),
+        xr.DataArray(pixels, dims=["y", "x", "channel"]),
+    )
+    lazy = da.map_blocks(watched.fused, images, drop_axis=-1, dtype=np.uint8)
+    watched.plain_runs = 0  # dask has tried it on an empty array, which has no channels
+    labelled = xr.apply_ufunc(watched.fused, photo, input_core_dims=[["channel"]])
+    assert_identical(lazy.compute(), watched.func(pixels))
+    xr.testing.assert_identical(labelled, watched.func(photo))
+    assert not watched.plain_runs
+
+
 def test_memmap_in_and_out(tmp_path):
     values = random_values(np.int32, (700, 1000))
     values.tofile(tmp_path / "in")
@@ -166,6 +206,9 @@ def test_dask_on_a_cluster(client):
     pairs += [(hour(x), a // 3600 % 24), (flip(x), a[::-1, ::-1]), (flip(x, -1), a[:, ::-1])]
     pairs += zip(da.apply_gufunc(divmod_int, "(),()->(),()", x, y), divmod(a, b), strict=True)
     pairs += [(reverse(x.rechunk({1: -1})), a[:, ::-1])]
+    pixels = noise("u1", (20, 30, 3))
+    blocks = da.map_blocks(grey, da.from_array(pixels, (7, 9, 3)), drop_axis=-1, dtype=np.uint8)
+    pairs += [(blocks, grey.__wrapped__(pixels))]
     for lazy, expected in pairs:
         assert isinstance(lazy, da.Array)
         assert_identical(client.compute(lazy).result(), expected)
