@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ufuncs._compose.flatten import Flat, TooLarge, View, flatten
-from ufuncs._compose.program import BOOL, SIZE, Node, Program, prune
+from ufuncs._compose.program import BOOL, SIZE, Node, Program, without_unused_inputs
 from ufuncs._compose.shapes import Lengths, Shapes
 from ufuncs._compose.trace import Trace
 from ufuncs._compose.typed.graph import DType, decline_unless
@@ -254,7 +254,7 @@ class _Planner:
     ) -> None:
         if math.prod(lengths) >= FEWEST_TO_TUNE and any(0 in operand.steps for operand in inputs):
             program, inputs = self._hoist(program, lengths, inputs, tables)
-        program, inputs = _without_unused_inputs(program, inputs)
+        program, inputs = _with_used(program, inputs)
         views = [(x.array, x.offset, coalesced(lengths, x.steps), False) for x in inputs]
         views += [(x.array, x.offset, coalesced(lengths, x.steps), x in inputs) for x in outputs]
         self.jobs.append(Job(self._code_for(program), math.prod(lengths), views, tables))
@@ -287,9 +287,7 @@ class _Planner:
             self._room -= size * SIZE[node.type]
             self._allocate(array, np.dtype(node.type), own, list(range(len(own))))
             steps = tuple(step * (n > 1) for step, n in zip(self._strides[array], own, strict=True))
-            part, used = _without_unused_inputs(
-                Program(tuple(types), tuple(nodes), (number,)), inputs
-            )
+            part, used = _with_used(Program(tuple(types), tuple(nodes), (number,)), inputs)
             views = [
                 (x.array, x.offset, coalesced(own, x.steps), False)
                 for x in (*used, Operand(array, 0, steps))
@@ -301,17 +299,6 @@ class _Planner:
         return program._replace(inputs=tuple(types), nodes=tuple(nodes)), inputs
 
 
-def _without_unused_inputs(
-    program: Program, inputs: list[Operand]
-) -> tuple[Program, list[Operand]]:
-    program = prune(program)
-    used = [node.detail for node in program.nodes if node.op == "input"]
-    if len(used) == len(inputs):
-        return program, inputs
-    nodes = [
-        n._replace(detail=used.index(n.detail)) if n.op == "input" else n for n in program.nodes
-    ]
-    types = tuple(program.inputs[position] for position in used)
-    return program._replace(inputs=types, nodes=tuple(nodes)), [
-        inputs[position] for position in used
-    ]
+def _with_used(program: Program, inputs: list[Operand]) -> tuple[Program, list[Operand]]:
+    program, used = without_unused_inputs(program)
+    return program, [inputs[position] for position in used]

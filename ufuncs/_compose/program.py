@@ -101,7 +101,7 @@ class Builder:
         return bounds if bounds and low <= bounds[0] and bounds[1] <= high else None
 
     def split(self, number: int, op: str, neutral: int) -> tuple[int, int]:
-        """A node as ``op(x, constant)``: x and the constant. Any other is x itself, with `neutral`."""
+        """A node as ``op(x, constant)``: x and the constant. Any other has `neutral`."""
         node = self.nodes[number]
         if node.op == op and (value := self.value_of(node.args[1])) is not None:
             return node.args[0], value
@@ -155,13 +155,24 @@ def prune(program: Program) -> Program:
     return renumbered(program, nodes, new)
 
 
+def without_unused_inputs(program: Program) -> tuple[Program, list[int]]:
+    """The pruned program, and for each of its inputs the position that it had."""
+    program = prune(program)
+    used = [node.detail for node in program.nodes if node.op == "input"]
+    nodes = [
+        n._replace(detail=used.index(n.detail)) if n.op == "input" else n for n in program.nodes
+    ]
+    types = tuple([program.inputs[position] for position in used])
+    return program._replace(inputs=types, nodes=tuple(nodes)), used
+
+
 def errors_of(node: Node, nodes: Sequence[Node]) -> int:
     """The errors that a node may report, muted or not."""
     operation = OPERATIONS.get(node.op)
     if operation is None:
         if node.op == "cast" and nodes[node.args[0]].type[0] == "f":
             return 0 if node.type == "f8" else FLOAT_ERRORS
-        return {"signal": node.detail, "call": FLOAT_ERRORS}.get(node.op, 0)
+        return int(node.detail) if node.op == "signal" else FLOAT_ERRORS * (node.op == "call")
     if node.type[0] == "f":
         return 0 if "exact" in operation.facts else FLOAT_ERRORS
     if not operation.errors:

@@ -1,8 +1,6 @@
 """Turns a program into the stages, steps and places of the interpreter: see loop/program.h."""
 
-import heapq
 from collections import defaultdict
-from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from ufuncs._compose import passes
@@ -67,7 +65,9 @@ class Schedule:
         self.stages: list[Stage] = []
         self.writes_last, self.may_raise, self.float_errors = True, False, 0
         self._cost = 2 * sum(place.size for place in self.places)
-        self._home = {n: node.detail for n, node in enumerate(nodes) if node.op == "input"}
+        self._home: dict[int, int] = {
+            n: node.detail for n, node in enumerate(nodes) if node.op == "input"
+        }
         self._home |= {number: self.nin + position for position, number in enumerate(outputs)}
         self._free: dict[Place, list[int]] = defaultdict(list)
         self._unread = [len(users) for users in self._users]
@@ -91,7 +91,7 @@ class Schedule:
         self._join_passes(lanes)
 
     def _join_passes(self, lanes: list[int]) -> None:
-        """Also spreads a prefetch of each operand over the longest stage, so none comes in a burst."""
+        """Also spreads the operands' prefetches over the longest stage, to avoid a burst."""
         if lanes:
             steps, width = max(
                 zip(self._passes, lanes, strict=True), key=lambda x: len(x[0]) * x[1]

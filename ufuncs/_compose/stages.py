@@ -33,7 +33,7 @@ def _stage_key(node: Node) -> Hashable:
 
 
 def with_copies(program: Program) -> tuple[list[Node], list[int]]:
-    """Gives each output a node of its own, and a block of elements to each reader that needs one."""
+    """Gives each output a node of its own, and spreads out a constant that is read as a block."""
     nodes, outputs = list(program.nodes), list[int]()
 
     def copy_of(number: int) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ufuncs._compose.refusal import Refusal
+from ufuncs._compose.shapes import broadcast
 from ufuncs._compose.typed import ufuncs
 from ufuncs._compose.typed.graph import Value
 from ufuncs._compose.typed.operands import WEAK, probe
@@ -35,7 +36,7 @@ def apply(
         ufunc(*probes, **options)
     else:
         _flags.from_callers_line(ufunc, *probes, **options)
-    loop = ufuncs.loop_of(ufunc, outlines, _as_dtype(options.get("dtype")))
+    loop = ufuncs.loop_of(ufunc, outlines, options.get("dtype"))
     return _run(name, definition or ufunc, inputs, loop, outs)
 
 
@@ -104,27 +105,9 @@ def _outline(x: Any) -> Any:
     return x if type(x) in WEAK else Value(0, x.dtype)
 
 
-def _as_dtype(dtype: Any) -> Any:
-    """A ufunc also takes a class such as ``np.dtypes.Int32DType``."""
-    return dtype.type if isinstance(dtype, type) and issubclass(dtype, np.dtype) else dtype
-
-
 def _result_shape(shapes: Sequence[Shape], outs: Sequence[Storage | None]) -> Shape:
-    shape = broadcast_shapes([*shapes, *(out.shape for out in outs if out)])
+    shape = broadcast([*shapes, *(out.shape for out in outs if out)])
     for out in outs:
         if out and out.shape != shape:
             raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
     return shape
-
-
-def broadcast_shapes(shapes: Sequence[Shape]) -> Shape:
-    """``np.broadcast_shapes``, without its limit of 32 axes."""
-    result = [1] * max(map(len, shapes))
-    for shape in shapes:
-        for axis, extent in enumerate(shape, -len(shape)):
-            if result[axis] == 1:
-                result[axis] = extent
-            elif extent not in (1, result[axis]):
-                listed = " ".join(map(str, shapes))
-                raise ValueError(f"operands could not be broadcast together with shapes {listed}")
-    return tuple(result)

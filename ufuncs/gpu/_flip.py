@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from ufuncs._compose.shapes import broadcast
 from ufuncs.gpu import _programs
 from ufuncs.gpu._device import Device
-from ufuncs.gpu._elementwise import broadcast_shapes
 from ufuncs.gpu._launch import Operand, launch, strides_of
 from ufuncs.gpu._pieces import Walk, coalesce
 from ufuncs.gpu._storage import DType, Shape, Storage
@@ -33,7 +33,7 @@ def reverse(source: Storage, out: Storage | None, axis: Any = -1) -> Storage:
     source_axis = normalize_axis_index(axis, len(source.shape))
     axis = normalize_axis_index(axis, len(shape))
     outer, source_outer = _without(shape, axis), _without(source.shape, source_axis)
-    if shape[axis] != source.shape[source_axis] or broadcast_shapes([outer, source_outer]) != outer:
+    if shape[axis] != source.shape[source_axis] or broadcast([outer, source_outer]) != outer:
         raise ValueError(f"out has shape {shape}, which shape {source.shape} cannot fill")
     if out and out.dtype != source.dtype:
         _check_cast(source.dtype, out.dtype)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from ufuncs._compose import keys
 from ufuncs._compose.fused import Fused
 from ufuncs._compose.program import Program, prune
 from ufuncs._compose.refusal import Refusal
@@ -56,7 +55,7 @@ class Call:
         self._name: str = getattr(fused, "__name__", "fused function")
         self._arrays: list[Any] = []  # each distinct one
         self._numbers: dict[int, int] = {}  # by id
-        self._has_foreign_array = False
+        self._is_traceable = True
         self._key = self._key_of((args, kwargs))
 
     def _key_of(self, x: Any) -> Hashable:
@@ -68,16 +67,15 @@ class Call:
                 self._arrays.append(x)
             return self._kind, number, kind is self._kind, x.dtype, x.ndim
         if kind is dict:
-            return kind, *[(keys.key_of(name), self._key_of(item)) for name, item in x.items()]
+            return kind, *[(self._key_of(name), self._key_of(item)) for name, item in x.items()]
         if kind in (tuple, list) or (isinstance(x, tuple) and hasattr(kind, "_fields")):
             return kind, *map(self._key_of, x)
-        if keys.is_array(x) and not isinstance(x, np.generic):
-            self._has_foreign_array = True
-            return None
-        return keys.key_of(x)
+        key = (x.dtype, x.tobytes()) if isinstance(x, np.generic) else self._fused._describe(x)
+        self._is_traceable &= key is not None
+        return key
 
     def run(self) -> Any:
-        if self._has_foreign_array:
+        if not self._is_traceable:
             return self._fused._func(*self._args, **self._kwargs)
         plan = self._plan()
         if plan is None:

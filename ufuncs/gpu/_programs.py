@@ -7,7 +7,7 @@ import numpy as np
 
 from ufuncs._compose import passes
 from ufuncs._compose.definition import Definition
-from ufuncs._compose.program import Program, rewrite
+from ufuncs._compose.program import Program, rewrite, without_unused_inputs
 from ufuncs._compose.typed import functions, ufuncs
 from ufuncs._compose.typed.graph import DType, Graph, Value
 from ufuncs._compose.typed.operands import cast_value
@@ -57,14 +57,8 @@ def prepare(name: str, program: Program) -> Prepared:
             if node.detail.ufunc is np.power:
                 what += ", other than by a small constant,"
             raise host_only(what if what.startswith(name) else f"{name}'s use of {what}")
-    inputs = [node for node in program.nodes if node.op == "input"]
-    used = tuple(node.detail for node in inputs)
-    nodes = [
-        node._replace(detail=used.index(node.detail)) if node.op == "input" else node
-        for node in program.nodes
-    ]
-    types = tuple(node.type for node in inputs)
-    return Prepared(program._replace(inputs=types, nodes=tuple(nodes)), used)
+    program, used = without_unused_inputs(program)
+    return Prepared(program, tuple(used))
 
 
 @functools.lru_cache(_MOST_PROGRAMS)

@@ -82,7 +82,9 @@ def loop_of(ufunc: np.ufunc, operands: Sequence[Any], dtype: Any) -> tuple[DType
     ]
     options: dict[str, Any] = {"casting": "unsafe"} if dtype is not None else {}
     if dtype is not None:
-        options["signature"] = (None,) * ufunc.nin + (type(np.dtype(dtype)),) * ufunc.nout
+        is_class = isinstance(dtype, type) and issubclass(dtype, np.dtype)
+        wanted = dtype if is_class else type(np.dtype(dtype))
+        options["signature"] = (None,) * ufunc.nin + (wanted,) * ufunc.nout
     return ufunc.resolve_dtypes((*given, *[None] * ufunc.nout), **options)
 
 
