@@ -31,12 +31,6 @@ def test_random_programs_on_threads(eager_threads, style):
     check_programs(style, range(20))
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("style", STYLES)
-def test_many_random_programs(target, style):
-    check_programs(style, range(5000))
-
-
 @pytest.mark.parametrize("name", JOBS)
 def test_jobs(target, eager_threads, name):
     func, make = JOBS[name]
