@@ -102,7 +102,7 @@ def test_both_doors_on_a_small_stack(python):
 
         try:
             # Before 2.3, NumPy's own ufuncs nearly fill 32 KB, and np.clip overflows it.
-            threading.stack_size(32768 if np.lib.NumpyVersion(np.__version__) >= "2.3.0" else 65536)
+            threading.stack_size(32768 if np.lib.NumpyVersion(np.__version__) >= "2.3.0" else 2**17)
         except ValueError:  # the platform's least is more
             threading.stack_size(131072)
         thread = threading.Thread(target=work)

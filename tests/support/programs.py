@@ -5,6 +5,7 @@ Each line is tried on the arguments as it is written, and kept if NumPy takes it
 
 import platform
 import random
+import re
 import warnings
 
 import numpy as np
@@ -165,6 +166,8 @@ class RandomProgram:
         parts["t"], parts["s"] = f"np.{target.name}", f"np.{rng.choice(SCALAR_TIMES)}"
         used = {parts[letter].strip("(").split()[0] for letter in parts if _has(template, letter)}
 
+        if _may_crash_numpy(template, values[x].dtype, parts["o"]):
+            return
         is_write = template in WRITES
         name = x if is_write else f"v{len(values)}"
         line = ("" if is_write else f"{name} = ") + template.format(**parts)
@@ -186,6 +189,15 @@ class RandomProgram:
 
 def _has(template, letter):
     return letter in "xyzmop" and f"{{{letter}}}" in template
+
+
+def _may_crash_numpy(template, dtype, other):
+    """NumPy 2.0 can crash as it compares a buffered array with an int beyond its dtype."""
+    number = re.fullmatch(r"\((-?\d+)\)", other)
+    compares = re.search(" (<|<=|>|>=|==|!=) ", template)
+    if np.lib.NumpyVersion(np.__version__) >= "2.3.0" or not (number and compares):
+        return False
+    return dtype.kind in "iu" and not np.iinfo(dtype).min <= int(number[1]) <= np.iinfo(dtype).max
 
 
 def _is_settled(template, operands, result):
