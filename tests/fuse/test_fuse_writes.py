@@ -123,7 +123,8 @@ def test_an_errstate_outside(eager_threads, mode, text):
         watched(X.copy(), Y)
     with np.errstate(all=mode):
         assert_agree(outcome(watched, X.copy(), Y), outcome(watched.func, X.copy(), Y))
-    assert (watched.traces, watched.plain_runs) == (1, 0)
+    # Only NumPy knows which writes come before an error that is raised.
+    assert (watched.traces, watched.plain_runs) == (1, mode == "raise" and "%=" in text)
 
 
 @pytest.mark.parametrize("outside", ["ignore", "warn", "raise"])
@@ -167,3 +168,15 @@ def test_a_function_that_handles_errors_itself():
         for y in (Y % 2 + 1, Y):
             assert_agree(outcome(watched, X, y), outcome(function, X, y))
         assert watched.traces + watched.plain_runs == 2
+
+
+def test_an_error_that_is_set_to_raise_comes_before_the_write():
+    x = X.copy()
+    with np.errstate(all="raise"), pytest.raises(FloatingPointError):
+        fuse(statements("t = x // y; x += t + 1"))(x, Y)
+    assert_identical(x, X)
+
+
+def test_a_fused_function_takes_a_traced_scalar_from_another():
+    inner = fuse(lambda a, b: a + b)
+    assert_identical(fuse(lambda x: inner(x[1], x))(np.arange(3)), np.arange(1, 4))

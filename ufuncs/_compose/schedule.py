@@ -64,6 +64,11 @@ class Schedule:
         self.steps: list[Step] = []
         self.stages: list[Stage] = []
         self.writes_last, self.may_raise, self.float_errors = True, False, 0
+        self.may_report = any(
+            errors_of(node, nodes) & FLOAT_ERRORS & ~node.muted
+            for node in nodes
+            if node.op != "resize"
+        )
         self._cost = 2 * sum(place.size for place in self.places)
         self._home: dict[int, int] = {
             n: node.detail for n, node in enumerate(nodes) if node.op == "input"
@@ -87,6 +92,7 @@ class Schedule:
         lanes = [stage.detail[1] for stage in self.stages if stage.kind == "steps"]
         self.widest_value = max([1, *lanes, *(place.size for place in self.places)])
         self.narrowest_lane = min(lanes, default=self.widest_value)
+        self.may_report |= bool(self.float_errors)
         self.work = max(self._cost // 6, 1)
         self._join_passes(lanes)
 

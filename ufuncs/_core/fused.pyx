@@ -154,6 +154,7 @@ cdef class Plan:
     cdef tuple written
     cdef object finish
     cdef int errors, declined_errors
+    cdef bint may_report
     cdef readonly bint is_flat
 
     def __init__(
@@ -163,6 +164,7 @@ cdef class Plan:
         self.allocations = [
             (dtype, len(shape), packed(shape + strides)) for dtype, shape, strides in allocations
         ]
+        self.may_report = errors or any([(<Job>job).code.schedule.may_report for job in self.jobs])
         self.finish, self.is_flat = finish, is_flat
         self.errors, self.declined_errors = errors, declined_errors | UF_REJECTED
 
@@ -174,6 +176,8 @@ cdef class Plan:
         for position in self.written:
             if not can_write(arrays, position):
                 return DECLINED
+        if self.written and self.may_report and "raise" in np.geterr().values():
+            return DECLINED  # NumPy would stop before the writes that follow an error
         arrays.extend(self.constants)
         for dtype, ndim, layout in self.allocations:
             shape = <npy_intp *>PyBytes_AsString(layout)
@@ -273,7 +277,7 @@ cdef class Dispatcher:
                     return False
                 if kind is dict and not self.describe(x[item], key, arrays, depth + 1):
                     return False
-        elif isinstance(x, generic):
+        elif issubclass(kind, generic):
             key.extend((x.dtype, x.tobytes()))
         else:
             described = self._describe(x)
