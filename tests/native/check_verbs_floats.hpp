@@ -50,6 +50,10 @@ template <class F> void check_loop_is_quiet() {
     for (auto mask : out) require(mask == 0, "NaN is unordered");
 }
 
+template <class F> Operands fits_unsigned(Operands x) {
+    return {below_power<F, bits<F>>(x).a & ~u64(sign_bit<F>), 0};
+}
+
 template <class R> void check_floats() {
     using F = typename R::Lane;
     using Signed = std::make_signed_t<Bits<F>>;
@@ -78,6 +82,11 @@ template <class R> void check_floats() {
         CHECK_UNARY(to_bits(from_bits(to_bits(a))), bits_of(a));
     }
     if constexpr (is_one<R>) check_loop_is_quiet<F>();
+    else CHECK_BINARY(subtract_product(a, a, b), std::fma(-a, b, a));
+#ifdef UF_CONVERTS_UNSIGNED
+    if constexpr (!is_one<R>)
+        CHECK_WITHIN(1, fits_unsigned<F>, truncate_to_unsigned(a), Bits<F>(a));
+#endif
 }
 
 Operands nonzero_if_downwards(Operands x) {
@@ -88,6 +97,9 @@ Operands nonzero_if_downwards(Operands x) {
 template <class R> void check_conversions_to_floats() {
     if constexpr (bits<typename R::Lane> == 32) {
         CHECK_UNARY(signed_to_floats(a), float(std::int32_t(a)));
+#ifdef UF_CONVERTS_UNSIGNED
+        if constexpr (!is_one<R>) CHECK_UNARY(unsigned_to_reals(a), float(std::int64_t(a)));
+#endif
     } else {
         CHECK_UNARY(signed_to_doubles(a), double(std::int64_t(a)));
         CHECK_UNARY(to_doubles(a), plain_to_double(a));

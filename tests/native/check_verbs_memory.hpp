@@ -96,17 +96,39 @@ template <class T> void check_stream(size_t turn) {
     require(std::memcmp(from, to, vector_bytes) == 0, "stream");
 }
 
+template <class U> void check_any_zero(size_t turn) {
+    U lanes[vector_bytes / sizeof(U)];
+    for (U &lane : lanes) lane = U(U(1) << rng() % bits<U>);
+    require(!any_zero(Vec<U>::load((const char *)lanes)), "any_zero");
+    lanes[turn * 5 % (vector_bytes / sizeof(U))] = 0;
+    require(any_zero(Vec<U>::load((const char *)lanes)), "any_zero");
+}
+
 void check_permutation(size_t turn) {
     const char *from = random_bytes(memory[0], vector_bytes, turn);
     char index[vector_bytes], to[vector_bytes];
     for (char &i : index) i = char(rng() % vector_bytes);
     Permutation(V8::load(index))(V8::load(from)).store(to);
     for (int i = 0; i < vector_bytes; i++) require(to[i] == from[int(index[i])], "Permutation");
+#ifdef UF_LOOKS_UP_BYTES
+    const char *table = random_bytes(memory[1], 128, turn);
+    look_up_128((const u8 *)table, V8::load(from)).store(to);
+    for (int i = 0; i < vector_bytes; i++)
+        require(to[i] == table[u8(from[i]) % 128], "look_up_128");
+#endif
+#ifdef UF_ROUGH_RECIPROCAL
+    for (float x = 1e-9f; x < 1e9f; x *= -1.01f) {
+        float rough[vector_bytes / 4];
+        rough_reciprocal(Floats::splat(x)).store((char *)rough);
+        require(magnitude(double(rough[turn]) * x - 1) < 0x1p-14, "rough_reciprocal");
+    }
+#endif
 }
 
 template <class... U> void check_moves() {
     for (size_t turn = 0; turn < 12; turn++) {
         ((check_channels<U, 2>(turn), check_channels<U, 3>(turn), check_channels<U, 4>(turn)), ...);
+        (check_any_zero<U>(turn), ...);
         (check_stream<U>(turn), ..., check_stream<double>(turn));
         check_permutation(turn);
     }

@@ -10,6 +10,8 @@ using Doubles = Vec<double>;
 UF_INLINE Doubles from_bits(V64 a) { return as<double>(a); }
 UF_INLINE V64 to_bits(Doubles a) { return as<u64>(a); }
 
+template <class U> UF_INLINE bool any_zero(Vec<U> a) { return any(equal(a, Vec<U>::splat(0))); }
+
 template <class U> UF_INLINE Vec<U> less_unsigned(Vec<U> a, Vec<U> b) {
     const Vec<U> top = Vec<U>::splat(sign_bit<U>);
     return less_signed(a ^ top, b ^ top);

@@ -22,6 +22,12 @@ template <class R> struct Pair {
 
 template <class R> UF_INLINE Pair<R> pair_of(R low, R high) { return {low, high}; }
 template <class R> UF_INLINE bool any(Pair<R> a) { return any(a.low | a.high); }
+template <class R> UF_INLINE bool any_zero(Pair<R> a) {
+    // Only AVX-512 has a cheap minimum of 64-bit lanes.
+    if constexpr (sizeof(typename R::Lane) < 8 || sizeof(R) == 64)
+        return any_zero(min_unsigned(a.low, a.high));
+    else return any(equal(a.low, R::splat(0)) | equal(a.high, R::splat(0)));
+}
 template <class To, class R> UF_INLINE auto as(Pair<R> a) {
     return pair_of(as<To>(a.low), as<To>(a.high));
 }
@@ -42,10 +48,12 @@ template <class R> UF_INLINE Pair<R> operator>>(Pair<R> a, int n) {
 // clang-format off
 UF_BINARY(operator+) UF_BINARY(operator-) UF_BINARY(operator*) UF_BINARY(operator/)
 UF_BINARY(operator&) UF_BINARY(operator|) UF_BINARY(operator^) UF_BINARY(and_not)
-UF_BINARY(equal) UF_BINARY(less_signed) UF_BINARY(less_unsigned)
+UF_BINARY(equal) UF_BINARY(less_signed) UF_BINARY(less_unsigned) UF_BINARY(min_unsigned)
 UF_BINARY(mul_high) UF_BINARY(mul_low_halves) UF_BINARY(join_halves)
 UF_UNARY(from_bits) UF_UNARY(to_doubles) UF_UNARY(int52_to_doubles)
 UF_UNARY(floor) UF_UNARY(floor_to_int52) UF_UNARY(whole_to_int52)
+UF_UNARY(signed_to_floats) UF_UNARY(floor_to_signed) UF_UNARY(truncate_to_signed)
+UF_UNARY(abs_signed) UF_UNARY(unsigned_to_reals) UF_UNARY(truncate_to_unsigned)
 // clang-format on
 
 #undef UF_UNARY

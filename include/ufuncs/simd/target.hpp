@@ -6,7 +6,7 @@
 #include "scalar/floats.hpp"
 #include "scalar/widths.hpp"
 
-#if defined(UF_TARGET_avx512)
+#if defined(UF_TARGET_avx512) || defined(UF_TARGET_avx512vbmi)
 #define UF_VECTORS 1
 #include "avx512/integers.hpp"
 #include "derived.hpp"

@@ -18,6 +18,13 @@ UF_INLINE Floats operator*(Floats a, Floats b) { return from_ps(_mm256_mul_ps(ps
 UF_INLINE Floats operator/(Floats a, Floats b) { return from_ps(_mm256_div_ps(ps(a), ps(b))); }
 UF_INLINE Floats sqrt(Floats a) { return from_ps(_mm256_sqrt_ps(ps(a))); }
 
+UF_INLINE Floats subtract_product(Floats a, Floats b, Floats c) {
+    return from_ps(_mm256_fnmadd_ps(ps(b), ps(c), ps(a)));
+}
+UF_INLINE Doubles subtract_product(Doubles a, Doubles b, Doubles c) {
+    return from_pd(_mm256_fnmadd_pd(pd(b), pd(c), pd(a)));
+}
+
 UF_INLINE Doubles operator+(Doubles a, Doubles b) { return from_pd(_mm256_add_pd(pd(a), pd(b))); }
 UF_INLINE Doubles operator-(Doubles a, Doubles b) { return from_pd(_mm256_sub_pd(pd(a), pd(b))); }
 UF_INLINE Doubles operator*(Doubles a, Doubles b) { return from_pd(_mm256_mul_pd(pd(a), pd(b))); }

@@ -18,6 +18,13 @@ UF_INLINE Floats operator*(Floats a, Floats b) { return from_ps(_mm512_mul_ps(ps
 UF_INLINE Floats operator/(Floats a, Floats b) { return from_ps(_mm512_div_ps(ps(a), ps(b))); }
 UF_INLINE Floats sqrt(Floats a) { return from_ps(_mm512_sqrt_ps(ps(a))); }
 
+UF_INLINE Floats subtract_product(Floats a, Floats b, Floats c) {
+    return from_ps(_mm512_fnmadd_ps(ps(b), ps(c), ps(a)));
+}
+UF_INLINE Doubles subtract_product(Doubles a, Doubles b, Doubles c) {
+    return from_pd(_mm512_fnmadd_pd(pd(b), pd(c), pd(a)));
+}
+
 UF_INLINE Doubles operator+(Doubles a, Doubles b) { return from_pd(_mm512_add_pd(pd(a), pd(b))); }
 UF_INLINE Doubles operator-(Doubles a, Doubles b) { return from_pd(_mm512_sub_pd(pd(a), pd(b))); }
 UF_INLINE Doubles operator*(Doubles a, Doubles b) { return from_pd(_mm512_mul_pd(pd(a), pd(b))); }
@@ -76,5 +83,14 @@ UF_INLINE Doubles int52_to_doubles(V64 a) { return signed_to_doubles(a); }
 UF_INLINE V64 truncate_to_signed(Doubles a) { return {_mm512_cvttpd_epi64(pd(a))}; }
 UF_INLINE V64 whole_to_int52(Doubles a) { return truncate_to_signed(a); }
 UF_INLINE V64 floor_to_int52(Doubles a) { return {_mm512_cvt_roundpd_epi64(pd(a), downwards)}; }
+
+#define UF_CONVERTS_UNSIGNED 1
+UF_INLINE Floats unsigned_to_reals(V32 a) { return from_ps(_mm512_cvtepu32_ps(a.raw)); }
+UF_INLINE Doubles unsigned_to_reals(V64 a) { return to_doubles(a); }
+UF_INLINE V32 truncate_to_unsigned(Floats a) { return {_mm512_cvttps_epu32(ps(a))}; }
+UF_INLINE V64 truncate_to_unsigned(Doubles a) { return {_mm512_cvttpd_epu64(pd(a))}; }
+
+#define UF_ROUGH_RECIPROCAL 1
+UF_INLINE Floats rough_reciprocal(Floats a) { return from_ps(_mm512_rcp14_ps(ps(a))); }
 
 }  // namespace

@@ -1,5 +1,5 @@
-// The register and its integer verbs on AVX-512 F, BW, DQ and VL: Skylake-X, Zen 4 and later. VBMI
-// is not assumed.
+// The register and its integer verbs on AVX-512 F, BW, DQ and VL: Skylake-X, Zen 4 and later. Only
+// shuffles.hpp differs with VBMI.
 #pragma once
 
 // GCC 12 warns of the deliberately undefined vectors inside its own intrinsics.
@@ -68,6 +68,10 @@ template <class U> UF_INLINE bool any(Vec<U> a) {
 template <class T> UF_INLINE Vec<T> select(Vec<Bits<T>> mask, Vec<T> yes, Vec<T> no) {
     return {_mm512_ternarylogic_epi32(mask.raw, yes.raw, no.raw, 0xCA)};
 }
+UF_INLINE bool any_zero(V8 a) { return _mm512_testn_epi8_mask(a.raw, a.raw) != 0; }
+UF_INLINE bool any_zero(V16 a) { return _mm512_testn_epi16_mask(a.raw, a.raw) != 0; }
+UF_INLINE bool any_zero(V32 a) { return _mm512_testn_epi32_mask(a.raw, a.raw) != 0; }
+UF_INLINE bool any_zero(V64 a) { return _mm512_testn_epi64_mask(a.raw, a.raw) != 0; }
 UF_INLINE V64 join_halves(V64 low, V64 high) {
     return {_mm512_mask_blend_epi32(0xAAAA, low.raw, high.raw)};
 }
@@ -195,6 +199,13 @@ UF_INLINE V16 operator*(V16 a, V16 b) { return {_mm512_mullo_epi16(a.raw, b.raw)
 UF_INLINE V32 operator*(V32 a, V32 b) { return {_mm512_mullo_epi32(a.raw, b.raw)}; }
 UF_INLINE V64 operator*(V64 a, V64 b) { return {_mm512_mullo_epi64(a.raw, b.raw)}; }
 UF_INLINE V16 mul_high(V16 a, V16 b) { return {_mm512_mulhi_epu16(a.raw, b.raw)}; }
+// Shuffles move the halves, since on Intel cores shifts and multiplies share one port.
+UF_INLINE V32 mul_high(V32 a, V32 b) {
+    const __m512i even = _mm512_mul_epu32(a.raw, b.raw);
+    const __m512i odd = _mm512_mul_epu32(_mm512_shuffle_epi32(a.raw, _MM_PERM_DDBB),
+                                         _mm512_shuffle_epi32(b.raw, _MM_PERM_DDBB));
+    return {_mm512_mask_shuffle_epi32(odd, 0x5555, even, _MM_PERM_DDBB)};
+}
 UF_INLINE V64 mul_low_halves(V64 a, V64 b) { return {_mm512_mul_epu32(a.raw, b.raw)}; }
 UF_INLINE V64 mul_signed_low_halves(V64 a, V64 b) { return {_mm512_mul_epi32(a.raw, b.raw)}; }
 // This adds the product of the high halves too, but that of b is zero.

@@ -6,6 +6,26 @@
 
 namespace {
 
+#ifdef UF_TARGET_avx512vbmi
+
+// result[i] = a[index[i]].
+class Permutation {
+    V8 index_;
+
+public:
+    Permutation() = default;
+    explicit Permutation(V8 index) : index_(index) {}
+    V8 operator()(V8 a) const { return {_mm512_permutexvar_epi8(index_.raw, a.raw)}; }
+};
+
+#define UF_LOOKS_UP_BYTES 1
+UF_INLINE V8 look_up_128(const u8 *table, V8 index) {
+    const char *const bytes = (const char *)table;
+    return {_mm512_permutex2var_epi8(V8::load(bytes).raw, index.raw, V8::load(bytes + 64).raw)};
+}
+
+#else
+
 // result[i] = a[index[i]]. Without VBMI only 16-bit words cross the vector, so one word permute
 // fetches for the even bytes and one for the odd, and a byte shuffle picks within each word.
 class Permutation {
@@ -28,6 +48,8 @@ public:
                                          0xAAAAAAAAAAAAAAAA, odd, within_word_.raw)};
     }
 };
+
+#endif
 
 // What the x86 folder builds on. README.md describes each.
 namespace x86 {

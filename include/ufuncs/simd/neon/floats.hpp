@@ -22,6 +22,13 @@ UF_INLINE Floats ceil(Floats a) { return from_f32(vrndpq_f32(fp(a))); }
 UF_INLINE Floats trunc(Floats a) { return from_f32(vrndq_f32(fp(a))); }
 UF_INLINE Floats rint(Floats a) { return from_f32(vrndiq_f32(fp(a))); }
 
+UF_INLINE Floats subtract_product(Floats a, Floats b, Floats c) {
+    return from_f32(vfmsq_f32(fp(a), fp(b), fp(c)));
+}
+UF_INLINE Doubles subtract_product(Doubles a, Doubles b, Doubles c) {
+    return from_f64(vfmsq_f64(fp(a), fp(b), fp(c)));
+}
+
 UF_INLINE Doubles operator+(Doubles a, Doubles b) { return from_f64(vaddq_f64(fp(a), fp(b))); }
 UF_INLINE Doubles operator-(Doubles a, Doubles b) { return from_f64(vsubq_f64(fp(a), fp(b))); }
 UF_INLINE Doubles operator*(Doubles a, Doubles b) { return from_f64(vmulq_f64(fp(a), fp(b))); }
