@@ -16,9 +16,10 @@ KERNELS = ["include/ufuncs/interpreter.cpp", "include/ufuncs/kernels.cpp"]
 HEADERS = sorted(path.as_posix() for path in Path("include").rglob("*.h*"))
 STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")  # free-threaded builds have none
 X86_FLAGS = {
-    "avx2": ["-mavx2", "-mbmi2"],
+    "avx2": ["-mavx2", "-mbmi2", "-mfma"],
     "avx512": ["-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mbmi2"],
 }
+X86_FLAGS["avx512vbmi"] = [*X86_FLAGS["avx512"], "-mavx512vbmi"]
 
 
 def vector_targets(platform: str, msvc: bool) -> dict[str, list[str]]:

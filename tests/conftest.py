@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import ufuncs
-from ufuncs._core import pool, targets
+from ufuncs._core import loops, pool, targets
 
 settings.register_profile(
     "seeded",
@@ -34,12 +34,14 @@ def clean_state():
     ufuncs.set_num_threads(threads)
     pool.set_work_per_thread()
     targets.select(selected)
+    loops.hand_few_elements_to_numpy()
     assert not ufuncs.is_patched()
 
 
 @pytest.fixture(params=targets.supported)
 def target(request, clean_state):
     targets.select(request.param)
+    loops.hand_few_elements_to_numpy(False)
     return request.param
 
 

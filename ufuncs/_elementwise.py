@@ -61,8 +61,8 @@ floor_div_int = _make(
     f"""\
 Divide and round down, element by element.
 
-Stands in for `numpy.floor_divide` on every built-in dtype. The integer loops are faster; the
-rest are NumPy's own.
+Stands in for `numpy.floor_divide` on every built-in dtype. The loops for integers, float32,
+float64 and timedelta64 are faster; the rest are NumPy's own.
 
 {_DIVISION}
 
@@ -88,8 +88,8 @@ remainder_int = _make(
     f"""\
 Remainder of floor division, element by element.
 
-Stands in for `numpy.remainder` on every built-in dtype. The integer loops are faster; the
-rest are NumPy's own.
+Stands in for `numpy.remainder` on every built-in dtype. The loops for integers, float32,
+float64 and timedelta64 are faster; the rest are NumPy's own.
 
 {_DIVISION}
 
@@ -114,8 +114,8 @@ divmod_int = _make(
     f"""\
 Floor quotient and remainder from one division, element by element.
 
-Stands in for `numpy.divmod` on every built-in dtype. The integer loops are faster; the
-rest are NumPy's own.
+Stands in for `numpy.divmod` on every built-in dtype. The loops for integers, float32,
+float64 and timedelta64 are faster; the rest are NumPy's own.
 
 {_DIVISION}
 

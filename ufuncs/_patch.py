@@ -17,7 +17,7 @@ class _Undo(AbstractContextManager[None]):
 
 
 def patch_numpy() -> AbstractContextManager[None]:
-    """Put this package's integer and bool loops behind ``//``, ``%``, ``divmod`` and ``&``.
+    """Put this package's loops behind ``//``, ``%``, ``divmod`` and ``&``.
 
     It takes effect at once, in the whole process, for `numpy.floor_divide`, `numpy.remainder`,
     `numpy.divmod` and `numpy.bitwise_and`. Results and warnings do not change. Patching twice is

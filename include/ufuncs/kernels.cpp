@@ -16,7 +16,11 @@ template <uf_op code, uf_type type> constexpr void add_loop(uf_kernels &table) {
     constexpr uf_operation operation = uf_operations[code];
     if constexpr (operation.facts & UF_LOOPS && operation.types >> type & 1) {
         static_assert(operation.nin == 2 && operation.nin + operation.nout <= UF_LOOP_OPERANDS);
-        table.loops[code][type] = loop<Looped<code, kernel_type(code, type)>>;
+#ifndef UF_VECTORS
+        if constexpr (uf_types[type].kind == 'f') table.loops[code][type] = run_twin<code, type>;
+        else
+#endif
+            table.loops[code][type] = loop<Looped<code, kernel_type(code, type)>>;
     }
 }
 
@@ -34,6 +38,7 @@ constexpr uf_kernels make_table() {
 #define UF_ADD_LOOPS(name, nin, nout, types, errors, identity, facts, cost) \
     UF_TYPES(UF_ADD_LOOP, UF_##name)
     UF_OPERATIONS(UF_ADD_LOOPS)
+    table.twins = uf_twins;
     table.copy = copy;
     table.swap = swap;
     table.mirror = mirror;
@@ -44,6 +49,10 @@ constexpr uf_kernels make_table() {
 }
 
 }  // namespace
+
+#ifdef UF_TARGET_scalar
+uf_twin uf_twins[UF_OP_COUNT][UF_TYPE_COUNT];
+#endif
 
 constexpr uf_kernels UF_TABLE = make_table();
 

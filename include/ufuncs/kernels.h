@@ -14,6 +14,14 @@ extern "C" {
 
 enum { UF_LOOP_OPERANDS = 4 }; /* the most that a loop takes; kernels.cpp checks it */
 
+/* NumPy's own loop for each operation and type, where it has one. The float kernels leave their
+ * rare cases to it, so whoever calls those fills this in first. */
+typedef struct {
+    uf_numpy_loop function;
+    void *data;
+} uf_twin;
+extern uf_twin uf_twins[UF_OP_COUNT][UF_TYPE_COUNT];
+
 /* Takes a simplified box. */
 typedef void (*uf_box_kernel)(const uf_box *box);
 
@@ -24,6 +32,7 @@ typedef struct {
     uf_box_kernel mirror; /* dst = src, where src is dst with some axes flipped */
     const uf_machine *machines[UF_MACHINES]; /* every target shares the scalar one's second */
     void (*prepare_divisor)(uf_divisor *divisor, int type, uint64_t value);
+    uf_twin (*twins)[UF_TYPE_COUNT];
 } uf_kernels;
 
 #ifdef __cplusplus

@@ -7,15 +7,20 @@
 #include <stdint.h>
 #include <string.h>
 
+typedef struct {
+    int64_t count; /* the least is NaT */
+} uf_timedelta;
+
 /* X(name, C++ type, NumPy's kind, argument) */
-#define UF_TYPES(X, argument)                                                   \
-    X(int8, int8_t, 'i', argument)                                              \
-    X(uint8, uint8_t, 'u', argument)                                            \
-    X(int16, int16_t, 'i', argument)                                            \
-    X(uint16, uint16_t, 'u', argument) X(int32, int32_t, 'i', argument)         \
-        X(uint32, uint32_t, 'u', argument) X(int64, int64_t, 'i', argument)     \
-            X(uint64, uint64_t, 'u', argument) X(float32, float, 'f', argument) \
-                X(float64, double, 'f', argument) X(boolean, char, 'b', argument)
+#define UF_TYPES(X, argument)                                                  \
+    X(int8, int8_t, 'i', argument)                                             \
+    X(uint8, uint8_t, 'u', argument)                                           \
+    X(int16, int16_t, 'i', argument)                                           \
+    X(uint16, uint16_t, 'u', argument)                                         \
+    X(int32, int32_t, 'i', argument) X(uint32, uint32_t, 'u', argument)        \
+        X(int64, int64_t, 'i', argument) X(uint64, uint64_t, 'u', argument)    \
+            X(float32, float, 'f', argument) X(float64, double, 'f', argument) \
+                X(boolean, char, 'b', argument) X(timedelta, uf_timedelta, 'm', argument)
 
 /* The type `char` stands for bool, since a stored bool may be any byte. */
 #define UF_ENUMERATE_TYPE(name, type, kind, argument) UF_##name,
@@ -28,6 +33,7 @@ enum {
     UF_INTEGERS = UF_SIGNED | UF_UNSIGNED,
     UF_FLOATS = 1 << UF_float32 | 1 << UF_float64,
     UF_NUMBERS = UF_INTEGERS | UF_FLOATS,
+    UF_DIVISIBLE = UF_NUMBERS | 1 << UF_timedelta,
     UF_BITS = UF_INTEGERS | 1 << UF_boolean,
     UF_WORDS = UF_INTEGERS & ~(1 << UF_int8 | 1 << UF_uint8),
     UF_CONVERTIBLE = 1 << UF_int32 | 1 << UF_int64 | 1 << UF_uint64
@@ -64,10 +70,10 @@ enum {
 /* clang-format off */
 #define UF_OPERATIONS(X) \
     /* name         in out types        errors                              identity facts      cost */ \
-    X(floor_divide, 2, 1, UF_INTEGERS, UF_DIVIDED_BY_ZERO | UF_OVERFLOWED, UF_NONE, UF_LOOPS, 2) \
-    X(remainder,    2, 1, UF_INTEGERS, UF_DIVIDED_BY_ZERO,                 UF_NONE, UF_LOOPS, 2) \
-    X(divmod,       2, 2, UF_INTEGERS, UF_DIVIDED_BY_ZERO | UF_OVERFLOWED, UF_NONE, UF_LOOPS, 2) \
-    X(ceil_divide,  2, 1, UF_INTEGERS, UF_DIVIDED_BY_ZERO | UF_OVERFLOWED, UF_NONE, UF_LOOPS, 2) \
+    X(floor_divide, 2, 1, UF_DIVISIBLE, UF_DIVIDED_BY_ZERO | UF_OVERFLOWED, UF_NONE, UF_LOOPS, 2) \
+    X(remainder,    2, 1, UF_DIVISIBLE, UF_DIVIDED_BY_ZERO,                 UF_NONE, UF_LOOPS, 2) \
+    X(divmod,       2, 2, UF_DIVISIBLE, UF_DIVIDED_BY_ZERO | UF_OVERFLOWED, UF_NONE, UF_LOOPS, 2) \
+    X(ceil_divide,  2, 1, UF_INTEGERS,  UF_DIVIDED_BY_ZERO | UF_OVERFLOWED, UF_NONE, UF_LOOPS, 2) \
     X(bitwise_and,  2, 1, UF_BITS,     0, -1,      UF_LOOPS | UF_STEPS | UF_LATTICE,      1) \
     X(bitwise_or,   2, 1, UF_BITS,     0, 0,       UF_STEPS | UF_LATTICE,                 1) \
     X(bitwise_xor,  2, 1, UF_BITS,     0, 0,       UF_STEPS | UF_ANY_ORDER | UF_SIGNLESS, 1) \

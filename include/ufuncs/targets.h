@@ -16,6 +16,17 @@
 #define UF_BUILDS_TARGET 1
 #endif
 
+/* The target that takes rows of less than one of this one's registers. */
+#if defined(UF_TARGET_avx512) || defined(UF_TARGET_avx512vbmi)
+#define UF_NARROWER_TABLE uf_kernels_avx2
+#endif
+
+/* VBMI would give the interpreter too little to be worth a copy of it. */
+#ifdef UF_TARGET_avx512vbmi
+#undef UF_MACHINE
+#define UF_MACHINE uf_machine_avx512
+#endif
+
 #if defined(UF_X86_64) && defined(_MSC_VER)
 #include <intrin.h>
 #endif
@@ -24,7 +35,8 @@
 extern "C" {
 #endif
 extern const uf_machine uf_single_machine;
-extern const uf_kernels uf_kernels_scalar, uf_kernels_avx2, uf_kernels_avx512, uf_kernels_neon;
+extern const uf_kernels uf_kernels_scalar, uf_kernels_avx2, uf_kernels_avx512,
+    uf_kernels_avx512vbmi, uf_kernels_neon;
 #ifdef __cplusplus
 }
 #endif
@@ -51,13 +63,27 @@ static inline int uf_has_avx2(void) {
 }
 #elif defined(UF_X86_64)
 static inline int uf_has_avx2(void) {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+           __builtin_cpu_supports("bmi2");
 }
 static inline int uf_has_avx512(void) {
-    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+    return uf_has_avx2() && __builtin_cpu_supports("avx512f") &&
+           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+           __builtin_cpu_supports("avx512vl");
+}
+static inline int uf_has_avx512vbmi(void) {
+    return uf_has_avx512() && __builtin_cpu_supports("avx512vbmi");
 }
 #endif
+
+/* Streaming stores gain on Intel's cores from Ice Lake on, and not on a Skylake-X or a Zen 3. */
+static inline int uf_streaming_pays(void) {
+#if defined(UF_TARGET_avx512vbmi)
+    return __builtin_cpu_is("intel");
+#else
+    return 0;
+#endif
+}
 
 /* Slowest first. setup.py compiles the same list; a target missing there fails to link. */
 static const uf_target uf_targets[] = {
@@ -66,6 +92,7 @@ static const uf_target uf_targets[] = {
     {"avx2", &uf_kernels_avx2, uf_has_avx2},
 #ifndef _MSC_VER
     {"avx512", &uf_kernels_avx512, uf_has_avx512},
+    {"avx512vbmi", &uf_kernels_avx512vbmi, uf_has_avx512vbmi},
 #endif
 #elif defined(UF_ARM64)
     {"neon", &uf_kernels_neon, uf_always},

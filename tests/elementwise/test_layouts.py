@@ -58,6 +58,9 @@ OVERLAPS = {
     "in place, strided": lambda f, x, y: f(x[::2], y[::2], out=x[::2]),
     "in place, backwards": lambda f, x, y: f(x[::-1], y, out=x[::-1]),
     "one behind": lambda f, x, y: f(x[1:], 3, out=x[:-1]),
+    "far behind": lambda f, x, y: f(x[9:], y[9:], out=x[:-9]),
+    "behind, backwards": lambda f, x, y: f(x[::-1][1:], y[1:], out=x[::-1][:-1]),
+    "behind, strided": lambda f, x, y: f(x[2::2], x[:-2:2], out=x[:-2:2]),
     "one ahead": lambda f, x, y: f(x[:-1], 3, out=x[1:]),
     "neighbours": lambda f, x, y: f(x[:-1], x[1:], out=x[:-1]),
     "compacting": lambda f, x, y: f(x[::2], 3, out=x[: x.size // 2]),
@@ -90,6 +93,16 @@ def test_overlap(overlap, dtype):
     for ufunc in set(TWINS) & set(ONE_OUTPUT):
         for n in (12, 150, 5000):
             assert_same(outcome(run, ufunc, n), outcome(run, TWINS[ufunc], n))
+
+
+def test_operands_far_beyond_the_cache():
+    """These are prefetched, and may take streaming stores."""
+    ufuncs.set_num_threads(1)
+    a = np.resize(random_values(np.uint8, 100_003), 26_000_000)
+    for b in (a[:-5], 0x5A):
+        check_into_padding(ufuncs.bitwise_and, a[5:], b, slice(3, a.size - 2))
+    expected = a[1:] & a[:-1]
+    assert_identical(ufuncs.bitwise_and(a[1:], a[:-1], out=a[:-1]), expected)
 
 
 @every_dtype

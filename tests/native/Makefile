@@ -3,10 +3,11 @@
 ifneq (,$(findstring aarch64,$(shell $(CXX) -dumpmachine)))
 TARGETS = scalar neon
 else
-TARGETS = scalar avx2 avx512
+TARGETS = scalar avx2 avx512 avx512vbmi
 endif
-FLAGS_avx2 = -mavx2 -mbmi2
+FLAGS_avx2 = -mavx2 -mbmi2 -mfma
 FLAGS_avx512 = -mavx512f -mavx512bw -mavx512dq -mavx512vl -mbmi2
+FLAGS_avx512vbmi = $(FLAGS_avx512) -mavx512vbmi
 COMPILE = $(CXX) -std=c++17 -Wall -Wextra -Werror -ffp-contract=off -Iinclude $(CXXFLAGS)
 SOURCES = $(shell find include -type f)
 VERB_SOURCES = $(wildcard tests/native/check_verbs*) $(filter include/ufuncs/simd/%,$(SOURCES))

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "check.hpp"
+#include "check_reals.hpp"
 #include "check_steps.hpp"
 
 #ifdef UF_X86_64
@@ -76,8 +77,8 @@ template <class T> void check_call(int op, int type, ptrdiff_t n) {
         return *(T *)(args[operand] + i * steps[operand]);
     };
 
-    const int limits[] = {31, 32, 48, 49, 51, 52, 64, 64},
-              width = std::min(limits[below(8)], int(8 * size));
+    const int limits[] = {22, 23, 24, 31, 32, 48, 49, 51, 52, 64, 64},
+              width = std::min(limits[below(11)], int(8 * size));
     const bool negatives = below(2) && (std::is_signed_v<T> || width == 8 * size),
                faults = below(2);
     const bool reduces = UF_REDUCES_IN_ANY_ORDER(op, type) && !below(4);
@@ -119,6 +120,19 @@ template <class T> void check_type(int type) {
         if (!kernels->loops[op][type]) continue;
         for (int call = 0; call < 30; call++) check_call<T>(op, type, 1 + below(330 / sizeof(T)));
         check_call<T>(op, type, (1900 + below(2500)) / sizeof(T));
+    }
+}
+
+template <class T> void check_every_byte_pair(int type) {
+    std::vector<T> a(1 << 16), b = a, q = a, r = a;
+    for (int i = 0; i < 1 << 16; i++) a[i] = T(i >> 8), b[i] = T(i + i / 256);
+    char *const args[] = {(char *)a.data(), (char *)b.data(), (char *)q.data(), (char *)r.data()};
+    const ptrdiff_t steps[] = {1, 1, 1, 1};
+    kernels->loops[UF_divmod][type](args, 1 << 16, steps);
+    for (int i = 0; i < 1 << 16; i++) {
+        const Expected expected = oracle<T>(UF_divmod, type, a[i], b[i]);
+        require(q[i] == T(expected.first) && r[i] == T(expected.second), "a pair", UF_divmod, type,
+                i);
     }
 }
 
@@ -165,6 +179,7 @@ int main(int argc, char **argv) {
             kernels = target.kernels;
     }
     require(kernels, "the first argument must name a target that this CPU supports", 0, 0, 0);
+    check_every_byte_pair<int8_t>(UF_int8), check_every_byte_pair<uint8_t>(UF_uint8);
     for (int rounds = argc > 2 ? std::atoi(argv[2]) : 10; rounds > 0; rounds--) {
         check_type<int8_t>(UF_int8), check_type<uint8_t>(UF_uint8), check_type<uint8_t>(UF_boolean);
         check_type<int16_t>(UF_int16), check_type<uint16_t>(UF_uint16);
@@ -173,6 +188,10 @@ int main(int argc, char **argv) {
             check_type<int64_t>(UF_int64), check_type<uint64_t>(UF_uint64);
         }
         for (int call = 0; call < 100; call++) check_flip(call % 3 == 0);
+        check_floats<float>(UF_float32, shuffle_float_controls);
+        check_floats<double>(UF_float64, shuffle_float_controls);
+        check_timedeltas();
+        fesetenv(FE_DFL_ENV);
         check_steps();
     }
     std::printf("%s: %ld elements right\n", argv[1], checked);

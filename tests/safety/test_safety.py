@@ -13,7 +13,8 @@ import pytest
 from support.compare import assert_same, outcome
 from support.fenced import Fenced
 from support.leaks import collect
-from support.twins import DIVISIONS, ELEMENTWISE, check, reference
+from support.reals import float_pairs
+from support.twins import DIVISIONS, ELEMENTWISE, TWINS, check, reference
 from support.values import INTEGER_DTYPES, edge_pairs
 
 import ufuncs
@@ -60,7 +61,7 @@ CONTROLS = {"x86_64": (7, 13, 0x8040), "aarch64": (0, 22, 1 << 24)}
 )
 @pytest.mark.parametrize("flush", [False, True])
 @pytest.mark.parametrize("rounding", range(4))
-def test_any_rounding_mode_and_flush_to_zero(target, rounding, flush):
+def test_any_rounding_mode_and_flush_to_zero(target, eager_threads, rounding, flush):
     libm = ctypes.CDLL(ctypes.util.find_library("m"))
     word, rounding_shift, flush_bits = CONTROLS[platform.machine()]
 
@@ -74,6 +75,10 @@ def test_any_rounding_mode_and_flush_to_zero(target, rounding, flush):
         a, b = edge_pairs(dtype)
         small = np.sort(a[(a.astype(float) ** 2) < 2.0**96])
         calls += [(a, b), (small, small[::-1]), *((small, d) for d in (3, 7, 49, 127))]
+        a, b = a[np.abs(a.astype(float)) < 2**23], b[np.abs(a.astype(float)) < 2**23]
+        calls.append((a, b))
+    rng = np.random.default_rng(0)
+    reals = [float_pairs(dtype, 5000, rng) for dtype in "fd" * 10]
     original, changed = environment(), environment()
     changed[word] |= rounding << rounding_shift | flush_bits * flush
     try:
@@ -82,6 +87,8 @@ def test_any_rounding_mode_and_flush_to_zero(target, rounding, flush):
         assert ((tiny + tiny).view(np.uint64) == 0) == flush
         for ufunc, operands in itertools.product(DIVISIONS, calls):
             assert_same(outcome(ufunc, *operands), outcome(reference(ufunc), *operands))
+        for ufunc, operands in itertools.product(set(DIVISIONS) & set(TWINS), reals):
+            assert_same(outcome(ufunc, *operands), outcome(TWINS[ufunc], *operands))
         assert environment()[word] >> 6 == changed[word] >> 6  # below are x86's status flags
     finally:
         libm.fesetenv(original)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from support.reals import float_pairs, same_bits, timedelta_pairs
 from support.values import INTEGER_DTYPES, edge_values
 
 import ufuncs
@@ -45,7 +46,7 @@ def test_soak(dtype):
         return values >> narrow_by
 
     for _ in range(10**10 // 4 // n):
-        narrow_by = int(rng.choice([0, 0, 11, 12, 13, 15, 16, bits // 2, bits // 2 + 1]))
+        narrow_by = int(rng.choice([0, 0, 7, 8, 9, 11, 12, 13, 15, 16, bits // 2, bits // 2 + 1]))
         a, b = draw(narrow_by), draw(int(rng.integers(narrow_by, bits)))
         if rng.integers(4) == 0:
             a = np.abs(a)
@@ -55,6 +56,24 @@ def test_soak(dtype):
             with np.errstate(all="ignore"):
                 a = ufuncs.floor_div_int(a, b) * b + (a & 3) - 1
         check_on_every_target(a, b)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "timedelta64"])
+def test_soak_of_floats_and_timedeltas(dtype):
+    """10^8 pairs of each."""
+    rng, n = np.random.default_rng(2026), 20_000
+    for _ in range(10**8 // n):
+        a, b = timedelta_pairs(n, rng) if dtype == "timedelta64" else float_pairs(dtype, n, rng)
+        with np.errstate(all="ignore"):
+            expected = np.divmod(a, b) * 2
+            for target in targets.supported[1:]:  # for floats, `scalar` is NumPy's own loop
+                targets.select(target)
+                ours = (
+                    ufuncs.floor_div_int(a, b),
+                    ufuncs.remainder_int(a, b),
+                    *ufuncs.divmod_int(a, b),
+                )
+                assert all(map(same_bits, ours, expected)), target
 
 
 @pytest.mark.parametrize("threads", [1, 2])

@@ -47,7 +47,7 @@ def multiples(divisor, dtype):
     """The multiples of `divisor` nearest to each limit of exactness, and their neighbours."""
     limits = np.iinfo(dtype)
     bounds = {limits.min, limits.max, limits.max // 2, 2 * divisor}
-    bounds |= {sign * 2**k for k in (24, 31, 32, 48, 51, 52, 53) for sign in (1, -1)}
+    bounds |= {sign * 2**k for k in (23, 24, 31, 32, 48, 51, 52, 53) for sign in (1, -1)}
     nearest = {bound // divisor * divisor for bound in bounds} if divisor else {0}
     values = {m + step + near for m in nearest for step in (0, divisor) for near in (-1, 0, 1)}
     return _those_that_fit(sorted(values), dtype)

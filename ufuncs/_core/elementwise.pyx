@@ -8,9 +8,14 @@ from libc.stdint cimport uintptr_t
 
 from ufuncs._core.kernels cimport *
 from ufuncs._core.loops cimport loop_for
+from ufuncs._core.targets cimport kernels
 from ufuncs._core.ufunc_api cimport *
 
+from operator import methodcaller
+
 import numpy as np
+
+from ufuncs._core.loops import hand_few_elements_to_numpy
 
 cnp.import_array()
 cnp.import_ufunc()
@@ -54,15 +59,28 @@ def make_ufunc(int op, str name, str doc, twin):
     cdef const uf_operation *operation = &uf_operations[op]
     cdef dict table = {} if twin is None else table_of(<UFunc *>twin)
     cdef uintptr_t ours
-    for dtype in map(np.dtype, "?bBhHiIlLqQfd"):
-        ours = <uintptr_t>loop_for(op, kernel_type(dtype))
+    cdef int type
+    for dtype in map(np.dtype, "?bBhHiIlLqQfdm"):
+        type = kernel_type(dtype)
+        ours = <uintptr_t>loop_for(op, type)
+        if not ours:
+            continue
+        # Only NumPy's table says that timedeltas give an integer quotient.
         types = bytes([dtype.num] * (operation.nin + operation.nout))
-        if ours and types in table:
-            replacements.append((twin, types, table[types][0], ours))
-        elif ours and twin is not None:
+        types = next(filter(methodcaller("startswith", types[: operation.nin]), table), types)
+        if types in table:
+            theirs, data = table[types]
+            kernels.twins[op][type] = uf_twin(
+                <uf_numpy_loop><uintptr_t>theirs, <void *><uintptr_t>data
+            )
+            replacements.append((twin, types, theirs, ours))
+        elif dtype.kind in "fm":
+            continue  # our loops for these lean on NumPy's
+        elif twin is not None:
             irreplaceable.append(f"np.{twin.__name__} for {dtype}")
-        if ours:
-            table[types] = ours, 0
+        table[types] = ours, 0
+
+    hand_few_elements_to_numpy()
 
     cdef Owner owner = Owner()
     owner.twin, owner.name, owner.doc = twin, name.encode(), doc.encode()

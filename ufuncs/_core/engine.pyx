@@ -8,12 +8,6 @@ from ufuncs._core.pool cimport run_split, threads_for
 from ufuncs._core.targets cimport kernels
 from ufuncs._core.ufunc_api cimport UFunc, find_loop
 
-cdef extern from "<fenv.h>" nogil:
-    ctypedef struct fenv_t:
-        pass
-    int fegetenv(fenv_t *environment)
-    int fesetenv(const fenv_t *environment)
-
 cdef enum:
     FEWEST_FOR_VECTORS = 5  # elements
 
@@ -44,13 +38,10 @@ cdef struct Split:
     const uf_call *call
     ptrdiff_t start, share
     char *memory
-    fenv_t environment
 
 
 cdef unsigned run_part(void *context, ptrdiff_t start, ptrdiff_t stop, int thread) noexcept nogil:
     cdef Split *split = <Split *>context
-    if thread:
-        fesetenv(&split.environment)  # the caller's rounding mode
     return split.machine.run(
         split.call, split.start + start, split.start + stop, split.memory + thread * split.share
     )
@@ -63,7 +54,7 @@ def has_loop(ufunc, bytes types):
 
 cdef int load_stage(uf_stage *stage, source) except -1:
     cdef UFunc *ufunc
-    cdef int i
+    cdef int i, op, type
     stage.kind, stage.muted = STAGES[source.kind], source.muted
     stage.nin, stage.nout = len(source.inputs), len(source.outputs)
     if stage.nin + stage.nout > UF_CALL_OPERANDS:
@@ -73,7 +64,10 @@ cdef int load_stage(uf_stage *stage, source) except -1:
     if stage.kind == UF_RUN_STEPS:
         stage.first_step, stage.lane_bytes = source.detail
     elif stage.kind == UF_RUN_LOOP:
-        stage.loop = kernels.loops[<int>source.detail[0]][<int>source.detail[1]]
+        op, type = source.detail
+        stage.loop = kernels.loops[op][type]
+        if uf_types[type].kind == b"f" and kernels.twins[op][type].function == NULL:
+            raise TypeError(f"NumPy offers no inner loop of {uf_operations[op].name.decode()}")
     elif stage.kind == UF_RUN_LOOKUP:
         stage.table, = source.detail
     else:
@@ -202,8 +196,6 @@ cdef class Code:
             if scratch.memory == NULL:
                 raise MemoryError
         split.memory = scratch.memory
-        if threads > 1:
-            fegetenv(&split.environment)
         errors = <int>run_split(run_part, &split, stop - start, threads)
         if self.may_raise:
             with gil:

@@ -26,7 +26,9 @@ cdef extern from "ufuncs/loop/program.h" nogil:
 
     ctypedef void (*uf_step_function)() noexcept
     ctypedef unsigned (*uf_loop)(char **args, ptrdiff_t n, const ptrdiff_t *steps) noexcept
-    ctypedef void (*uf_numpy_loop)() noexcept
+    ctypedef void (*uf_numpy_loop)(
+        char **args, const ptrdiff_t *n, const ptrdiff_t *steps, void *data
+    ) noexcept nogil
 
     ctypedef struct uf_step:
         uf_step_function function
@@ -122,7 +124,12 @@ cdef extern from "ufuncs/kernels.h" nogil:
 
     ctypedef void (*uf_box_kernel)(const uf_box *box) noexcept
 
+    ctypedef struct uf_twin:
+        uf_numpy_loop function
+        void *data
+
     ctypedef struct uf_kernels:
+        uf_twin **twins
         uf_loop **loops
         uf_box_kernel copy, swap, mirror
         const uf_machine **machines
@@ -130,7 +137,7 @@ cdef extern from "ufuncs/kernels.h" nogil:
 
 cdef extern from "ufuncs/loop/overlap.h" nogil:
     ctypedef enum uf_order:
-        UF_INDEPENDENT, UF_REDUCTION, UF_SEQUENTIAL
+        UF_INDEPENDENT, UF_FORWARDS, UF_REDUCTION, UF_SEQUENTIAL
 
     uf_order uf_classify(
         char **args, ptrdiff_t n, const ptrdiff_t *steps, int nin, int nout, const ptrdiff_t *sizes

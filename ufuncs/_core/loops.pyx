@@ -13,9 +13,20 @@ cdef extern from *:
     """
     static void uf_run(char **, npy_intp const *, npy_intp const *, int, int);
 
+    /* A call of fewer elements goes straight to NumPy's loop. */
+    static struct { npy_intp fewest; uf_twin twin; } uf_handovers[UF_OP_COUNT][UF_TYPE_COUNT];
+
+    /* NumPy is slow with one bool against many, however few those are. */
+    #define UF_HANDS_OVER(op, type) \
+        (n[0] < uf_handovers[op][type].fewest && \
+         (type != UF_boolean || n[0] < 32 || (steps[1] && (steps[0] || !steps[2]))))
+
     #define UF_DEFINE(type, c_type, kind, op) \
         static void op##_##type(char **args, npy_intp const *n, npy_intp const *steps, void *_) { \
-            uf_run(args, n, steps, op, UF_##type); \
+            const uf_twin *twin = &uf_handovers[op][UF_##type].twin; \
+            if (UF_HANDS_OVER(op, UF_##type)) \
+                twin->function(args, (const ptrdiff_t *)n, (const ptrdiff_t *)steps, twin->data); \
+            else uf_run(args, n, steps, op, UF_##type); \
         }
     #define UF_LIST(type, c_type, kind, op) \
         case op * UF_TYPE_COUNT + UF_##type: \
@@ -33,7 +44,15 @@ cdef extern from *:
     """
     legacy_loop uf_legacy_loop(int op, int type)
 
+    ctypedef struct Handover:
+        npy_intp fewest
+        uf_twin twin
+    Handover **uf_handovers
+
 cdef enum:
+    # Below these, NumPy's loop is as good as ours, and starts sooner.
+    FEWEST_ELEMENTS = 12
+    FEWEST_BYTES_IF_CHEAP = 4096
     NEVER_SPLIT_BELOW = 1024  # elements; spares such calls the question
     MOST_TOTALS = 64  # threads in one reduction; memory is saturated long before
 
@@ -91,6 +110,8 @@ cdef unsigned run_large(
     cdef ptrdiff_t size = uf_types[type].size, work = n * size
     if steps[2] == 0:
         work //= 4  # a reduction only reads
+    elif uf_types[type].kind == b"f":
+        work *= operation.cost  # a scalar divisor saves nothing
     elif steps[1] == 0 or (steps[0] == 0 and operation.facts & UF_COMMUTES):
         work -= work // 3  # with a scalar every kernel is cheap, and moves two arrays, not three
     else:
@@ -122,3 +143,16 @@ cdef void run "uf_run" (
 cdef legacy_loop loop_for(int op, int type) noexcept:
     """NULL where there is no kernel."""
     return uf_legacy_loop(op, type) if kernels.loops[op][type] != NULL else NULL
+
+
+def hand_few_elements_to_numpy(bint wanted=True):
+    """Call it once the twins are known. Tests turn it off, to reach our loops at every length."""
+    cdef int op, type
+    cdef npy_intp fewest
+    for op in range(UF_OP_COUNT):
+        for type in range(UF_TYPE_COUNT):
+            fewest = FEWEST_ELEMENTS
+            if uf_operations[op].cost == 1:
+                fewest = FEWEST_BYTES_IF_CHEAP // uf_types[type].size
+            uf_handovers[op][type].twin = kernels.twins[op][type]
+            uf_handovers[op][type].fewest = fewest if wanted and kernels.twins[op][type].function else 0

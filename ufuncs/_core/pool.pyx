@@ -14,6 +14,12 @@ cdef extern from "pythread.h" nogil:
     void PyThread_release_lock(lock_t lock)
     unsigned long PyThread_start_new_thread(void (*run)(void *) noexcept, void *argument)
 
+cdef extern from "<fenv.h>" nogil:
+    ctypedef struct fenv_t:
+        pass
+    int fegetenv(fenv_t *environment)
+    int fesetenv(const fenv_t *environment)
+
 cdef enum:
     THREAD_LIMIT = 1024
     PARTS_PER_THREAD = 8  # evens out late starts and unequal cores
@@ -37,6 +43,7 @@ cdef lock_t busy  # held by the one caller that has the pool; covers `started`
 cdef lock_t guard  # covers `job` and each worker's flags
 cdef lock_t done  # released to a waiting caller
 cdef Job job
+cdef fenv_t callers_environment  # its rounding mode holds for all parts
 cdef Worker workers[THREAD_LIMIT]
 cdef int started = 0
 cdef int thread_count = 1
@@ -74,6 +81,7 @@ cdef void serve(void *argument) noexcept nogil:
         acquire(guard)
         if worker.dismissed:
             break
+        fesetenv(&callers_environment)
         take_parts(<int>(worker - &workers[0]) + 1)
         if job.caller_waits and job.running == 0:
             job.caller_waits = False
@@ -122,6 +130,7 @@ cdef unsigned run_split(task_t task, void *context, ptrdiff_t n, int threads) no
         part = (part + PART_ALIGNMENT - 1) // PART_ALIGNMENT * PART_ALIGNMENT
 
     acquire(guard)
+    fegetenv(&callers_environment)
     job = Job(
         task=task, context=context, next=0, n=n, part=part, threads=threads,
         running=0, caller_waits=False, bits=0,

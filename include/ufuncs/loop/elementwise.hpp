@@ -1,6 +1,8 @@
 // Runs a binary operation over whatever layout NumPy hands to a loop. `Op` is a Looped.
 #pragma once
 
+#include "../ops/twin.hpp"
+#include "../targets.h"
 #include "gather.hpp"
 #include "looped.hpp"
 #include "overlap.h"
@@ -8,9 +10,8 @@
 
 namespace {
 
-// Right for any overlap, since each element is stored before the next is loaded.
 template <class Op>
-UF_NOINLINE unsigned run_sequential(char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
+UF_INLINE unsigned run_one_lane(char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
     using V = One<typename Op::U>;
     constexpr int last = 1 + Op::nout;
     typename Op::template Kernel<V> kernel;
@@ -31,6 +32,16 @@ UF_NOINLINE unsigned run_sequential(char *const *args, ptrdiff_t n, const ptrdif
     return kernel.errors;
 }
 
+// Right for any overlap, since each element is stored before the next is loaded.
+template <class Op>
+UF_NOINLINE unsigned run_sequential(char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
+    if constexpr (has_one_at_a_time<Op>) return Op::one_at_a_time(args, n, steps);
+    else return run_one_lane<Op>(args, n, steps);
+}
+
+// Sizes of one operand.
+constexpr ptrdiff_t cached_bytes = 8 << 20, streamed_bytes = 24 << 20, prefetch_distance = 2048;
+
 // A kernel may ask for several registers at a time.
 template <class Kernel, class = void> constexpr bool has_batches = false;
 template <class Kernel> constexpr bool has_batches<Kernel, std::void_t<decltype(Kernel::batch)>> =
@@ -38,7 +49,8 @@ template <class Kernel> constexpr bool has_batches<Kernel, std::void_t<decltype(
 
 // At least one register's worth, with no partial loads and no filler lanes: the first and last
 // registers overlap the aligned ones between. They are stored last, so that in place no result is
-// read back.
+// read back. No register is loaded after a result is stored over it, so inputs may lie ahead of
+// outputs too.
 template <class Op, bool fixed_b, class Kernel>
 UF_NOINLINE unsigned run_contiguous(Kernel kernel, const char *a, const char *b, char *first,
                                     char *second, ptrdiff_t n) {
@@ -52,7 +64,22 @@ UF_NOINLINE unsigned run_contiguous(Kernel kernel, const char *a, const char *b,
     };
     const Results<V> head = at(0), tail = at(last);
     ptrdiff_t i = width - ptrdiff_t(std::uintptr_t(first) % width) / size * size;
-    if constexpr (Op::is_cheap || (fixed_b && size <= 2)) {
+#ifdef UF_VECTORS
+    if constexpr (Op::is_cheap && Op::nout == 1) {
+        // Far beyond the cache the hardware's own prefetch falls behind. A streaming store spares
+        // reading the line that it replaces, unless that line is an input's.
+        const bool streams = last > streamed_bytes && first != a && first != b &&
+                             std::uintptr_t(first + i) % width == 0 && uf_streaming_pays();
+        for (; last > cached_bytes && i < last; i += width) {
+            prefetch(a + i, prefetch_distance);
+            if (!fixed_b) prefetch(b + i, prefetch_distance);
+            if (streams) at(i).first.stream(first + i);
+            else prefetch(first + i, prefetch_distance), at(i).first.store(first + i);
+        }
+        if (streams) end_streaming();
+    }
+#endif
+    if constexpr (Op::is_cheap || (fixed_b && size <= 4 && !is_float<U>)) {
         // For a cheap kernel, loads go ahead of stores: a load just after a store to the same place
         // in another 4 KB page stalls, and arrays of one size often lie that way.
         for (; i + 3 * width < last; i += 4 * width) {
@@ -103,14 +130,17 @@ UF_INLINE unsigned run_kernel(const Kernel &kernel, char *const *args, ptrdiff_t
     if (dense_output && steps[0] == size && (fixed_b || steps[1] == size))
         return run_contiguous<Op, fixed_b>(kernel, args[0], args[1], args[2], args[last], n);
     // Buffering element by element costs more than a cheap kernel does.
-    if (Op::is_cheap &&
-        !(dense_output && Gather<U>::is_fast(steps[0], n) && Gather<U>::is_fast(steps[1], n)))
-        return run_sequential<Op>(args, n, steps);
+    const auto is_fast = [n](ptrdiff_t step) {
+        return Gather<U>::is_fast(step, n) && (size < 8 || magnitude(step) <= size);
+    };
+    if (Op::is_cheap && !(dense_output && is_fast(steps[0]) && is_fast(steps[1]))) {
+        return uf_twins[Op::code][Op::type].function ? run_twin<Op::code, Op::type>(args, n, steps)
+                                                     : run_sequential<Op>(args, n, steps);
+    }
     return run_strided<Op, fixed_b>(kernel, args, n, steps);
 }
 
-template <class Op>
-unsigned run_independent(char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
+template <class Op> unsigned run_vectors(char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
     using U = typename Op::U;
     if (steps[1] == 0) {
         return Op::with_kernel_for(One<U>::load(args[1]).raw, [&](const auto &kernel) {
@@ -121,7 +151,7 @@ unsigned run_independent(char *const *args, ptrdiff_t n, const ptrdiff_t *steps)
         if (steps[0] == 0) {
             char *const swapped_args[] = {args[1], args[0], args[2]};
             const ptrdiff_t swapped_steps[] = {steps[1], 0, steps[2]};
-            return run_independent<Op>(swapped_args, n, swapped_steps);
+            return run_vectors<Op>(swapped_args, n, swapped_steps);
         }
     }
     return run_kernel<Op, false>(typename Op::template Kernel<typename Op::Register>{}, args, n,
@@ -133,7 +163,7 @@ UF_NOINLINE unsigned run_by_overlap(char *const *args, ptrdiff_t n, const ptrdif
     using U = typename Op::U;
     constexpr ptrdiff_t sizes[] = {sizeof(U), sizeof(U), sizeof(U), sizeof(U)};
     const uf_order order = uf_classify(args, n, steps, 2, Op::nout, sizes);
-    if (order == UF_INDEPENDENT) return run_independent<Op>(args, n, steps);
+    if (order == UF_INDEPENDENT || order == UF_FORWARDS) return run_vectors<Op>(args, n, steps);
     if constexpr (Op::reduces_in_any_order) {
         if (order == UF_REDUCTION && Gather<U>::is_fast(steps[1], n)) {
             reduce<Op>(args[2], args[1], n, steps[1]);
@@ -143,11 +173,26 @@ UF_NOINLINE unsigned run_by_overlap(char *const *args, ptrdiff_t n, const ptrdif
     return run_sequential<Op>(args, n, steps);
 }
 
+// On a Skylake-X they do, by a fifth and for all that the core runs meanwhile. A cheap operation
+// gains nothing from them in return.
+#ifdef UF_TARGET_avx512
+constexpr bool wide_registers_slow_the_clock = true;
+#else
+[[maybe_unused]] constexpr bool wide_registers_slow_the_clock = false;
+#endif
+
 template <class Op> unsigned loop(char *const *args, ptrdiff_t n, const ptrdiff_t *steps) {
     constexpr ptrdiff_t worth_setting_up = 12;
     constexpr ptrdiff_t lanes = sizeof(typename Op::Register) / sizeof(typename Op::U);
-    return n < worth_setting_up || n < lanes ? run_sequential<Op>(args, n, steps)
-                                             : run_by_overlap<Op>(args, n, steps);
+#ifdef UF_NARROWER_TABLE
+    constexpr const uf_kernels &narrower = UF_NARROWER_TABLE;
+    if constexpr (Op::is_cheap && wide_registers_slow_the_clock)
+        return narrower.loops[Op::code][Op::type](args, n, steps);
+    else if (n < lanes) return narrower.loops[Op::code][Op::type](args, n, steps);
+    else
+#endif
+        return n < worth_setting_up || n < lanes ? run_sequential<Op>(args, n, steps)
+                                                 : run_by_overlap<Op>(args, n, steps);
 }
 
 }  // namespace

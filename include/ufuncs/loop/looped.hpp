@@ -4,8 +4,9 @@
 //   Register               the vector type that suits it
 //   Kernel<V>              maps two registers to Results, and gathers bits in `errors`
 //   with_kernel_for        passes on the best kernel for one second operand
+//   one_at_a_time          optional: a loop for any overlap, in place of Kernel<One<U>>
 //
-// An operation either has the last three itself, as division does, or has only `apply`.
+// An operation either has these itself, as division does, or has only `apply`.
 #pragma once
 
 #include "../ops/operation.hpp"
@@ -36,7 +37,13 @@ template <uf_op code, uf_type type, class = void> struct Kernels {
 template <uf_op code, uf_type type>
 struct Kernels<code, type, std::void_t<typename Op<code, type>::Register>> : Op<code, type> {};
 
-template <uf_op code, uf_type type> struct Looped : Kernels<code, type> {
+template <class Op, class = void> constexpr bool has_one_at_a_time = false;
+template <class Op> constexpr bool has_one_at_a_time<Op, std::void_t<decltype(Op::one_at_a_time)>> =
+    true;
+
+template <uf_op op_code, uf_type op_type> struct Looped : Kernels<op_code, op_type> {
+    static constexpr uf_op code = op_code;
+    static constexpr uf_type type = op_type;
     static constexpr int nout = uf_operations[code].nout;
     static constexpr int identity = uf_operations[code].identity;
     static constexpr int saturated = UF_SATURATED(code, type);

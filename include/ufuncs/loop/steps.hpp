@@ -176,7 +176,7 @@ template <class Accumulator> class Steps {
         using L = Lane<type>;
         using Stored = typename TypeOf<stored>::Type;
         constexpr bool floats = is_float<L> && is_float<Stored>;
-        constexpr bool integers = !is_float<L> && !is_float<Stored> && stored != UF_boolean;
+        constexpr bool integers = !is_float<L> && !is_float<Stored> && stored < UF_boolean;
         if (key.op == UF_prefetch) return function<Prefetch<Bits<L>, Bits<Stored>>>();
         if constexpr (sizeof(Stored) == sizeof(L)) {
             using U = Bits<L>;

@@ -16,7 +16,7 @@ def divide_by_multiplying(program: Program) -> Program:
 
     def rule(node: Node) -> int:
         shares_quotient = next(has_quotient)
-        if node.op not in ("floor_divide", "remainder"):
+        if node.op not in ("floor_divide", "remainder") or node.type[0] == "f":
             return builder.add(node)
         x, by = node.args
         divisor = builder.value_of(by)

@@ -66,7 +66,9 @@ def converted(graph: Graph, x: Value, dtype: DType) -> int:
     return _unless(graph, is_nat, graph.by("multiply", count, factor))
 
 
-def apply(graph: Graph, name: str, nodes: list[int], kinds: str, shape: Shape) -> list[int] | None:
+def apply(
+    graph: Graph, name: str, nodes: list[int], kinds: str, shape: Shape, by_scalar: bool
+) -> list[int] | None:
     """The results of a ufunc on operands in one unit, or None to borrow NumPy's loop."""
     if name == "isnat":
         return [_parts(graph, nodes[0])[0]]
@@ -91,13 +93,18 @@ def apply(graph: Graph, name: str, nodes: list[int], kinds: str, shape: Shape) -
                 shape,
             )
         return [_unless(graph, is_nat, result)]
-    if name not in ("floor_divide", "remainder", "divmod") or (graph.value_of(nodes[1]) or 0) <= 0:
+    if name not in ("floor_divide", "remainder", "divmod"):
         return None
-    results = []
+    if by_scalar and (graph.value_of(nodes[1]) or 0) <= 0:
+        return None  # NumPy has rules of its own for one divisor of zero
+    # A zero divisor gives what NaT gives, but with its own flag.
+    zero, results = graph.constant("i8", 0), []
+    if not by_scalar:
+        b = graph.op("where", is_nat, graph.constant("i8", 1), b)
     if name != "remainder":
         graph.signal(is_nat, shape, INVALID)
-        zero = graph.constant("i8", 0)
         results.append(graph.op("where", is_nat, zero, graph.op("floor_divide", a, b)))
     if name != "floor_divide":
-        results.append(_unless(graph, is_nat, graph.op("remainder", a, b)))
+        is_void = graph.op("bitwise_or", is_nat, graph.op("equal", b, zero))
+        results.append(_unless(graph, is_void, graph.op("remainder", a, b)))
     return results

@@ -109,7 +109,9 @@ def call(graph: Graph, ufunc: np.ufunc, operands: Sequence[Any], dtype: Any = No
         args = [cast(graph, x, dtype) for x, dtype in zip(operands, inputs, strict=True)]
         kinds = "".join(dtype.kind for dtype in inputs)
         if set(kinds) & set("mM"):
-            nodes = times.apply(graph, name, args, kinds, shape.shape)
+            nodes = times.apply(
+                graph, name, args, kinds, shape.shape, not getattr(operands[-1], "ndim", 0)
+            )
         else:
             nodes = _by_own_kernels(graph, name, args, inputs[0])
         if nodes is None:

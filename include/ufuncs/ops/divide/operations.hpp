@@ -4,8 +4,10 @@
 #include "by_array_8_16.hpp"
 #include "by_array_32.hpp"
 #include "by_array_64.hpp"
+#include "by_range.hpp"
 #include "by_scalar.hpp"
 #include "by_scalar_64.hpp"
+#include "floats.hpp"
 
 namespace {
 
@@ -31,7 +33,10 @@ template <class Rules, class V> struct ByArray {
 };
 
 #ifdef UF_VECTORS
-template <class Rules> struct ByArray<Rules, Pair64> : ByArray64<Rules> {};
+template <class Rules> struct ByArray<Rules, Pair<V32>>
+    : ByRange<Rules, WaysOf32<Rules::is_signed>> {};
+template <class Rules> struct ByArray<Rules, Pair64> : ByRange<Rules, WaysOf64<Rules::is_signed>> {
+};
 #endif
 
 template <uf_op code, class T> struct Division {
@@ -70,6 +75,55 @@ template <uf_op code, class T> struct Division {
         return run(FixedKernel{FixedDivisor<U, Register, is_signed>(prepare<T>(divisor))});
     }
 };
+
+// As int64, with NumPy's rules for NaT: the quotient is 0 with an "invalid" flag, and the remainder
+// is NaT. A zero divisor gives the same values. MIN / -1 cannot arise, since MIN is NaT.
+template <uf_op code> struct TimeDivision {
+    using Counts = Division<code, std::int64_t>;
+    using U = u64;
+    using Register = typename Counts::Register;
+    static constexpr u64 nat = sign_bit<u64>;
+    static constexpr uf_loop one_at_a_time = run_twin<code, UF_timedelta>;
+
+    template <class V, class Inner, bool is_fixed> struct WithNaT {
+        Inner divide;
+        unsigned errors = 0;
+
+        UF_INLINE Results<V> operator()(V a, V b) {
+            const V nats = V::splat(nat), zero = V::splat(u64(0));
+            const V is_nat = is_fixed ? equal(a, nats) : equal(a, nats) | equal(b, nats);
+            const V is_void = is_fixed ? is_nat : is_nat | equal(b, zero);
+            if (!UF_UNLIKELY(any(is_void))) return divide(a, b);
+            if (code != UF_remainder && any(is_nat)) errors |= UF_INVALID;
+            if (any(and_not(is_void, is_nat))) errors |= UF_DIVIDED_BY_ZERO;
+            if (!is_fixed) b = and_not(b, is_void) - is_void;
+            Results<V> results = divide(and_not(a, is_void), b);  // 0 and 0 where it is void
+            V &remainder = code == UF_remainder ? results.first : results.second;
+            remainder = remainder | (nats & is_void);
+            return results;
+        }
+    };
+
+    template <class V> using Kernel = WithNaT<V, typename Counts::template Kernel<V>, false>;
+
+    template <class Run> static unsigned with_kernel_for(U divisor, Run run) {
+        if (divisor == 0 || divisor == nat) {
+            const unsigned errors = run(Kernel<Register>{});
+            // For one divisor of zero, NumPy's `//` does not look for NaT.
+            return code == UF_floor_divide && divisor == 0 ? unsigned(UF_DIVIDED_BY_ZERO) : errors;
+        }
+        return Counts::with_kernel_for(divisor, [&](auto kernel) {
+            return run(WithNaT<Register, decltype(kernel), true>{kernel});
+        });
+    }
+};
+
+template <uf_op code, class T, class = void> struct DivisionOf : Division<code, T> {};
+template <uf_op code> struct DivisionOf<code, uf_timedelta> : TimeDivision<code> {};
+#ifdef UF_VECTORS
+template <uf_op code, class T> struct DivisionOf<code, T, std::enable_if_t<is_float<T>>>
+    : FloatDivision<code, T> {};
+#endif
 
 // A step of the interpreter: division by a prepared constant that is not 0, 1 or -1.
 struct TakesDivisor {};
@@ -114,10 +168,10 @@ template <class Kernel> constexpr bool takes_divisor = std::is_base_of_v<TakesDi
 namespace op {
 template <class T> struct quotient_by : ByConstant<UF_floor_divide, T> {};
 template <class T> struct remainder_by : ByConstant<UF_remainder, T> {};
-template <class T> struct floor_divide : Division<UF_floor_divide, T> {};
-template <class T> struct remainder : Division<UF_remainder, T> {};
-template <class T> struct divmod : Division<UF_divmod, T> {};
-template <class T> struct ceil_divide : Division<UF_ceil_divide, T> {};
+template <class T> struct floor_divide : DivisionOf<UF_floor_divide, T> {};
+template <class T> struct remainder : DivisionOf<UF_remainder, T> {};
+template <class T> struct divmod : DivisionOf<UF_divmod, T> {};
+template <class T> struct ceil_divide : DivisionOf<UF_ceil_divide, T> {};
 }  // namespace op
 
 }  // namespace

@@ -1,7 +1,7 @@
 // What every method of division shares: NumPy's rules at the edges, and the handling of signs.
 //
 // Vectors have no integer divide, so several methods divide in floating point. With p bits of
-// precision that is exact for |a| < 2^(p-1), in any rounding mode: a whole quotient is
+// precision that is exact for |a| <= 2^(p-1), in any rounding mode: a whole quotient is
 // representable, and any other is at least 1/|b| from a whole number, while rounding moves it less
 // than |a/b| * 2^(1-p). No value is subnormal, so flush-to-zero changes nothing either.
 #pragma once
@@ -36,6 +36,34 @@ template <class V> struct SignFold {
     UF_INLINE V dividend(V a) const { return negate(a) ^ quotient_sign(a); }
 };
 
+// The start and the end of a long division of magnitudes.
+template <bool is_signed, class V> struct Magnitudes {
+    V rest, divisor, negative_divisor, negative_quotient;
+
+    UF_INLINE void start(V a, V b) {
+        if constexpr (is_signed) {
+            const SignFold<V> fold(b);
+            negative_divisor = fold.negative, negative_quotient = fold.quotient_sign(a);
+            a = fold.dividend(a), b = abs_signed(b);
+        }
+        rest = a, divisor = b;
+    }
+
+    // `taken` divisors have left `rest`, and `guess` is its quotient or 1 less.
+    UF_INLINE Divided<V> finish(V taken, V guess) const {
+        const V left = rest - guess * divisor, was_exact = less_unsigned(left, divisor);
+        const V q = taken + guess + V::splat(1u) + was_exact,
+                r = left - and_not(divisor, was_exact);
+        if constexpr (is_signed) {
+            // If ~x = q * d + r, then x = ~q * d + (~r + d).
+            const V unfolded = (r ^ negative_quotient) + (divisor & negative_quotient);
+            return {q ^ negative_quotient, (unfolded ^ negative_divisor) - negative_divisor};
+        } else {
+            return {q, r};
+        }
+    }
+};
+
 template <uf_op code, class T> struct Rules {
     using U = Bits<T>;
     static constexpr int nout = uf_operations[code].nout;
@@ -53,13 +81,15 @@ template <uf_op code, class T> struct Rules {
 
     // x / 0 becomes 0 / 1 and MIN / -1 becomes MIN / 1, which give NumPy's results.
     template <class V> static UF_INLINE void defuse(V &a, V &b, unsigned &errors) {
-        const V zero = equal(b, V::splat(U(0))), lowest = equal(a, V::splat(sign_bit<U>));
-        const V overflow = is_signed ? lowest & equal(b, V::splat(all_ones<U>)) : V::splat(U(0));
+        const V lowest = a ^ V::splat(sign_bit<U>);  // zero for MIN
         bool suspect;  // by the cheapest test that is seldom true in vain
         if constexpr (sizeof(V) == sizeof(U)) suspect = U(b.raw + is_signed) <= U(is_signed);
-        else if constexpr (bits<U> >= 32 && is_signed) suspect = any(zero | lowest);
-        else suspect = any(zero | overflow);
+        else if constexpr (!is_signed) suspect = any_zero(b);
+        else if constexpr (bits<U> == 64) suspect = any_zero(b) | any_zero(lowest);
+        else suspect = any_zero(min_unsigned(b, lowest | flipped(b)));
         if (UF_UNLIKELY(suspect)) {
+            const V none = V::splat(U(0)), zero = equal(b, none);
+            const V overflow = is_signed ? equal(lowest | flipped(b), none) : none;
             if (any(zero)) errors |= UF_DIVIDED_BY_ZERO;
             if (reports_overflow && any(overflow)) errors |= UF_OVERFLOWED;
             a = and_not(a, zero);
