@@ -163,6 +163,25 @@ def awkward(report: Report) -> str:
     return grid(report, columns, lambda row: cell(row, "numpy"), "call")
 
 
+def floats(report: Report) -> str:
+    columns = {title.rsplit(", ", 1)[1]: title for title in report.titles("floats")}
+    return grid(report, columns, lambda row: cell(row, "numpy"), "call")
+
+
+def sweep(report: Report) -> str:
+    """A cell spans the rows of one kind of call, whatever their dtypes and lengths."""
+    titles = report.titles("patched sweep")
+    kinds: dict[str, list[list[float]]] = {}
+    for column, title in enumerate(titles):
+        for name, row in report.group(title).items():
+            cells = kinds.setdefault(name.partition(";")[0], [[] for _ in titles])
+            cells[column].append(row.ratio("numpy"))
+    heading = ["call", *(label(title.split(", ", 1)[1]) for title in titles)]
+    return table(
+        heading, ([label(kind), *(span(c, judged) for c in cells)] for kind, cells in kinds.items())
+    )
+
+
 def importing(report: Report) -> str:
     row = report.group("starting Python").get("import ufuncs")
     if row is None:
@@ -226,12 +245,16 @@ def regions(report: Report, avx2: Report | None) -> dict[str, str]:
         "expression": expression(report),
         "folds": plain(report, "composed reduce and accumulate, 65,536 int64"),
         "division": division(report),
+        "beside-addition": plain(report, "a // b beside an addition"),
+        "floats": floats(report),
+        "timedeltas": plain(report, "timedeltas, 65,536 elements"),
         "large": plain(report, "16M elements"),
         "and": plain(report, "a & b, 65,536 elements"),
         "and-images": plain(report, "a & b, images"),
         "flips": flips(report),
         "awkward": awkward(report),
         "patched": plain(report, "patched operators, 1M int64, new array"),
+        "sweep": sweep(report),
         "threads": plain(report, "two threads against one"),
         "job-threads": plain(report, "a job on two threads, 1M elements"),
     }
