@@ -31,7 +31,7 @@ def assert_exact(a, b, expected):
 
 
 def by_magnitude(values):
-    """Wide kernels choose a method by a register's largest value, so fill some to each limit."""
+    """Kernels choose a method by a register's largest value, so fill some to each limit."""
     for power in {4: (23, 24), 8: (31, 32, 48, 49, 51, 52)}.get(values.itemsize, ()):
         yield (values >= 0) & (values < 2**power)
         yield (values >= -(2**power)) & (values < 2**power)

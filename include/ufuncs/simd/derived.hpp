@@ -55,14 +55,14 @@ template <class U> UF_INLINE Vec<U> shift_right_signed(Vec<U> a, int n) {
 // The even lanes, then the odd, in lanes of twice the width. The neighbour whose bits would move in
 // is cleared first, so a count of the width or more leaves zero.
 template <class U> UF_INLINE Vec<U> shift_left_each(Vec<U> a, Vec<U> counts) {
-    using Wide = TwiceBits<U>;
-    const Vec<Wide> x = as<Wide>(a), n = as<Wide>(counts), low = Vec<Wide>::splat(all_ones<U>);
+    using Twice = TwiceBits<U>;
+    const Vec<Twice> x = as<Twice>(a), n = as<Twice>(counts), low = Vec<Twice>::splat(all_ones<U>);
     return as<U>(
         join_halves(shift_left_each(x, n & low), shift_left_each(and_not(x, low), n >> bits<U>)));
 }
 template <class U> UF_INLINE Vec<U> shift_right_each(Vec<U> a, Vec<U> counts) {
-    using Wide = TwiceBits<U>;
-    const Vec<Wide> x = as<Wide>(a), n = as<Wide>(counts), low = Vec<Wide>::splat(all_ones<U>);
+    using Twice = TwiceBits<U>;
+    const Vec<Twice> x = as<Twice>(a), n = as<Twice>(counts), low = Vec<Twice>::splat(all_ones<U>);
     return as<U>(
         join_halves(shift_right_each(x & low, n & low), shift_right_each(x, n >> bits<U>)));
 }
