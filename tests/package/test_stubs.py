@@ -11,4 +11,6 @@ def test_stubs_match_the_compiled_modules(python, tmp_path):
     core = Path(ufuncs.__path__[0], "_core")
     modules = [f"ufuncs._core.{module.name}" for module in pkgutil.iter_modules([core])]
     (tmp_path / "allowed").write_text(r".*\.__(pyx_capi|pyx_vtable|test)__")  # Cython's own
-    python("-m", "mypy.stubtest", "--allowlist=allowed", *modules, MYPYPATH=str(core.parents[1]))
+    config = Path(__file__).parents[2] / "pyproject.toml"
+    options = ["--allowlist=allowed", f"--mypy-config-file={config}"]
+    python("-m", "mypy.stubtest", *options, *modules, MYPYPATH=str(core.parents[1]))

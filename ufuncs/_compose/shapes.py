@@ -13,14 +13,16 @@ _NO_BYTES = np.dtype([])
 
 
 def broadcast(shapes: Sequence[Lengths]) -> Lengths:
-    """By NumPy's iterator, which unlike ``np.broadcast_shapes`` takes all 64 axes."""
-    if len(set(shapes)) <= 1:
-        return shapes[0] if shapes else ()
-    arrays = [np.empty(shape, _NO_BYTES) for shape in set(shapes)]
-    iterator = np.nditer(
-        [*arrays, None], ["zerosize_ok"], op_dtypes=[_NO_BYTES] * (len(arrays) + 1)
-    )
-    return iterator.operands[-1].shape
+    """``np.broadcast_shapes``, without its limits of 32 axes and of a size that memory may hold."""
+    result = [1] * max(map(len, shapes), default=0)
+    for shape in shapes:
+        for axis, length in enumerate(shape, -len(shape)):
+            if result[axis] == 1:
+                result[axis] = length
+            elif length not in (1, result[axis]):
+                listed = " ".join(map(str, shapes))
+                raise ValueError(f"operands could not be broadcast together with shapes {listed}")
+    return tuple(result)
 
 
 def as_index(key: Key) -> tuple[int | slice | None, ...]:
