@@ -96,6 +96,15 @@ template <class T> void check_stream(size_t turn) {
     require(std::memcmp(from, to, vector_bytes) == 0, "stream");
 }
 
+void check_store_first(size_t turn) {
+    for (ptrdiff_t bytes = 1; bytes < vector_bytes; bytes++) {
+        const char *from = random_bytes(memory[0], vector_bytes, turn);
+        char *to = random_bytes(memory[1], bytes, turn);
+        store_first(V8::load(from), to, bytes);
+        require(std::memcmp(from, to, size_t(bytes)) == 0, "store_first");
+    }
+}
+
 template <class U> void check_any_zero(size_t turn) {
     U lanes[vector_bytes / sizeof(U)];
     for (U &lane : lanes) lane = U(U(1) << rng() % bits<U>);
@@ -125,12 +134,43 @@ void check_permutation(size_t turn) {
 #endif
 }
 
+template <class U> void check_segments(size_t turn) {
+    constexpr int count = vector_bytes / segment, size = sizeof(U);
+    const ptrdiff_t step = turn % 3 ? 21 : -16, bytes = (count - 1) * magnitude(step) + segment;
+    const ptrdiff_t first = step < 0 ? bytes - segment : 0;
+    const char *from = random_bytes(memory[0], bytes, turn) + first;
+    char *to = random_bytes(memory[1], bytes, turn) + first;
+    const auto byte = [step](const char *data, int i, int within) {
+        return data[i / segment * step + within];
+    };
+    char index[vector_bytes], shuffled[vector_bytes], zipped[2][vector_bytes];
+    for (char &i : index) i = char(rng() % segment);
+    const V8 loaded = load_segments(from, step);
+    store_segments(loaded, to, step);
+    shuffle_segments(loaded, V8::load(index)).store(shuffled);
+    Vec<U> a = as<U>(loaded), b = Vec<U>::load(index);
+    zip_segments(a, b);
+    a.store(zipped[0]), b.store(zipped[1]);
+    for (int i = 0; i < vector_bytes; i++) {
+        const int within = i % segment, lane = within / size;
+        require(byte(to, i, within) == byte(from, i, within), "store_segments");
+        require(shuffled[i] == byte(from, i, index[i]), "load_segments, shuffle_segments");
+        for (int half = 0; half < 2; half++) {
+            const int source = half * segment / 2 + lane / 2 * size + i % size;
+            const char expected = lane % 2 ? index[i - within + source] : byte(from, i, source);
+            require(zipped[half][i] == expected, "zip_segments");
+        }
+    }
+}
+
 template <class... U> void check_moves() {
     for (size_t turn = 0; turn < 12; turn++) {
         ((check_channels<U, 2>(turn), check_channels<U, 3>(turn), check_channels<U, 4>(turn)), ...);
         (check_any_zero<U>(turn), ...);
+        (check_segments<U>(turn), ...);
         (check_stream<U>(turn), ..., check_stream<double>(turn));
         check_permutation(turn);
+        check_store_first(turn);
     }
 }
 

@@ -10,6 +10,18 @@ using Doubles = Vec<double>;
 UF_INLINE Doubles from_bits(V64 a) { return as<double>(a); }
 UF_INLINE V64 to_bits(Doubles a) { return as<u64>(a); }
 
+// Two moves that may overlap, of the largest size that fits.
+template <int move> UF_INLINE void copy_few(char *to, const char *from, ptrdiff_t bytes) {
+    if constexpr (move > 1) {
+        if (bytes < move) return copy_few<move / 2>(to, from, bytes);
+    }
+    std::memcpy(to, from, move);
+    std::memcpy(to + bytes - move, from + bytes - move, move);
+}
+template <class U> UF_INLINE void store_first(Vec<U> a, char *to, ptrdiff_t bytes) {
+    copy_few<vector_bytes / 2>(to, (const char *)&a, bytes);
+}
+
 template <class U> UF_INLINE bool any_zero(Vec<U> a) { return any(equal(a, Vec<U>::splat(0))); }
 
 template <class U> UF_INLINE Vec<U> less_unsigned(Vec<U> a, Vec<U> b) {

@@ -12,6 +12,7 @@
 #define UF_INLINE_LAMBDA
 #define UF_KEEP_LOOP
 #define UF_UNROLL
+#define UF_UNROLL_ALL
 #define UF_UNLIKELY(condition) (condition)
 #define UF_MAY_BE_CONSTANT(value) true
 #define UF_HIDE_VALUE(variable)
@@ -21,6 +22,7 @@
 #define UF_INLINE_LAMBDA __attribute__((always_inline))
 #define UF_KEEP_LOOP _Pragma("GCC unroll 1")
 #define UF_UNROLL _Pragma("GCC unroll 4")
+#define UF_UNROLL_ALL _Pragma("GCC unroll 16")
 #define UF_UNLIKELY(condition) __builtin_expect(condition, false)
 #define UF_MAY_BE_CONSTANT(value) __builtin_constant_p(value)
 #define UF_HIDE_VALUE(variable) __asm__("" : "+r"(variable))
@@ -53,6 +55,9 @@ template <class T> constexpr Bits<T> sign_bit = Bits<T>(u64(1) << (bits<T> - 1))
 constexpr u64 bits_of_2_52 = 0x4330000000000000;
 // An "int52" is a signed value of at most this magnitude: every target converts it cheaply.
 constexpr u64 int52_limit = u64(1) << 51;
+
+// Every target shuffles cheaply within each "segment" of this many bytes of a register.
+constexpr int segment = 16;
 
 template <class T> constexpr T smaller(T a, T b) { return a < b ? a : b; }
 template <class T> constexpr T magnitude(T x) { return x < 0 ? -x : x; }

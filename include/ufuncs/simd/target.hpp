@@ -40,6 +40,13 @@
 
 namespace {
 
+// Streaming stores gain on an Ice Lake and a Zen 5, and not on a Skylake-X or a Zen 3.
+#ifdef UF_TARGET_avx512vbmi
+constexpr bool streaming_pays = true;
+#else
+constexpr bool streaming_pays = false;
+#endif
+
 #ifdef UF_VECTORS
 template <class T> using Lanes = Vec<T>;
 template <class T> using PairedLanes = Pair<Vec<T>>;

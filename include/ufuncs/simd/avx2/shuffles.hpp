@@ -26,13 +26,33 @@ public:
     }
 };
 
+// An insert from memory needs no shuffle unit.
+UF_INLINE V8 load_segments(const char *from, ptrdiff_t step) {
+    const __m256i low = _mm256_castsi128_si256(_mm_loadu_si128((const __m128i *)from));
+    return {_mm256_inserti128_si256(low, _mm_loadu_si128((const __m128i *)(from + step)), 1)};
+}
+UF_INLINE void store_segments(V8 a, char *to, ptrdiff_t step) {
+    _mm_storeu_si128((__m128i *)to, _mm256_castsi256_si128(a.raw));
+    _mm_storeu_si128((__m128i *)(to + step), _mm256_extracti128_si256(a.raw, 1));
+}
+UF_INLINE V8 shuffle_segments(V8 a, V8 index) { return {_mm256_shuffle_epi8(a.raw, index.raw)}; }
+
+template <class U> UF_INLINE void zip_segments(Vec<U> &a, Vec<U> &b) {
+    const __m256i x = a.raw, y = b.raw;
+    if constexpr (bits<U> == 8) a = {_mm256_unpacklo_epi8(x, y)}, b = {_mm256_unpackhi_epi8(x, y)};
+    else if constexpr (bits<U> == 16)
+        a = {_mm256_unpacklo_epi16(x, y)}, b = {_mm256_unpackhi_epi16(x, y)};
+    else if constexpr (bits<U> == 32)
+        a = {_mm256_unpacklo_epi32(x, y)}, b = {_mm256_unpackhi_epi32(x, y)};
+    else a = {_mm256_unpacklo_epi64(x, y)}, b = {_mm256_unpackhi_epi64(x, y)};
+}
+
 // What the x86 folder builds on. README.md describes each.
 namespace x86 {
 
-template <class U> constexpr int span = block;
+template <class U> constexpr int span = segment;
 constexpr int narrowest_zip = 8;
 
-UF_INLINE V8 shuffle_bytes(V8 a, V8 index) { return {_mm256_shuffle_epi8(a.raw, index.raw)}; }
 UF_INLINE V32 permute(V32 a, V32 index) { return {_mm256_permutevar8x32_epi32(a.raw, index.raw)}; }
 
 template <class U> UF_INLINE Vec<U> sum_bytes(V8 a) {
@@ -59,15 +79,7 @@ template <class Where, class U> UF_INLINE Vec<U> blend(Vec<U> yes, Vec<U> no) {
     }
 }
 
-template <class U> UF_INLINE void zip(Vec<U> &a, Vec<U> &b) {
-    const __m256i x = a.raw, y = b.raw;
-    if constexpr (bits<U> == 8) a = {_mm256_unpacklo_epi8(x, y)}, b = {_mm256_unpackhi_epi8(x, y)};
-    else if constexpr (bits<U> == 16)
-        a = {_mm256_unpacklo_epi16(x, y)}, b = {_mm256_unpackhi_epi16(x, y)};
-    else if constexpr (bits<U> == 32)
-        a = {_mm256_unpacklo_epi32(x, y)}, b = {_mm256_unpackhi_epi32(x, y)};
-    else a = {_mm256_unpacklo_epi64(x, y)}, b = {_mm256_unpackhi_epi64(x, y)};
-}
+template <class U> UF_INLINE void zip(Vec<U> &a, Vec<U> &b) { zip_segments(a, b); }
 UF_INLINE void unzip(V32 &a, V32 &b) {
     const __m256 x = ps(as<float>(a)), y = ps(as<float>(b));
     a = as<u32>(from_ps(_mm256_shuffle_ps(x, y, _MM_SHUFFLE(2, 0, 2, 0))));
@@ -75,23 +87,18 @@ UF_INLINE void unzip(V32 &a, V32 &b) {
 }
 UF_INLINE void unzip(V64 &a, V64 &b) { zip(a, b); }  // the same, with two lanes a span
 
-// An insert from memory needs no shuffle unit.
 template <class U, int k> UF_INLINE void load_spans(const char *from, Vec<U> (&dealt)[k]) {
-    const __m128i *blocks = (const __m128i *)from;
     UF_UNROLL
-    for (int r = 0; r < k; r++) {
-        const __m256i low = _mm256_castsi128_si256(_mm_loadu_si128(blocks + r));
-        dealt[r] = {_mm256_inserti128_si256(low, _mm_loadu_si128(blocks + k + r), 1)};
-    }
+    for (int r = 0; r < k; r++) dealt[r] = as<U>(load_segments(from + r * segment, k * segment));
 }
 // Whole registers are stored, so that a load that soon follows need not wait for two halves.
 template <int r = 0, class U, int k>
 UF_INLINE void store_spans(const Vec<U> (&dealt)[k], char *to) {
     constexpr int first = 2 * r, second = first + 1, halves = first / k | (2 + second / k) << 4;
     const __m256i x = dealt[first % k].raw, y = dealt[second % k].raw;
-    const V8 blocks = {halves == 0x30 ? _mm256_blend_epi32(x, y, 0xF0)
-                                      : _mm256_permute2x128_si256(x, y, halves)};
-    blocks.store(to + r * vector_bytes);
+    const V8 segments = {halves == 0x30 ? _mm256_blend_epi32(x, y, 0xF0)
+                                        : _mm256_permute2x128_si256(x, y, halves)};
+    segments.store(to + r * vector_bytes);
     if constexpr (r + 1 < k) store_spans<r + 1>(dealt, to);
 }
 
@@ -100,7 +107,7 @@ UF_INLINE void store_spans(const Vec<U> (&dealt)[k], char *to) {
 // A byte is shifted by multiplying it by a power of two from a table, whose entry 8 is zero.
 UF_INLINE V8 power_for(V8 counts, u64 table) {
     const V8 powers = {_mm256_setr_epi64x(std::int64_t(table), 0, std::int64_t(table), 0)};
-    return x86::shuffle_bytes(powers, min_unsigned(counts, V8::splat(8)));
+    return shuffle_segments(powers, min_unsigned(counts, V8::splat(8)));
 }
 UF_INLINE V8 shift_left_each(V8 a, V8 counts) { return a * power_for(counts, 0x8040201008040201); }
 // x >> n = x * 2^(7 - n) >> 7, and the product fits 16 bits.

@@ -51,13 +51,44 @@ public:
 
 #endif
 
+UF_INLINE void store_first(V8 a, char *to, ptrdiff_t bytes) {
+    _mm512_mask_storeu_epi8(to, (u64(1) << bytes) - 1, a.raw);
+}
+
+// An insert from memory needs no shuffle unit.
+UF_INLINE V8 load_segments(const char *from, ptrdiff_t step) {
+    const auto at = [=](int i) { return _mm_loadu_si128((const __m128i *)(from + i * step)); };
+    const __m512i two = _mm512_inserti32x4(_mm512_castsi128_si512(at(0)), at(1), 1);
+    return {_mm512_inserti32x4(_mm512_inserti32x4(two, at(2), 2), at(3), 3)};
+}
+UF_INLINE void store_segments(V8 a, char *to, ptrdiff_t step) {
+    _mm_storeu_si128((__m128i *)to, _mm512_castsi512_si128(a.raw));
+    _mm_storeu_si128((__m128i *)(to + step), _mm512_extracti32x4_epi32(a.raw, 1));
+    _mm_storeu_si128((__m128i *)(to + 2 * step), _mm512_extracti32x4_epi32(a.raw, 2));
+    _mm_storeu_si128((__m128i *)(to + 3 * step), _mm512_extracti32x4_epi32(a.raw, 3));
+}
+UF_INLINE V8 shuffle_segments(V8 a, V8 index) { return {_mm512_shuffle_epi8(a.raw, index.raw)}; }
+
+template <class U> UF_INLINE void zip_segments(Vec<U> &a, Vec<U> &b) {
+    const __m512i x = a.raw, y = b.raw;
+    if constexpr (bits<U> == 8) a = {_mm512_unpacklo_epi8(x, y)}, b = {_mm512_unpackhi_epi8(x, y)};
+    else if constexpr (bits<U> == 16)
+        a = {_mm512_unpacklo_epi16(x, y)}, b = {_mm512_unpackhi_epi16(x, y)};
+    else if constexpr (bits<U> == 32)
+        a = {_mm512_unpacklo_epi32(x, y)}, b = {_mm512_unpackhi_epi32(x, y)};
+    else a = {_mm512_unpacklo_epi64(x, y)}, b = {_mm512_unpackhi_epi64(x, y)};
+}
+
 // What the x86 folder builds on. README.md describes each.
 namespace x86 {
 
-template <class U> constexpr int span = bits<U> < 32 ? block : int(vector_bytes);
+#ifdef UF_TARGET_avx512vbmi
+template <class U> constexpr int span = vector_bytes;
+#else
+template <class U> constexpr int span = bits<U> < 32 ? segment : int(vector_bytes);
+#endif
 constexpr int narrowest_zip = 32;
 
-UF_INLINE V8 shuffle_bytes(V8 a, V8 index) { return {_mm512_shuffle_epi8(a.raw, index.raw)}; }
 UF_INLINE V32 permute(V32 a, V32 index) { return {_mm512_permutexvar_epi32(index.raw, a.raw)}; }
 
 template <class U> UF_INLINE Vec<U> sum_bytes(V8 a) {
@@ -91,8 +122,8 @@ template <class U> UF_INLINE void zip(Vec<U> &a, Vec<U> &b) {
     permute_pair<Transpose<2, vector_bytes / sizeof(U)>>(a, b);
 }
 
-// Four blocks, where those of a count from 0 and those of b from 4.
-template <int p, int q, int r, int s, class U> UF_INLINE Vec<U> pick_blocks(Vec<U> a, Vec<U> b) {
+// Four segments, where those of a count from 0 and those of b from 4.
+template <int p, int q, int r, int s, class U> UF_INLINE Vec<U> pick_segments(Vec<U> a, Vec<U> b) {
     if constexpr (p < 4 && q < 4 && r >= 4 && s >= 4) {
         constexpr int order = _MM_SHUFFLE(s - 4, r - 4, q, p);
         return {_mm512_shuffle_i64x2(a.raw, b.raw, order)};
@@ -103,27 +134,27 @@ template <int p, int q, int r, int s, class U> UF_INLINE Vec<U> pick_blocks(Vec<
     }
 }
 
-// Only three channels come here in blocks. The comments number the twelve blocks of memory.
+// Only three channels come here in segments. The comments number the twelve segments of memory.
 template <class U, int k> UF_INLINE void load_spans(const char *from, Vec<U> (&dealt)[k]) {
     UF_UNROLL
     for (int r = 0; r < k; r++) dealt[r] = Vec<U>::load(from + r * vector_bytes);
-    if constexpr (span<U> == block) {
+    if constexpr (span<U> == segment) {
         static_assert(k == 3);
-        const Vec<U> early = pick_blocks<1, 2, 4, 5>(dealt[0], dealt[1]);  // 1 2 4 5
-        const Vec<U> late = pick_blocks<2, 3, 5, 6>(dealt[1], dealt[2]);   // 6 7 9 10
-        dealt[0] = pick_blocks<0, 3, 4, 6>(dealt[0], late);                // 0 3 6 9
-        dealt[1] = pick_blocks<0, 2, 5, 7>(early, late);                   // 1 4 7 10
-        dealt[2] = pick_blocks<1, 3, 4, 7>(early, dealt[2]);               // 2 5 8 11
+        const Vec<U> early = pick_segments<1, 2, 4, 5>(dealt[0], dealt[1]);  // 1 2 4 5
+        const Vec<U> late = pick_segments<2, 3, 5, 6>(dealt[1], dealt[2]);   // 6 7 9 10
+        dealt[0] = pick_segments<0, 3, 4, 6>(dealt[0], late);                // 0 3 6 9
+        dealt[1] = pick_segments<0, 2, 5, 7>(early, late);                   // 1 4 7 10
+        dealt[2] = pick_segments<1, 3, 4, 7>(early, dealt[2]);               // 2 5 8 11
     }
 }
 template <class U, int k> UF_INLINE void store_spans(const Vec<U> (&dealt)[k], char *to) {
-    if constexpr (span<U> == block) {
+    if constexpr (span<U> == segment) {
         static_assert(k == 3);
-        const Vec<U> early = pick_blocks<0, 1, 4, 5>(dealt[1], dealt[2]);  // 1 4 2 5
-        const Vec<U> late = pick_blocks<2, 3, 6, 7>(dealt[0], dealt[1]);   // 6 9 7 10
-        pick_blocks<0, 4, 6, 1>(dealt[0], early).store(to);
-        pick_blocks<1, 3, 4, 6>(early, late).store(to + vector_bytes);
-        pick_blocks<6, 1, 3, 7>(late, dealt[2]).store(to + 2 * vector_bytes);
+        const Vec<U> early = pick_segments<0, 1, 4, 5>(dealt[1], dealt[2]);  // 1 4 2 5
+        const Vec<U> late = pick_segments<2, 3, 6, 7>(dealt[0], dealt[1]);   // 6 9 7 10
+        pick_segments<0, 4, 6, 1>(dealt[0], early).store(to);
+        pick_segments<1, 3, 4, 6>(early, late).store(to + vector_bytes);
+        pick_segments<6, 1, 3, 7>(late, dealt[2]).store(to + 2 * vector_bytes);
     } else {
         UF_UNROLL
         for (int r = 0; r < k; r++) dealt[r].store(to + r * vector_bytes);

@@ -15,6 +15,19 @@ public:
     V8 operator()(V8 a) const { return {vqtbl1q_u8(a.raw, index_.raw)}; }
 };
 
+// A register is one segment.
+UF_INLINE V8 load_segments(const char *from, ptrdiff_t) { return V8::load(from); }
+UF_INLINE void store_segments(V8 a, char *to, ptrdiff_t) { a.store(to); }
+UF_INLINE V8 shuffle_segments(V8 a, V8 index) { return Permutation(index)(a); }
+
+template <class U> UF_INLINE void zip_segments(Vec<U> &a, Vec<U> &b) {
+    const auto x = u(a), y = u(b);
+    if constexpr (bits<U> == 8) a = v8(vzip1q_u8(x, y)), b = v8(vzip2q_u8(x, y));
+    else if constexpr (bits<U> == 16) a = v16(vzip1q_u16(x, y)), b = v16(vzip2q_u16(x, y));
+    else if constexpr (bits<U> == 32) a = v32(vzip1q_u32(x, y)), b = v32(vzip2q_u32(x, y));
+    else a = v64(vzip1q_u64(x, y)), b = v64(vzip2q_u64(x, y));
+}
+
 // The intrinsics differ only in their names, by width and by number of channels.
 #define UF_CHANNELS(width, lanes, k)                                                            \
     UF_INLINE void split_channels(const char *from, V##width(&planes)[k]) {                     \

@@ -1,6 +1,6 @@
 // Interleaved channels on both x86 targets.
 //
-// A target's cheap shuffles of U stay within a "span" of span<U> bytes: a block, or the whole
+// A target's cheap shuffles of U stay within a "span" of span<U> bytes: a segment, or the whole
 // register. `load_spans` deals the spans of memory to k registers in turn, like cards. Then the
 // first spans of the registers hold one run of whole pixels, the second spans the next run, and so
 // on, and what remains is the same small problem in every span.
@@ -13,12 +13,13 @@ namespace x86 {
 
 // Lane i of each span takes the lane Order::source(i) of that span.
 template <class Order, class U> UF_INLINE Vec<U> reorder(Vec<U> a) {
-    if constexpr (span<U> == block) {
+    if constexpr (span<U> == segment || bits<U> < 32) {
         static constexpr auto index = tabulate<u8>([](int i) {
             constexpr int size = sizeof(U);
-            return Order::source(i % block / size) * size + i % size;
+            return Order::source(i % span<U> / size) * size + i % size;
         });
-        return as<U>(shuffle_bytes(as<u8>(a), index.load()));
+        if constexpr (span<U> == segment) return as<U>(shuffle_segments(as<u8>(a), index.load()));
+        else return as<U>(Permutation(index.load())(as<u8>(a)));
     } else {
         static constexpr auto index = tabulate<u32>([](int i) {
             constexpr int size = sizeof(U) / 4;
@@ -66,7 +67,7 @@ template <class U> using Word = std::conditional_t<(bits<U> < 32), u32, U>;
 template <class U, int k> using Group = Transpose<int(4 / sizeof(U)), k>;
 template <class U, int k> using Ungroup = Transpose<k, int(4 / sizeof(U))>;
 
-// Register r of the result of repeat_channels. A block of it draws on only one block of `a`.
+// Register r of the result of repeat_channels. A segment of it draws on only one segment of `a`.
 template <int k, int r, class U> UF_INLINE void store_repeated(Vec<U> a, char *to) {
     static constexpr int size = sizeof(U), start = r * int(vector_bytes);
     constexpr auto source = [](int byte) { return (start + byte) / size / k * size + byte % size; };
@@ -74,10 +75,11 @@ template <int k, int r, class U> UF_INLINE void store_repeated(Vec<U> a, char *t
         static constexpr auto words = tabulate<u32>([=](int i) { return source(4 * i) / 4; });
         permute(as<u32>(a), words.load()).store(to + start);
     } else {
-        static constexpr auto blocks =
-            tabulate<u32>([=](int i) { return source(4 * i) / block * 4 + i % 4; });
-        static constexpr auto bytes = tabulate<u8>([=](int i) { return source(i) % block; });
-        shuffle_bytes(as<u8>(permute(as<u32>(a), blocks.load())), bytes.load()).store(to + start);
+        static constexpr auto segments =
+            tabulate<u32>([=](int i) { return source(4 * i) / segment * 4 + i % 4; });
+        static constexpr auto bytes = tabulate<u8>([=](int i) { return source(i) % segment; });
+        shuffle_segments(as<u8>(permute(as<u32>(a), segments.load())), bytes.load())
+            .store(to + start);
     }
     if constexpr (r + 1 < k) store_repeated<k, r + 1>(a, to);
 }

@@ -6,9 +6,6 @@
 namespace {
 namespace x86 {
 
-// A byte shuffle stays within its "block" of this many bytes.
-constexpr int block = 16;
-
 template <class U> struct Table {
     alignas(vector_bytes) U lanes[vector_bytes / sizeof(U)];
 
