@@ -1,7 +1,7 @@
 """`flip`: which way each kind of argument goes, and the checks before anything is written."""
 
 from collections.abc import Sequence
-from typing import Any, SupportsIndex, TypeAlias, TypeVar, overload
+from typing import Any, Literal, SupportsIndex, TypeAlias, TypeVar, overload
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
@@ -11,6 +11,7 @@ from ufuncs._core import copy
 _Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 _Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 _Axes: TypeAlias = tuple[int, ...] | None
+_Order: TypeAlias = Literal["C", "F", "A", "K"] | None
 _DType = TypeVar("_DType", bound=np.dtype[Any])
 
 _FORWARDS, _BACKWARDS = slice(None), slice(None, None, -1)
@@ -18,27 +19,37 @@ _FORWARDS, _BACKWARDS = slice(None), slice(None, None, -1)
 
 @overload
 def flip(
-    x: np.ndarray[Any, _DType], axis: _Axis = None, *, out: _Array | None = None
+    x: np.ndarray[Any, _DType],
+    axis: _Axis = None,
+    *,
+    out: _Array | None = None,
+    order: _Order = "C",
 ) -> np.ndarray[Any, _DType]: ...
 @overload
-def flip(x: object, axis: _Axis = None, *, out: object = None) -> Any: ...
-def flip(x: Any, axis: Any = None, *, out: Any = None) -> Any:
-    """Reverse the order of elements along some axes, into a C-contiguous array.
+def flip(x: object, axis: _Axis = None, *, out: object = None, order: _Order = "C") -> Any: ...
+def flip(x: Any, axis: Any = None, *, out: Any = None, order: Any = "C") -> Any:
+    """Reverse the order of elements along some axes, into a contiguous array.
 
     Where `numpy.flip` gives a view with negative strides, this gives a copy that other
-    libraries take as it is.
+    libraries take as it is. `x` may be any view, so a flip of a transposed image is a quarter
+    turn, or a change between pixels and planes.
 
     Parameters
     ----------
     x : array_like
         Any rank, dtype and strides. An ndarray subclass other than `numpy.memmap` gives
-        ``np.flip(x, axis).copy()``. An object with NumPy dispatch of its own, such as a dask
-        array, gives ``np.flip(x, axis)``.
+        ``np.flip(x, axis).copy(order)``. An object with NumPy dispatch of its own, such as a dask
+        array, or one that NumPy cannot convert, such as a sparse array, gives
+        ``np.flip(x, axis)``.
     axis : int, sequence or array of ints, optional
         The axes to reverse; all of them by default. Negative axes count from the last.
     out : ndarray, optional
         Of the same shape and dtype as `x`, with any overlap. ``out=x`` works in place, with no
-        full-size temporary.
+        full-size temporary. Two mappings of one file lie at different addresses, so they cannot
+        be seen to overlap: flip through one of them.
+    order : {"C", "F", "A", "K"}, optional
+        The layout of a new result, as in `numpy.copy`. "K" keeps the order of the axes of `x`,
+        which costs least. No stride is negative. It has no effect beside `out`.
 
     Returns
     -------
@@ -50,7 +61,7 @@ def flip(x: Any, axis: Any = None, *, out: Any = None) -> Any:
     numpy.exceptions.AxisError
         If an axis is out of range.
     ValueError
-        If an axis is repeated, or `out` is read-only or of another shape.
+        If an axis is repeated, `order` is unknown, or `out` is read-only or of another shape.
     TypeError
         If `out` is of another dtype, or is given with an `x` that is handed to `numpy.flip`.
 
@@ -61,32 +72,49 @@ def flip(x: Any, axis: Any = None, *, out: Any = None) -> Any:
     array([[3, 2, 1],
            [6, 5, 4]], dtype=uint8)
     """
+    result = copy.flip_if_plain(x, axis, out, order)
+    if result is not None:
+        return result
     if type(x) is not np.ndarray:
-        if not isinstance(x, np.memmap) and _has_own_dispatch(type(x)):
-            return _delegate(x, axis, out)
-        x = np.asarray(x)
+        array = _converted(x)
+        if array is None:
+            return _delegate(x, axis, out, order)
+        x = array
     axes = None if axis is None else normalize_axis_tuple(axis, x.ndim)
+    order = copy.resolve_order(x, order)
     if out is None:
-        return _flipped_copy(x, axes)
+        return _flipped_copy(x, axes, order)
     _check_out(out, x)
     if x.nbytes:
         _flip_into(out, x, axes)
     return out
 
 
+def _converted(x: object) -> _Array | None:
+    """None for an object that only `np.flip` can flip."""
+    if not isinstance(x, np.memmap) and _has_own_dispatch(type(x)):
+        return None
+    array = np.asarray(x)
+    is_wrapped_whole = array.ndim == 0 and array.dtype == object and getattr(x, "ndim", 0) != 0
+    return None if is_wrapped_whole else array
+
+
 def _has_own_dispatch(kind: type) -> bool:
     return hasattr(kind, "__array_function__") or getattr(kind, "__array_ufunc__", None) is not None
 
 
-def _delegate(x: Any, axis: Any, out: object) -> Any:
+def _delegate(x: Any, axis: Any, out: object, order: _Order) -> Any:
     ndim = np.ndim(x) if not hasattr(x, "ndim") else x.ndim
     axes = tuple(range(ndim)) if axis is None else normalize_axis_tuple(axis, ndim)
+    order = copy.resolve_order(x, order)
     if hasattr(type(x), "_ufuncs_flip"):  # a DeviceArray, which can honour `out`
+        if order == "F" and ndim > 1 and out is None:
+            raise ValueError("a DeviceArray is always in C order")
         return x._ufuncs_flip(axes, out)
     if out is not None:
         raise TypeError(f"flip takes no out= for a {type(x).__name__}, which np.flip handles")
     flipped = np.flip(x, axes)
-    return flipped.copy(order="C") if isinstance(flipped, np.ndarray) else flipped
+    return flipped.copy(order=order) if isinstance(flipped, np.ndarray) else flipped
 
 
 def _check_out(out: object, x: _Array) -> None:
@@ -109,18 +137,18 @@ def _flipped_view(x: _Array, axes: _Axes) -> _Array:
     return x[tuple(index) or ...]
 
 
-def _flipped_copy(x: _Array, axes: _Axes) -> _Array:
+def _flipped_copy(x: _Array, axes: _Axes, order: _Order) -> _Array:
     # NumPy must count the references, and it widens a copy of zero-width strings.
     if x.dtype.hasobject or not x.itemsize:
-        return _flipped_view(x, axes).copy()
-    return copy.flipped_copy(x, axes)
+        return _flipped_view(x, axes).copy(order)
+    return copy.flipped_copy(x, axes, order)
 
 
 def _flip_into(out: _Array, x: _Array, axes: _Axes) -> None:
     if np.may_share_memory(out, x):
         if copy.same_elements(out, x) and copy.has_distinct_elements(x):
             return copy.mirror_fields(x, axes)
-        x, axes = _flipped_copy(x, axes), ()
+        x, axes = _flipped_copy(x, axes, "K"), ()
     if x.dtype.hasobject:
         np.copyto(out, _flipped_view(x, axes))
     else:

@@ -76,15 +76,6 @@ static inline int uf_has_avx512vbmi(void) {
 }
 #endif
 
-/* Streaming stores gain on Intel's cores from Ice Lake on, and not on a Skylake-X or a Zen 3. */
-static inline int uf_streaming_pays(void) {
-#if defined(UF_TARGET_avx512vbmi)
-    return __builtin_cpu_is("intel");
-#else
-    return 0;
-#endif
-}
-
 /* Slowest first. setup.py compiles the same list; a target missing there fails to link. */
 static const uf_target uf_targets[] = {
     {"scalar", &uf_kernels_scalar, uf_always},

@@ -194,6 +194,45 @@ def test_objects_keep_their_reference_counts():
     assert sys.getrefcount(item) == before
 
 
+@pytest.mark.parametrize("kind", ["u2", object, "S0", np.ma.array])
+@pytest.mark.parametrize("order", ["C", "F", "A", "K", "f", None])
+def test_orders_are_those_of_np_copy(kind, order):
+    for axes in itertools.permutations(range(3)):
+        x = np.arange(60).reshape(3, 4, 5).transpose(axes)
+        if kind == "S0":
+            x = np.zeros_like(x, [("a", kind), ("b", "i4")])["a"]
+        else:
+            x = kind(x) if kind is np.ma.array else x.astype(kind)
+        for axis in (None, 0, [1, 2]):
+            result = flip(x, axis, order=order)
+            assert result.tolist() == np.flip(x, axis).tolist()
+            assert result.strides == np.copy(np.asarray(x), order).strides
+
+
+def test_order_is_checked_and_yields_to_out():
+    out = np.zeros((2, 3), int)
+    for x in (np.ones((2, 3), int), [[1] * 3] * 2, np.ma.ones((2, 3))):
+        for order in ("X", 3):
+            assert outcome(flip, x, order=order).error is outcome(np.copy, x, order).error
+    with pytest.raises(ValueError, match="order"):
+        flip(np.ones_like(out), out=out, order="X")
+    assert not out.any()
+    assert flip(np.ones_like(out), out=out, order="F").all()
+
+
+def test_an_object_that_numpy_can_only_wrap_goes_to_np_flip():
+    class Sparse:
+        ndim = 2
+
+        def __getitem__(self, key):
+            return key
+
+    assert flip(Sparse(), 1) == (slice(None), slice(None, None, -1))
+    with pytest.raises(TypeError, match="out="):
+        flip(Sparse(), out=np.empty((), object))
+    assert_identical(flip(None), np.array(None))
+
+
 @pytest.mark.parametrize("dtype", ["u1", object])
 def test_no_call_allocates_more_than_its_result(dtype):
     x = np.zeros((500, 400, 3), dtype)

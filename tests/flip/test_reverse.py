@@ -76,3 +76,21 @@ def test_objects_keep_their_reference_counts():
     assert sys.getrefcount(item) == before + 500
     reverse(np.full(1000, None), out=result)
     assert sys.getrefcount(item) == before
+
+
+@pytest.mark.parametrize("align", [False, True])
+def test_records_with_objects_and_gaps(align):
+    item = object()
+    fields = [("a", "i1"), ("b", object, 2), ("c", "i4"), ("d", [("e", "i1"), ("f", object)], 2)]
+    x = np.zeros((50, 3, 3), np.dtype(fields, align=align))[:, :2]
+    x["a"] = x["c"] = np.arange(3)
+    x["b"][..., 0, :], x["d"]["f"][..., 2, 1] = item, item
+    before = sys.getrefcount(item)
+    out = np.zeros_like(x)
+    reverse(x[["a", "b", "d"]], out=out[["a", "b", "d"]])
+    assert sys.getrefcount(item) == before + 300
+    assert not out["c"].any()
+    out["c"] = x["c"][..., ::-1]
+    assert (out == x[..., ::-1]).all()
+    del out
+    assert sys.getrefcount(item) == before

@@ -105,3 +105,11 @@ def test_reverse_into_another_shape_or_dtype(shape, out_shape, out_dtype, axis, 
 
     x, out = random_values(np.int32, shape), np.zeros(out_shape, out_dtype)
     check(reverse_into, x, out, resident=resident)
+
+
+def test_the_only_order_is_c():
+    x = gpu.asarray(np.arange(6).reshape(2, 3))
+    for order in "CAK":
+        assert np.asarray(ufuncs.flip(x, 1, order=order)).tolist() == [[2, 1, 0], [5, 4, 3]]
+    with pytest.raises(ValueError, match="C order"):
+        ufuncs.flip(x, order="F")

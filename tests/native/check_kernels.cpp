@@ -138,10 +138,18 @@ template <class T> void check_every_byte_pair(int type) {
 
 void check_flip(bool in_place) {
     const ptrdiff_t items[] = {1, 1, 1, 2, 3, 4, 4, 8, 12, 16, 40}, item = items[below(11)];
-    const ptrdiff_t shape[] = {1 + below(below(8) ? 4 : 24), 1 + below(400 / item + 20),
-                               1 + below(4)};
+    ptrdiff_t shape[] = {1 + below(below(8) ? 4 : 24), 1 + below(400 / item + 20), 1 + below(4)};
+    int order[] = {0, 1, 2};  // of the axes in src
+    if (!in_place && below(2)) {
+        shape[0] = 1 + below(100 / item + 5);
+        if (below(3) == 0 && 1024 % item == 0) shape[1] = 1024 / item, shape[0] = 1 + below(60);
+        std::shuffle(shape, shape + 3, rng), std::shuffle(order, order + 3, rng);
+    }
     const ptrdiff_t steps[] = {shape[1] * shape[2] * item, shape[2] * item, item},
                     bytes = shape[0] * steps[0];
+    ptrdiff_t src_steps[3];
+    for (ptrdiff_t i = 2, step = item; i >= 0; step *= shape[order[i--]])
+        src_steps[order[i]] = step;
     const int flipped = int(below(8));
     char *src = memory[0].against_a_fence(bytes),
          *dst = in_place ? src : memory[1].against_a_fence(bytes);
@@ -154,18 +162,20 @@ void check_flip(bool in_place) {
         const char *from = src;
         for (int axis = 0; axis < 3; axis++) {
             const ptrdiff_t i = element / steps[axis] % shape[axis];
-            from += (flipped >> axis & 1 ? shape[axis] - 1 - i : i) * steps[axis];
+            from += (flipped >> axis & 1 ? shape[axis] - 1 - i : i) * src_steps[axis];
         }
         expected.insert(expected.end(), from, from + item);
     }
     uf_box box;
     uf_box_start(&box, dst, src);
     for (int axis = 0; axis < 3; axis++) {
-        if (flipped >> axis & 1) box.src += (shape[axis] - 1) * steps[axis];
+        if (flipped >> axis & 1) box.src += (shape[axis] - 1) * src_steps[axis];
         uf_box_add_axis(&box, shape[axis], steps[axis],
-                        flipped >> axis & 1 ? -steps[axis] : steps[axis]);
+                        flipped >> axis & 1 ? -src_steps[axis] : src_steps[axis]);
     }
     uf_box_simplify(&box, item);
+    static char scratch[UF_SCRATCH_BYTES];
+    box.is_cold = int(below(2)), box.scratch = below(2) ? scratch : nullptr;
     (in_place ? kernels->mirror : kernels->copy)(&box);
     require(std::memcmp(dst, expected.data(), bytes) == 0, "flip", flipped, int(item), bytes);
     checked += bytes / item;

@@ -86,7 +86,7 @@ cdef extern from "ufuncs/loop/program.h" nogil:
 
 cdef extern from "ufuncs/kernels.h" nogil:
     enum:
-        UF_OP_COUNT, UF_TYPE_COUNT, UF_LOOP_OPERANDS
+        UF_OP_COUNT, UF_TYPE_COUNT, UF_LOOP_OPERANDS, UF_SCRATCH_BYTES
         UF_DIVIDED_BY_ZERO, UF_OVERFLOWED, UF_UNDERFLOWED, UF_INVALID
         UF_NONE
         UF_LOOPS, UF_COMMUTES, UF_ASSOCIATES, UF_IDEMPOTENT, UF_SATURATES, UF_SIGNLESS
@@ -112,7 +112,9 @@ cdef extern from "ufuncs/kernels.h" nogil:
     ctypedef struct uf_box:
         char *dst
         char *src
+        char *scratch
         int ndim
+        bint is_cold
         uf_axis *axes
 
     void uf_box_start(uf_box *box, char *dst, char *src)
@@ -121,6 +123,8 @@ cdef extern from "ufuncs/kernels.h" nogil:
     void uf_box_slice(uf_box *box, int axis, ptrdiff_t start, ptrdiff_t length)
     ptrdiff_t uf_box_bytes(const uf_box *box)
     bint uf_box_writes_once(const uf_box *box)
+    bint uf_box_is_transposed(const uf_box *box)
+    ptrdiff_t uf_box_reach(const uf_box *box, int axis)
 
     ctypedef void (*uf_box_kernel)(const uf_box *box) noexcept
 

@@ -5,7 +5,8 @@
 
 #include <stddef.h>
 
-enum { UF_MAX_AXES = 65 }; /* NumPy's 64, and the bytes */
+enum { UF_MAX_AXES = 65 };             /* NumPy's 64, and the bytes */
+enum { UF_SCRATCH_BYTES = 384 << 10 }; /* fits a second-level cache */
 
 typedef struct {
     ptrdiff_t length, dst_step, src_step;
@@ -13,14 +14,17 @@ typedef struct {
 
 typedef struct {
     char *dst, *src;
+    char *scratch; /* null, or UF_SCRATCH_BYTES that a transposition may use */
     int ndim;
+    int is_cold; /* dst is in no cache, and too large to stay in one */
     uf_axis axes[UF_MAX_AXES];
 } uf_box;
 
 static inline void uf_box_start(uf_box *box, char *dst, char *src) {
     box->dst = dst;
     box->src = src;
-    box->ndim = 0;
+    box->scratch = NULL;
+    box->ndim = box->is_cold = 0;
 }
 
 /* Keeps the axes in dst's memory order, running forwards in dst. `length` is at least 1. */
@@ -72,6 +76,24 @@ static inline int uf_box_writes_once(const uf_box *box) {
         extent += (box->axes[i].length - 1) * box->axes[i].dst_step;
     }
     return 1;
+}
+
+/* True if some axis of a simplified box is tighter in src than one that is tighter in dst. */
+static inline int uf_box_is_transposed(const uf_box *box) {
+    ptrdiff_t widest = 0;
+    for (int i = box->ndim - 2; i >= 0; i--) {
+        const ptrdiff_t step = box->axes[i].src_step, distance = step < 0 ? -step : step;
+        if (distance != 0 && distance < widest) return 1;
+        if (distance > widest) widest = distance;
+    }
+    return 0;
+}
+
+/* An axis's bytes in the view where it is tighter. Cutting the largest spares both views' runs. */
+static inline ptrdiff_t uf_box_reach(const uf_box *box, int axis) {
+    const uf_axis a = box->axes[axis];
+    const ptrdiff_t distance = a.src_step < 0 ? -a.src_step : a.src_step;
+    return (a.length - 1) * (1 + (distance < a.dst_step ? distance : a.dst_step));
 }
 
 /* Narrows one axis to `length` positions from `start`. */

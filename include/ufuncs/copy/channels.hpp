@@ -7,14 +7,6 @@ namespace {
 
 constexpr int most_channels = 4;
 
-// Calls `function` with a null pointer to the unsigned type of `size` bytes.
-template <class F> UF_INLINE void with_size(ptrdiff_t size, F function) {
-    if (size == 1) function((u8 *)nullptr);
-    else if (size == 2) function((u16 *)nullptr);
-    else if (size == 4) function((u32 *)nullptr);
-    else function((u64 *)nullptr);
-}
-
 template <class U, int k> struct Channels {
     static constexpr ptrdiff_t size = sizeof(U), lanes = sizeof(Lanes<U>) / size;
 

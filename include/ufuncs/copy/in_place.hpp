@@ -1,7 +1,7 @@
 // Flips in place, and swaps the two views of a box.
 #pragma once
 
-#include "rows.hpp"
+#include "copy.hpp"
 
 namespace {
 

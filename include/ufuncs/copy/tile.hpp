@@ -6,6 +6,16 @@
 
 namespace {
 
+constexpr bool is_lane(ptrdiff_t size) { return size == 1 || size == 2 || size == 4 || size == 8; }
+
+// Calls `function` with a null pointer to the unsigned type of `size` bytes.
+template <class F> UF_INLINE void with_size(ptrdiff_t size, F function) {
+    if (size == 1) function((u8 *)nullptr);
+    else if (size == 2) function((u16 *)nullptr);
+    else if (size == 4) function((u32 *)nullptr);
+    else function((u64 *)nullptr);
+}
+
 template <ptrdiff_t size> UF_INLINE void copy_items(char *dst, const char *src, uf_axis row) {
     UF_UNROLL
     for (ptrdiff_t i = 0; i < row.length; i++)
@@ -63,7 +73,7 @@ public:
         permutation_ = Permutation(V8::load((const char *)index_));
     }
 
-    // The next row starts `ahead` bytes from this one: a jump that hardware does not foresee.
+    // It fetches the bytes of src that lie `ahead` of the row's.
     UF_NOINLINE void copy_row(char *dst, const char *src, ptrdiff_t length, ptrdiff_t ahead) const {
         const Permutation permute = permutation_;
         const ptrdiff_t cells = cells_, dst_stride = cells * cell_bytes_,
@@ -80,6 +90,7 @@ public:
         }
         for (; spare >= cells; spare -= 2 * cells, from += 2 * src_stride, dst += 2 * dst_stride) {
             prefetch(from, ahead);
+            if constexpr (width == 64) prefetch(from + src_stride, ahead);
             const V8 one = V8::load(from), other = V8::load(from + src_stride);
             permute(one).store(dst);
             permute(other).store(dst + dst_stride);

@@ -69,7 +69,7 @@ UF_NOINLINE unsigned run_contiguous(Kernel kernel, const char *a, const char *b,
         // Far beyond the cache the hardware's own prefetch falls behind. A streaming store spares
         // reading the line that it replaces, unless that line is an input's.
         const bool streams = last > streamed_bytes && first != a && first != b &&
-                             std::uintptr_t(first + i) % width == 0 && uf_streaming_pays();
+                             std::uintptr_t(first + i) % width == 0 && streaming_pays;
         for (; last > cached_bytes && i < last; i += width) {
             prefetch(a + i, prefetch_distance);
             if (!fixed_b) prefetch(b + i, prefetch_distance);
