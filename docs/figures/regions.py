@@ -51,6 +51,12 @@ def listing(rows: list[Row]) -> str:
     return table(["case", "time", *(NAMES.get(o, label(o)) for o in others), "best peer"], lines)
 
 
+def by_peer(report: Report, title: str) -> str:
+    others, rows = ["numpy", "cv2", "torch", "copy"], report.group(title).values()
+    lines = ([row.name, time(row), *(cell(row, other) for other in others)] for row in rows)
+    return table(["case", "time", *(NAMES.get(other, other) for other in others)], lines)
+
+
 def grid(report: Report, columns: dict[str, str], show: Callable[[Row], str], corner: str) -> str:
     """A column for each group, and a line for each name that occurs in any."""
     groups = [report.group(title) for title in columns.values()]
@@ -142,7 +148,7 @@ def division(report: Report) -> str:
 def flips(report: Report) -> str:
     """Rows that differ only in their axes, or in the dtype of a 1-D array, share a line."""
     families: dict[str, list[Row]] = {}
-    for title in report.titles("flip|reverse"):
+    for title in report.titles("flip(,| into)|reverse"):
         for name, row in report.group(title).items():
             family = re.sub(r"^\w+, (?=\d+ MB)|, ax[ei]s .*", "", name)
             families.setdefault(f"{title}: {family}", []).append(row)
@@ -252,6 +258,8 @@ def regions(report: Report, avx2: Report | None) -> dict[str, str]:
         "and": plain(report, "a & b, 65,536 elements"),
         "and-images": plain(report, "a & b, images"),
         "flips": flips(report),
+        "transposes": by_peer(report, "flip of a transposed view"),
+        "short-flips": plain(report, "flip of short rows and small arrays"),
         "awkward": awkward(report),
         "patched": plain(report, "patched operators, 1M int64, new array"),
         "sweep": sweep(report),

@@ -15,7 +15,13 @@ PEERS = {
     "polars": "Polars",
     "cv2": "OpenCV",
 }
-TARGETS = {"avx512": "AVX-512", "avx2": "AVX2", "neon": "NEON", "scalar": "scalar"}
+TARGETS = {
+    "avx512vbmi": "AVX-512 (VBMI)",
+    "avx512": "AVX-512",
+    "avx2": "AVX2",
+    "neon": "NEON",
+    "scalar": "scalar",
+}
 JOB_SIZES = {"100,000": "whole jobs, 100,000 elements", "10 million": "whole jobs, 10M elements"}
 
 

@@ -13,7 +13,7 @@ from typing import Any, TextIO
 import numpy as np
 
 import ufuncs
-from ufuncs._cli.bench import cases, fused, interleaved, peers, reals, sweep
+from ufuncs._cli.bench import cases, fused, interleaved, layouts, peers, reals, sweep
 from ufuncs._cli.bench.measure import Case, Row, measure
 
 
@@ -68,6 +68,7 @@ def _settle_allocator() -> None:
 
 def cpu_cases(quick: bool, libraries: list[peers.Peer]) -> Iterator[Case]:
     yield from cases.cases(quick, libraries)
+    yield from layouts.cases(quick, libraries)
     yield from reals.cases(quick)
     yield from () if quick else sweep.cases()
     yield from fused.cases(quick, libraries)

@@ -47,6 +47,10 @@ class Peer:
     def flip(self, x: Array, axes: tuple[int, ...]) -> Call | None:
         return None
 
+    def transposed(self, recipe: str, x: Array, order: tuple[int, ...], axis: int) -> Call | None:
+        """`x` with its axes in this order and one of them flipped, in C order."""
+        return None
+
 
 class Torch(Peer):
     name = "torch"
@@ -73,6 +77,12 @@ class Torch(Peer):
         if x.dtype == np.uint16:
             return None
         return functools.partial(self.library.flip, self.library.from_numpy(x), axes)
+
+    def transposed(self, recipe: str, x: Array, order: tuple[int, ...], axis: int) -> Call | None:
+        if x.dtype == np.uint16:
+            return None
+        view = self.library.from_numpy(x).permute(order)
+        return lambda: view.flip(axis).contiguous()
 
 
 class Jax(Peer):
@@ -224,6 +234,22 @@ class OpenCV(Peer):
         if axes == (2,) and x.shape[2] == 3:
             return functools.partial(cv2.cvtColor, x, cv2.COLOR_RGB2BGR, out)
         return None
+
+    def transposed(self, recipe: str, x: Array, order: tuple[int, ...], axis: int) -> Call | None:
+        cv2, out = self.library, np.empty(x.transpose(order).shape, x.dtype)
+        if recipe == "quarter turn":
+            return functools.partial(cv2.rotate, x, cv2.ROTATE_90_COUNTERCLOCKWISE, out)
+        if recipe == "planes to pixels":
+            return functools.partial(cv2.merge, list(x[::-1]), out)
+        if recipe != "pixels to planes":
+            return None
+        planes = list(out[::-1])
+
+        def split() -> Array:
+            cv2.split(x, planes)
+            return out
+
+        return split
 
 
 def load(threads: int) -> list[Peer]:
