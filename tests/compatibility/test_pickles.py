@@ -30,3 +30,20 @@ def test_the_samples_name_every_promised_module():
     for module in ("_elementwise", "_reverse", "_flip", "_compose", "_patch", "_settings"):
         assert f"cufuncs.{module}\n" in text
     assert "cusers_module\nadd_composed\n" in text
+
+
+def test_composed_ufuncs_stored_by_value_in_format_1():
+    digit, safe, mixed = pickle.loads((HERE / "pickles/composed-1.pickle").read_bytes())
+    assert digit([27, -1]).tolist() == [7, 9]
+    assert safe([7, 7], [2, 0]).tolist() == [3, 0]
+    assert (safe.__name__, safe.reduce(np.int8([]))) == ("safe", 1)
+    assert [x.tolist() for x in mixed(np.int32([-2, 5]))] == [
+        [-1, 2],
+        [-1.0, 2.5],
+        [65279, 1280],
+        [2**32 - 2, 5],
+        [9, 25],
+        [-1, 1],
+        [1, 1],
+        [1, 2],
+    ]

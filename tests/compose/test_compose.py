@@ -72,9 +72,9 @@ def test_names_that_others_dispatch_on_get_a_suffix(name):
 
 
 def test_a_decorated_function_pickles():
-    if np.lib.NumpyVersion(np.__version__) >= "2.2.0":
-        assert pickle.loads(pickle.dumps(mod)) is mod
-    assert pickle.loads(pickle.dumps(hour)) is hour
+    data = pickle.dumps([mod, hour])
+    ufuncs._compose.pickling._recent.clear()
+    assert pickle.loads(data) == [mod, hour]
 
 
 def test_a_name_of_the_users_is_left_alone():

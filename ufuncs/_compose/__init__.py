@@ -3,10 +3,13 @@
 tracing (standin, recording) -> typing (graph and its rules) -> layout -> passes -> schedule
 """
 
+from ufuncs._compose import pickling
 from ufuncs._compose.fused import fuse
+from ufuncs._compose.pickling import load_composed
 from ufuncs._compose.ufunc import compose
 
 __all__ = ["compose", "fuse"]
 
 # Pickles name them here.
-compose.__module__ = fuse.__module__ = __name__
+compose.__module__ = fuse.__module__ = load_composed.__module__ = __name__
+pickling.register()

@@ -1,8 +1,9 @@
 """What a composed ufunc is made from: its tape, its loops, and its rule for dtypes."""
 
+import inspect
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from ufuncs._compose.schedule import compile_program
 from ufuncs._compose.tape import Ref, Tape, merged
 from ufuncs._compose.traced import Tracer
 from ufuncs._compose.typed.graph import DType, is_supported
-from ufuncs._core.composed import definition_of
+from ufuncs._core.composed import definition_of, make_ufunc
 from ufuncs._core.engine import Code
 
 _DTYPES = [np.dtype(code) for code in "bBhHiIlLqQfd"]
@@ -23,9 +24,22 @@ _TESTS |= {"logical_and", "logical_or", "logical_xor", "logical_not"}
 _INPUT, _LOGIC_OF_INPUTS, _TEST = "input", "logic of inputs", "test"
 
 
+class Labels(NamedTuple):
+    """All of a composed ufunc but its program."""
+
+    name: str
+    module: str | None
+    doc: str
+    identity: tuple[object, ...]  # empty if none was given, which is not the same as None
+
+
 class Definition:
-    def __init__(self, name: str, tape: Tape) -> None:
-        self.name, self.tape, self.nout = name, tape, len(tape.outputs)
+    def __init__(self, labels: Labels, tape: Tape) -> None:
+        for identity in labels.identity:
+            if not isinstance(identity, int | float | np.number | np.bool | None):
+                raise TypeError(f"identity must be a number or None, not {type(identity).__name__}")
+        self.labels, self.name = labels, labels.name
+        self.tape, self.nout = tape, len(tape.outputs)
         self.loops: dict[str, tuple[DType, ...]] = {}  # by the inputs' dtype.char
         self.failures: dict[str, tuple[type[Exception], str]] = {}
         with np.errstate(all="ignore"):
@@ -40,6 +54,18 @@ class Definition:
                     natives = [x.dtype.newbyteorder("=") for x in outputs]
                     results = [dtype if native == dtype else native for native in natives]
                     self.loops[dtype.char] = (*[dtype] * tape.nin, *results)
+
+    def make_ufunc(self) -> np.ufunc:
+        if not self.loops and all(kind is TypeError for kind, _ in self.failures.values()):
+            raise TypeError(self.failures["l"][1])
+        name, module, doc, identity = self.labels
+        loops, value = list(self.loops.values()), identity[0] if identity else None
+        cleaned = inspect.cleandoc(doc)
+        ufunc = make_ufunc(name, cleaned, self, self.tape.nin, loops, value, bool(identity))
+        for attribute, text in (("__module__", module), ("__doc__", doc)):
+            if text and hasattr(ufunc, "__dict__"):  # from NumPy 2.2
+                setattr(ufunc, attribute, text)
+        return ufunc
 
     def program(self, dtype: DType) -> Program:
         """For inputs of this dtype. Nothing is pruned, so an unused division still warns."""

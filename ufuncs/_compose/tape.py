@@ -69,7 +69,8 @@ class Tape(NamedTuple):
         return [values[output.number] for output in self.outputs]
 
 
-# What a tape calls where NumPy has only a method, or nothing.
+# What a tape calls where NumPy has only a method, or nothing. Stored pickles name these, so their
+# arguments and meanings must stay.
 
 
 def method(x: Any, name: str, *args: Any) -> Any:

@@ -7,11 +7,11 @@ from typing import Any, overload
 
 import numpy as np
 
-from ufuncs._compose.definition import Definition
+from ufuncs._compose.definition import Definition, Labels
 from ufuncs._compose.recording import TooManyValues, record
 from ufuncs._compose.refusal import Refusal
 from ufuncs._compose.tape import Tape
-from ufuncs._core.composed import MAX_OPERANDS, definition_of, make_ufunc
+from ufuncs._core.composed import MAX_OPERANDS, definition_of
 
 ADVICE = "np.frompyfunc takes any Python function, at Python's speed"
 _SUFFIX = "_composed"
@@ -98,34 +98,24 @@ def compose(
     nin = _count_parameters(func) if nin is None else operator.index(nin)
     if nin < 1:
         raise TypeError(f"nin must be at least 1, not {nin}; {ADVICE}")
-    if identity is not _UNSET and not isinstance(
-        identity, int | float | np.number | np.bool | None
-    ):
-        raise TypeError(f"identity must be a number or None, not {type(identity).__name__}")
     _check_operands(nin + 1)
-    definition = Definition(_safe_name(getattr(func, "__name__", "composed")), _record(func, nin))
+    labels = Labels(
+        _safe_name(getattr(func, "__name__", "composed")),
+        getattr(func, "__module__", None),
+        func.__doc__ or "",
+        () if identity is _UNSET else (identity,),
+    )
+    definition = Definition(labels, _record(func, nin))
     if definition.nout == 0 or (nout is not None and operator.index(nout) != definition.nout):
         raise TypeError(
             f"nout is {nout}, but the function returns {definition.nout} values; {ADVICE}"
         )
     _check_operands(nin + definition.nout)
-    if not definition.loops and all(kind is TypeError for kind, _ in definition.failures.values()):
-        raise TypeError(
-            f"compose cannot trace this function: {definition.failures['l'][1]}; {ADVICE}"
-        )
-
-    doc, loops = inspect.cleandoc(func.__doc__ or ""), list(definition.loops.values())
-    has_identity = identity is not _UNSET
-    ufunc = make_ufunc(
-        definition.name,
-        doc,
-        definition,
-        nin,
-        loops,
-        identity if has_identity else None,
-        has_identity,
-    )
-    _make_findable(ufunc, func)
+    try:
+        ufunc = definition.make_ufunc()
+    except TypeError as error:
+        raise TypeError(f"compose cannot trace this function: {error}; {ADVICE}") from None
+    _bind_suffixed_name(ufunc, func)
     return ufunc
 
 
@@ -144,11 +134,8 @@ def _record(func: Callable[..., object], nin: int) -> Tape:
         raise TypeError(f"compose cannot trace this function: {error}; {ADVICE}") from error
 
 
-def _make_findable(ufunc: np.ufunc, func: Callable[..., object]) -> None:
-    """Pickle looks a ufunc up by its name in its module."""
-    for attribute in ("__module__", "__doc__"):
-        if hasattr(ufunc, "__dict__") and (value := getattr(func, attribute, None)):  # NumPy 2.2
-            setattr(ufunc, attribute, value)
+def _bind_suffixed_name(ufunc: np.ufunc, func: Callable[..., object]) -> None:
+    """Release 0.1.0 pickled a composed ufunc by its name in its module."""
     if not inspect.isfunction(func):
         return
     name, namespace = ufunc.__name__, func.__globals__
@@ -157,11 +144,6 @@ def _make_findable(ufunc: np.ufunc, func: Callable[..., object]) -> None:
     redefined = earlier and namespace.get(func.__qualname__) is namespace[name]
     if name == func.__qualname__ + _SUFFIX and (redefined or name not in namespace):
         namespace[name] = ufunc
-    in_main = getattr(ufunc, "__module__", None) == "__main__"
-    if in_main and earlier and repr(earlier.tape) != repr(definition_of(ufunc).tape):
-        # Redefined, as in a notebook. dask tells functions apart by their pickles, and would go on
-        # using the old one. With no pickle it takes each as new.
-        ufunc.__module__ = "ufuncs"
 
 
 def _check_operands(count: int) -> None:
