@@ -2,12 +2,14 @@
 
 import operator
 import os
+import re
 import sys
-from typing import Any, Literal, SupportsIndex, overload
+from typing import Any, Literal, NoReturn, SupportsIndex, overload
 
 import numpy as np
 
 import ufuncs
+from ufuncs._cgroup import cpu_quotas
 from ufuncs._core import pool, targets
 from ufuncs._patch import is_patched
 
@@ -23,7 +25,8 @@ def set_num_threads(n: SupportsIndex) -> None:
     Parameters
     ----------
     n : int
-        From 1 to 1024. It applies to the whole process. Small calls use fewer.
+        From 1 to 1024. It applies to the whole process. Small calls use fewer. Lowering it
+        ends the workers that are no longer needed.
 
     Examples
     --------
@@ -45,7 +48,7 @@ def get_num_threads() -> int:
     -------
     int
         At first ``UFUNCS_NUM_THREADS``, else ``OMP_NUM_THREADS``, else the number of CPUs that
-        the process may run on. In a forked child, 1.
+        the process may run on, within its cgroup's CPU quota. In a forked child, 1.
     """
     return pool.get_count()
 
@@ -109,10 +112,29 @@ def _default_thread_count() -> int:
     outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if outermost.isdecimal() and int(outermost) > 0:
         return int(outermost)
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if sys.platform != "linux":
+        return os.cpu_count() or 1
+    return min([len(os.sched_getaffinity(0)), *cpu_quotas()])
+
+
+def exit_with_error(message: str) -> NoReturn:
+    """For the command line."""
+    print(f"python -m ufuncs: error: {message}", file=sys.stderr)
+    sys.exit(2)
 
 
 def apply_environment() -> None:
+    try:
+        _apply_environment()
+    except ValueError as error:
+        # `python -m ufuncs` imports the package before the command line's own code can run.
+        starting = getattr(sys, "argv", [])[:1] == ["-m"]
+        if starting and re.fullmatch(r"(-\w*m)?ufuncs", sys.orig_argv[-len(sys.argv)]):
+            exit_with_error(str(error))
+        raise
+
+
+def _apply_environment() -> None:
     if target := os.environ.get("UFUNCS_TARGET", "").strip():
         try:
             targets.select(target.lower())
@@ -130,4 +152,8 @@ def _in_forked_child() -> None:
 
 def watch_forks() -> None:
     if sys.platform != "win32":
-        os.register_at_fork(before=pool.dismiss_idle_workers, after_in_child=_in_forked_child)
+        os.register_at_fork(
+            before=pool.hold_for_fork,
+            after_in_parent=pool.release_after_fork,
+            after_in_child=_in_forked_child,
+        )

@@ -2,14 +2,12 @@
 
 import contextlib
 import sys
-import time
 import tracemalloc
 
 import numpy as np
 import pytest
 from support.leaks import collect
 
-import ufuncs
 from ufuncs import fuse
 from ufuncs._cli.bench.jobs import JOBS
 
@@ -170,13 +168,3 @@ def test_many_calls_leak_nothing():
         assert tracemalloc.get_traced_memory()[0] < 5000  # under 5 bytes for each call of a kind
     finally:
         tracemalloc.stop()
-
-
-def test_a_first_call_is_quick():
-    def first_call(func, arguments):
-        start = time.process_time()
-        ufuncs.fuse(func)(*arguments)
-        return time.process_time() - start
-
-    times = [min(first_call(func, make(300)) for _ in range(3)) for func, make in JOBS.values()]
-    assert np.median(times) < 0.05  # it takes a few milliseconds

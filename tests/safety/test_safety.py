@@ -51,6 +51,21 @@ def test_flip_stays_in_bounds(target, size):
             assert ufuncs.flip(out, axes, out=out).tobytes() == x.tobytes()
 
 
+@posix_only
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 8, 12])
+def test_transposes_stay_in_bounds(target, size):
+    source, sink, dtype = Fenced(2**21), Fenced(2**21), np.dtype(f"V{size}")
+    shapes = [(n, m, k) for n, m in ((17, 70), (67, 33), (5, 1024), (70, 512)) for k in (1, 3, 4)]
+    for shape, at_end in itertools.product(shapes, (False, True)):
+        whole = source.array(dtype, np.prod(shape), 1, at_end).reshape(shape)
+        views = whole, whole[..., 1:] if at_end else whole[..., :-1]
+        for x, order in itertools.product(views, itertools.permutations(range(3))):
+            x = x.transpose(order)
+            out = sink.array(dtype, max(x.size, 1), 1, at_end)[: x.size].reshape(x.shape)
+            for axes in ((), 0, 1, None):
+                assert ufuncs.flip(x, axes, out=out).tobytes() == np.flip(x, axes).tobytes()
+
+
 # For glibc: where the control register lies in fenv_t, its rounding bits, and flush-to-zero.
 CONTROLS = {"x86_64": (7, 13, 0x8040), "aarch64": (0, 22, 1 << 24)}
 

@@ -14,7 +14,7 @@ import ufuncs
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, /proc or affinity")
 
 PRELUDE = """
-import os, threading, time
+import os, sys, threading, time
 import numpy as np
 import ufuncs
 from ufuncs._core import pool
@@ -116,8 +116,40 @@ def test_a_bad_count_in_the_environment(python, value):
 def test_the_default_follows_affinity(python):
     code = "import os; {}; import ufuncs; print(ufuncs.get_num_threads())"
     allowed = os.sched_getaffinity(0)
-    assert int(python(code=code.format("0"), OMP_NUM_THREADS="x").stdout) == len(allowed)
+    expected = min([len(allowed), *ufuncs._cgroup.cpu_quotas()])
+    assert int(python(code=code.format("0"), OMP_NUM_THREADS="x").stdout) == expected
     assert int(python(code=code.format(f"os.sched_setaffinity(0, [{min(allowed)}])")).stdout) == 1
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("groups", "files", "count"),
+    [
+        ("0::/", {"cpu.max": "100000 100000"}, 1),
+        ("0::/", {"cpu.max": "250000 100000"}, 3),
+        ("0::/", {"cpu.max": "20000 100000"}, 1),
+        ("0::/", {"cpu.max": "max 100000"}, 8),
+        ("0::/", {"cpu.max": "1600000 100000"}, 8),
+        ("0::/a/b", {"a/cpu.max": "200000 100000", "a/b/cpu.max": "400000 100000"}, 2),
+        ("0::/on/the/host", {"cpu.max": "200000 100000"}, 2),
+        ("3:cpu,cpuacct:/a", {"cpu/a/cpu.cfs_quota_us": "40", "cpu/a/cpu.cfs_period_us": "10"}, 4),
+        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "1000"}, 8),
+        ("3:cpuset:/", {"cpu.max": "100000 100000"}, 8),
+        ("0::/", {"cpu.max": "1 0"}, 8),
+        ("nonsense", {}, 8),
+    ],
+)
+def test_the_default_follows_a_cpu_quota(tmp_path, monkeypatch, groups, files, count):
+    files = {f"sys/fs/cgroup/{path}": text for path, text in files.items()}
+    for path, text in {"proc/self/cgroup": groups, **files}.items():
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(text + "\n")
+    monkeypatch.setattr(ufuncs._cgroup, "ROOT", tmp_path)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(8))
+    for setting in ("UFUNCS_NUM_THREADS", "OMP_NUM_THREADS"):
+        monkeypatch.delenv(setting, raising=False)
+    ufuncs._settings.apply_environment()
+    assert ufuncs.get_num_threads() == count
 
 
 @pytest.mark.parametrize(
@@ -175,30 +207,110 @@ def test_fork_in_mid_call(script):
 
 @linux_only
 def test_idle_workers_leave_before_a_fork_and_come_back(script):
-    script(
+    result = script(
         """
-        for _ in range(20):
-            assert right() and pool.workers_started() == 2
+        import warnings
+        warnings.simplefilter("always")  # from Python 3.12, of a fork beside threads
+        for _ in range(100):
+            ufuncs.floor_div_int(a, 7)
+            assert pool.workers_started() == 2
             if os.fork() == 0:
                 os._exit(0)
+            assert len(os.listdir("/proc/self/task")) == 1
             os.wait()
-            assert pool.workers_started() == 0
-        assert any(time.sleep(0.05) or len(os.listdir("/proc/self/task")) == 1 for _ in range(600))
+        assert right()
         """,
         OPENBLAS_NUM_THREADS="1",
+    )
+    assert result.stderr == ""
+
+
+LIMIT_ADDRESS_SPACE = """
+        import resource
+        def size():
+            return int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        def allow(more):
+            resource.setrlimit(resource.RLIMIT_AS, (size() + more, resource.RLIM_INFINITY))
+"""
+
+
+@linux_only
+def test_no_thread_can_start_without_address_space(script):
+    script(
+        LIMIT_ADDRESS_SPACE
+        + """
+        out = np.zeros_like(a)
+        allow(2**19)
+        ufuncs.floor_div_int(a, 7, out=out)
+        allow(2**30)
+        assert (out == expected).all() and pool.workers_started() == 0
+        assert right() and pool.workers_started() == 2
+        """
     )
 
 
 @linux_only
-def test_no_thread_can_start(script):
+def test_a_worker_takes_little_address_space(script):
+    script(
+        LIMIT_ADDRESS_SPACE
+        + """
+        out, grid = np.zeros_like(a), a.reshape(2000, 2000)
+        fused = ufuncs.fuse(lambda x, out: np.add(np.exp(x % 3).astype("i4"), 1, out=out))
+        def work():
+            ufuncs.floor_div_int(a, 7, out=out), fused(a, out)
+            ufuncs.flip(grid.T, 0, out=out.reshape(grid.shape))
+        ufuncs.set_num_threads(1)
+        work()
+        before = size()
+        ufuncs.set_num_threads(17)
+        pool.set_work_per_thread(64)
+        work(), work()
+        assert pool.workers_started() == 16 and size() - before < 16 * 2_000_000
+        """
+    )
+
+
+def test_a_lower_count_ends_workers(script):
     script("""
-        threading.stack_size(2**47)  # more than the address space; it applies under the GIL
-        objects = np.empty(a.size, object)
-        objects[0] = "first"
-        assert ufuncs.flip(objects, out=objects)[-1] == "first"
-        assert pool.workers_started() == 0
-        threading.stack_size(0)
-        assert right() and pool.workers_started() == 2
+        def tasks():
+            return len(os.listdir("/proc/self/task")) if sys.platform == "linux" else None
+        alone = tasks()
+        for count in (3, 2, 1, 3, 1):
+            ufuncs.set_num_threads(count)
+            assert pool.workers_started() < count
+            assert right() and pool.workers_started() == count - 1
+            assert alone is None or tasks() == alone + count - 1
+        """)
+
+
+def test_the_count_changes_beside_running_calls(eager_threads):
+    a = random_values(np.int32, 100_000)
+
+    def work(n):
+        ufuncs.set_num_threads(n % 5 + 1)
+        return ufuncs.remainder_int(a, n)
+
+    with ThreadPoolExecutor(4) as pool:
+        for n, result in enumerate(pool.map(work, range(1, 200)), 1):
+            assert_identical(result, a % n)
+
+
+def test_flips_on_a_small_stack(script):
+    script("""
+        image = a.view("u1")[: 1024 * 1000 * 3].reshape(1000, 1024, 3)
+        results = []
+        def work():
+            for view in (image, image.swapaxes(0, 1), image.transpose(2, 0, 1), image[..., 0].T):
+                results.append((ufuncs.flip(view), view))
+            results.append((ufuncs.flip(copy, out=copy), image))
+        copy = image.copy()
+        try:
+            threading.stack_size(32768)
+        except ValueError:  # the least on Arm, and from Python 3.14
+            threading.stack_size(2**18)
+        thread = threading.Thread(target=work)
+        thread.start(), thread.join()
+        assert len(results) == 5 and all((np.flip(x) == result).all() for result, x in results)
         """)
 
 

@@ -1,4 +1,4 @@
-"""A persistent thread pool, on nothing but CPython's portable locks.
+"""A persistent thread pool, on CPython's portable locks.
 
 The caller posts a job, wakes workers and starts on it at once. Parts go to whoever asks next, and
 the caller waits only for parts already taken. So a worker that wakes late, or could not be
@@ -12,7 +12,13 @@ cdef extern from "pythread.h" nogil:
     void PyThread_free_lock(lock_t lock)
     bint PyThread_acquire_lock(lock_t lock, int wait)
     void PyThread_release_lock(lock_t lock)
-    unsigned long PyThread_start_new_thread(void (*run)(void *) noexcept, void *argument)
+
+cdef extern from "ufuncs/thread.h" nogil:
+    ctypedef struct uf_thread:
+        void (*run)(void *argument) noexcept nogil
+        void *argument
+    bint uf_thread_start(uf_thread *thread)
+    void uf_thread_join(uf_thread *thread)
 
 cdef extern from "<fenv.h>" nogil:
     ctypedef struct fenv_t:
@@ -28,6 +34,7 @@ cdef enum:
     DEFAULT_WORK_PER_THREAD = 1 << 20
 
 cdef struct Worker:
+    uf_thread thread
     lock_t wake  # held while there is nothing to do
     bint asleep, dismissed
 
@@ -47,6 +54,7 @@ cdef fenv_t callers_environment  # its rounding mode holds for all parts
 cdef Worker workers[THREAD_LIMIT]
 cdef int started = 0
 cdef int thread_count = 1
+cdef bint held_for_fork = False
 cdef ptrdiff_t work_per_thread = DEFAULT_WORK_PER_THREAD
 
 MAX_THREADS = THREAD_LIMIT
@@ -89,7 +97,6 @@ cdef void serve(void *argument) noexcept nogil:
         worker.asleep = True
         PyThread_release_lock(guard)
     PyThread_release_lock(guard)
-    PyThread_release_lock(done)
 
 
 cdef inline void wake(Worker *worker) noexcept nogil:
@@ -108,7 +115,8 @@ cdef void start_workers(int wanted) noexcept nogil:
             return
         PyThread_acquire_lock(worker.wake, WAIT_LOCK)
         worker.asleep, worker.dismissed = True, False
-        if PyThread_start_new_thread(serve, worker) == <unsigned long>-1:
+        worker.thread.run, worker.thread.argument = serve, worker
+        if not uf_thread_start(&worker.thread):
             PyThread_free_lock(worker.wake)
             return
         started += 1
@@ -124,7 +132,7 @@ cdef unsigned run_split(task_t task, void *context, ptrdiff_t n, int threads) no
     global job
     if threads == 1 or not PyThread_acquire_lock(busy, NOWAIT_LOCK):
         return task(context, 0, n, 0)
-    start_workers(threads - 1)
+    start_workers(min(threads, thread_count) - 1)  # the count may have been lowered since
     cdef ptrdiff_t part = (n - 1) // (threads * PARTS_PER_THREAD) + 1
     if part > 4 * PART_ALIGNMENT:
         part = (part + PART_ALIGNMENT - 1) // PART_ALIGNMENT * PART_ALIGNMENT
@@ -150,27 +158,41 @@ cdef unsigned run_split(task_t task, void *context, ptrdiff_t n, int threads) no
     return bits
 
 
-def dismiss_idle_workers():
-    """Python warns of forking a process that has threads. These restart on demand."""
+cdef void end_workers(int kept) noexcept nogil:
+    """Called with `busy` held."""
     global started
-    if not PyThread_acquire_lock(busy, NOWAIT_LOCK):
-        return
+    cdef int i
+    acquire(guard)
+    for i in range(kept, started):
+        workers[i].dismissed = True
+        wake(&workers[i])
+    PyThread_release_lock(guard)
+    while started > kept:
+        started -= 1
+        uf_thread_join(&workers[started].thread)
+        PyThread_free_lock(workers[started].wake)
+
+
+def hold_for_fork():
+    """Ends the workers, since Python warns of forking beside threads. They restart on demand."""
+    global held_for_fork
     with nogil:
-        while started:
-            started -= 1
-            acquire(guard)
-            workers[started].dismissed = True
-            wake(&workers[started])
-            PyThread_release_lock(guard)
-            acquire(done)
-            PyThread_free_lock(workers[started].wake)
+        PyThread_acquire_lock(busy, WAIT_LOCK)
+        end_workers(0)
+    held_for_fork = True
+
+
+def release_after_fork():
+    global held_for_fork
+    if held_for_fork:
+        held_for_fork = False
         PyThread_release_lock(busy)
 
 
 def reset():
     """Starts afresh on one thread. After a fork the old locks may be held by threads now gone."""
-    global busy, guard, done, started, thread_count
-    started, thread_count = 0, 1
+    global busy, guard, done, started, thread_count, held_for_fork
+    started, thread_count, held_for_fork = 0, 1, False
     busy, guard, done = PyThread_allocate_lock(), PyThread_allocate_lock(), PyThread_allocate_lock()
     if busy == NULL or guard == NULL or done == NULL:
         raise MemoryError
@@ -179,7 +201,13 @@ def reset():
 
 def set_count(int count):
     global thread_count
+    cdef bint is_lower = count < thread_count
     thread_count = count
+    if is_lower and not held_for_fork:  # then there are none, and this may be the thread that forks
+        with nogil:
+            PyThread_acquire_lock(busy, WAIT_LOCK)
+            end_workers(thread_count - 1)
+            PyThread_release_lock(busy)
 
 
 def get_count():

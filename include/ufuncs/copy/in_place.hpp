@@ -7,12 +7,13 @@ namespace {
 
 // Works in place by halving a box until a piece fits a fixed buffer.
 class Exchange {
-    static constexpr ptrdiff_t capacity = 16384;
+    static constexpr ptrdiff_t capacity = 8192;  // leaves room on a stack of 32 KB
     enum View { dst, src, buffer };
     alignas(64) char buffer_[capacity];
     uf_box box_;
 
-    void move(View to, View from) {
+    // Not inlined, or each level of `run` would hold a box on the stack.
+    UF_NOINLINE void move(View to, View from) {
         char *const data[] = {box_.dst, box_.src, buffer_};
         uf_box piece;
         uf_box_start(&piece, data[to], data[from]);
