@@ -56,13 +56,14 @@ def eager_threads(clean_state):
 def python(tmp_path):
     """Runs Python in an empty directory, with only the given settings, and checks its status."""
 
-    def run(*args, code=None, status=0, **settings):
+    def run(*args, code=None, status=0, stdin="", **settings):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("UFUNCS_", "OMP_"))}
         command = [sys.executable, *(["-c", textwrap.dedent(code)] if code else []), *args]
         result = subprocess.run(
             command,
             cwd=tmp_path,
             env=inherited | settings,
+            input=stdin,
             capture_output=True,
             text=True,
             timeout=600,

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -67,6 +69,40 @@ def test_show_config_and_info(python, capsys):
     assert "target: scalar" in python("-m", "ufuncs", "info", UFUNCS_TARGET="scalar").stdout
     with pytest.raises(ValueError, match="'stdout' or 'dicts'"):
         ufuncs.show_config("yaml")
+
+
+def test_version(python):
+    assert python("-m", "ufuncs", "--version").stdout == f"ufuncs {ufuncs.__version__}\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "settings", "cause"),
+    [
+        (["-m", "ufuncs", "info"], {"UFUNCS_TARGET": "sse9"}, "UFUNCS_TARGET"),
+        (["-Pmufuncs", "run", "-m", "this"], {"UFUNCS_NUM_THREADS": "0"}, "UFUNCS_NUM_THREADS"),
+        (["-m", "ufuncs", "bench", "--threads", "0"], {}, "from 1 to 1024"),
+        (["-m", "ufuncs", "bench", "--only", "no such row"], {}, "matches no row"),
+        (["-m", "ufuncs", "bench", "--fast"], {}, "--fast"),
+    ],
+)
+def test_a_mistake_gets_one_line(python, arguments, settings, cause):
+    result = python(*arguments, status=2, **settings)
+    assert (result.stdout, result.stderr.count("\n")) == ("", 1)
+    assert cause in result.stderr
+
+
+def test_another_package_run_as_a_module_gets_the_exception(python, tmp_path):
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other/__init__.py").write_text("import ufuncs")
+    assert "ValueError" in python("-m", "other", "ufuncs", status=1, UFUNCS_TARGET="x").stderr
+
+
+@pytest.mark.parametrize("command", [["info"], ["bench", "--quick"], ["--help"]], ids=str)
+def test_a_closed_pipe_is_quiet(command, tmp_path):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-m", "ufuncs", *command], cwd=tmp_path, **pipes) as run:
+        run.stdout.close()
+        assert run.stderr.read() == b""
 
 
 def test_quick_benchmark(python):

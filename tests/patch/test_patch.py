@@ -1,5 +1,9 @@
+import asyncio
+import contextvars
 import json
 import operator
+import py_compile
+import threading
 
 import numpy as np
 import pytest
@@ -62,20 +66,98 @@ def test_with_restores_what_it_found():
     restore_numpy()
 
 
+def test_the_first_task_in_leaves_first():
+    async def block(inside, wait_for, seen):
+        with patch_numpy():
+            inside.set()
+            await wait_for.wait()
+            seen.append(is_patched())
+
+    async def main():
+        first_in, second_in, first_out, seen = *(asyncio.Event() for _ in range(3)), []
+        first = asyncio.create_task(block(first_in, second_in, seen))
+        second = asyncio.create_task(block(second_in, first_out, seen))
+        await first
+        first_out.set()
+        await second
+        return seen
+
+    assert asyncio.run(main()) == [True, True]
+    assert not is_patched()
+
+
+def in_a_thread(function):
+    # Threads may inherit a context, and this one must be outside the caller's block.
+    thread = threading.Thread(target=contextvars.Context().run, args=[function])
+    thread.start()
+    thread.join()
+
+
+def test_the_first_thread_in_leaves_first():
+    blocks = []
+    with patch_numpy():
+        in_a_thread(lambda: (blocks.append(patch_numpy()), blocks[0].__enter__()))
+    assert is_patched()
+    in_a_thread(lambda: blocks[0].__exit__(None, None, None))
+    assert not is_patched()
+
+
+def test_only_a_patch_made_outside_any_block_outlives_them():
+    with patch_numpy():
+        patch_numpy()
+    assert not is_patched()
+    with patch_numpy():
+        in_a_thread(patch_numpy)
+    assert is_patched()
+    with patch_numpy():
+        restore_numpy()
+        assert not is_patched()
+    assert is_patched()
+    with patch_numpy():
+        in_a_thread(restore_numpy)
+    assert not is_patched()
+
+
+def test_a_block_can_be_used_again():
+    block = patch_numpy()
+    restore_numpy()
+    for _ in range(2):
+        with block:
+            with block:
+                pass
+            assert is_patched()
+        assert not is_patched()
+
+
 PROGRAM = """
 import json, sys, ufuncs
 import __main__
-print(json.dumps([sys.argv, sys.path[0], __name__, vars(__main__) is globals(), __file__]))
+file = globals().get("__file__")
+print(json.dumps([sys.argv, sys.path[0], __name__, vars(__main__) is globals(), file]))
 print(ufuncs.is_patched(), file=sys.stderr)
 sys.exit(3)
 """
 
 
-@pytest.mark.parametrize("program", [["app/main.py"], ["app"], ["-m", "app.main"], ["-m", "app"]])
+@pytest.mark.parametrize(
+    "program",
+    [
+        ["app/main.py"],
+        ["app"],
+        ["main.pyc"],
+        ["-m", "app.main"],
+        ["-m", "app"],
+        ["-mapp"],
+        ["-c", PROGRAM],
+        ["--", "app"],
+    ],
+    ids=lambda words: " ".join(words)[:12].strip(),
+)
 def test_run_is_like_python_itself(python, tmp_path, program):
     (tmp_path / "app").mkdir()
     for name in ("main.py", "__main__.py"):
         (tmp_path / "app" / name).write_text(PROGRAM)
+    py_compile.compile(tmp_path / "app/main.py", tmp_path / "main.pyc")
     arguments = [*program, "--help", "-m", "a b", "--"]
     plain, patched = (
         python(*arguments, status=3),
@@ -101,6 +183,13 @@ def test_run_reports_failures(python, tmp_path):
     assert "absent.py" in python(*run, "absent.py", status=2).stderr
     assert "No module named absent" in python(*run, "-m", "absent", status=1).stderr
     assert "script.py" in python(*run, status=2).stderr
+    (tmp_path / "old.pyc").write_bytes(bytes(30))
+    assert "another version" in python(*run, "old.pyc", status=2).stderr
+
+
+def test_run_reads_a_program_from_standard_input(python):
+    program = "import sys, ufuncs; print(sys.argv, ufuncs.is_patched())"
+    assert python("-m", "ufuncs", "run", "-", "a", stdin=program).stdout == "['-', 'a'] True\n"
 
 
 RUN_NUMPYS_TESTS = """

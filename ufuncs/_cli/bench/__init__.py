@@ -15,6 +15,7 @@ import numpy as np
 import ufuncs
 from ufuncs._cli.bench import cases, fused, interleaved, layouts, peers, reals, sweep
 from ufuncs._cli.bench.measure import Case, Row, measure
+from ufuncs._settings import exit_with_error
 
 
 def _processor() -> str:
@@ -95,11 +96,13 @@ def main(quick: bool, as_json: bool, with_peers: bool, gpu: bool, only: str) -> 
             machine |= peer.facts
         chosen = cpu_cases(quick, libraries)
 
+    chosen = (case for case in chosen if only in f"{case.group}: {case.name}")
+    if (first := next(chosen, None)) is None:
+        exit_with_error(f"--only {only!r} matches no row; a row's title is 'group: name'")
     table = sys.stderr if as_json else sys.stdout
     print(", ".join(f"{name} {value}" for name, value in machine.items()), file=table)
     print("Our time a call, then each other's time over ours: below 1x is a loss.", file=table)
-    chosen = (case for case in chosen if only in f"{case.group}: {case.name}")
     _settle_allocator()
-    rows = _run(chosen, 0.01 if quick else 0.05, table)
+    rows = _run(itertools.chain([first], chosen), 0.01 if quick else 0.05, table)
     if as_json:
         print(_json(machine, rows))
