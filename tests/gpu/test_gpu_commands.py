@@ -26,3 +26,9 @@ def test_both_give_the_reason_when_there_is_no_device(python):
     no_driver = {"__EGL_VENDOR_LIBRARY_FILENAMES": "missing.json"}
     assert "OpenGL 4.3" in python("-m", "ufuncs", "info", **no_driver).stdout
     assert "OpenGL 4.3" in python("-m", "ufuncs", "bench", "--gpu", status=1, **no_driver).stderr
+
+
+def test_a_bad_device_gets_one_line(python):
+    result = python("-m", "ufuncs", "info", status=2, UFUNCS_GPU_DEVICE="no such card")
+    assert (result.stdout, result.stderr.count("\n")) == ("", 1)
+    assert "UFUNCS_GPU_DEVICE" in result.stderr

@@ -25,7 +25,7 @@ def small_device(request, device, limit, spy):
     limits, dispatches, launches = device.limits, spy("dispatch"), spy("shader")
     yield
     assert len(dispatches) > len(launches)
-    for _, groups, _, bindings in dispatches:
+    for _, groups, _, bindings, _ in dispatches:
         assert groups <= limits.groups
         for _, (offset, size) in bindings:
             assert offset % 256 == 0
@@ -114,6 +114,36 @@ def test_a_barrier_follows_every_dispatch(device, limit, monkeypatch):
     gpu.asarray(np.ones(256, np.int32)) & 1
     bits = moderngl.SHADER_STORAGE_BARRIER_BIT | moderngl.BUFFER_UPDATE_BARRIER_BIT
     assert events == ["run", bits] * 2
+
+
+def test_a_dispatch_is_bounded_by_its_work(device, limit, spy, monkeypatch):
+    def long(x):
+        for divisor in range(3, 13):
+            x = x // divisor + x
+        return x
+
+    values, waits = np.arange(100_000), []
+    x, dispatches = gpu.asarray(values), spy("dispatch")
+    np.asarray(x)  # empties the queue
+    limit(work=10**8)
+    monkeypatch.setattr(device.context, "finish", lambda: waits.append(len(dispatches)))
+    np.asarray(x + 1)
+    assert (len(dispatches), waits) == (1, [])
+    assert_bytes(ufuncs.compose(long)(x), long(values))
+    assert len(waits) >= len(dispatches) - 2 >= 5
+    assert max(work for *_, work in dispatches) <= 10**8
+
+
+def test_an_array_is_never_read_back_directly(monkeypatch):
+    import moderngl
+
+    read, buffers, values = moderngl.Buffer.read_into, [], np.arange(1001, dtype=np.int16)
+    monkeypatch.setattr(moderngl.Buffer, "read_into", lambda *a: buffers.append(a[0]) or read(*a))
+    monkeypatch.setattr(_device, "_STAGING_BYTES", 512)
+    x = gpu.asarray(values)
+    assert_bytes(x, values)
+    assert len(buffers) == 4
+    assert all(buffer is not x._storage.buffer for buffer in buffers)
 
 
 def test_a_failed_bind_runs_no_shader(monkeypatch):

@@ -189,3 +189,15 @@ def test_exit_handlers_work_and_late_finalizers_do_not_hang(run):
         resident, late = gpu.asarray([1]), Late()
     """
     assert run(script).split() == ["True", "False"]
+
+
+def test_the_gl_thread_has_a_stack_of_its_own_size(run):
+    script = """
+        import threading
+        try:
+            threading.stack_size(small := 32768)
+        except ValueError:  # the least on Arm, and from Python 3.14
+            threading.stack_size(small := 2**18)
+        print(np.asarray(gpu.asarray([-7, 7]) // 2), threading.stack_size() == small)
+    """
+    assert run(script).strip() == "[-4  3] True"

@@ -20,6 +20,11 @@ Buffer = Any  # a moderngl.Buffer
 SPARE_SECONDS = 0.5
 _MOST_SPARES = 8
 _MOST_SHADERS = 256
+_STAGING_BYTES = 2**24
+
+# Windows resets a GPU that is held for 2 seconds. At 20 billion operations a second, slow for a
+# laptop's, this many take under half a second.
+_MOST_WORK = 2**33
 
 
 class Limits(NamedTuple):
@@ -27,6 +32,7 @@ class Limits(NamedTuple):
     blocks: int  # storage bindings in a shader
     groups: int  # work groups in a dispatch
     has_int64: bool
+    work: int = _MOST_WORK  # operations on 32 bits, in a dispatch or in a queue of them
 
 
 class Device:
@@ -52,6 +58,8 @@ class Device:
         _ = context.error  # queries that a driver does not know leave an error behind
         self.spares: deque[tuple[float, Buffer]] = deque()
         self._shaders: dict[tuple[Kernel, bool], Any] = {}  # least recently used first
+        self._staging: Buffer = None
+        self._queued_work = 0
         self.status = context.buffer(reserve=VECTOR_BYTES, dynamic=True)
         self._parameters = context.buffer(reserve=VECTOR_BYTES * PARAMETER_ROWS, dynamic=True)
         self._parameters.bind_to_uniform_block(0)
@@ -73,9 +81,12 @@ class Device:
             self.spares.pop()[1].release()
         if size > sys.maxsize:
             raise MemoryError(f"{self.name} has too little memory to allocate {nbytes:,} bytes")
-        buffer = self.context.buffer(reserve=size)
+        return self._create(size)
+
+    def _create(self, size: int, dynamic: bool = False) -> Buffer:
+        buffer = self.context.buffer(reserve=size, dynamic=dynamic)
         try:
-            self._check(f"allocate {nbytes:,} bytes")
+            self._check(f"allocate {size:,} bytes")
         except Exception:
             buffer.release()
             raise
@@ -94,10 +105,25 @@ class Device:
         self._check(f"receive {data.size:,} bytes")
 
     def read(self, buffer: Buffer, data: NDArray[np.uint8]) -> None:
-        try:
-            buffer.read_into(data, data.size)
-        finally:
-            self._check(f"send back {data.size:,} bytes")
+        """Through a staging buffer: a driver may move one that is read to host memory for good."""
+        action = f"send back {data.size:,} bytes"
+        staging = self._staging_for(min(data.size, _STAGING_BYTES))
+        for start in range(0, data.size, _STAGING_BYTES):
+            piece = data[start : start + _STAGING_BYTES]
+            self.context.copy_buffer(staging, buffer, piece.size, read_offset=start)
+            try:
+                staging.read_into(piece, piece.size)
+            finally:
+                self._check(action)
+        self._queued_work = 0
+
+    def _staging_for(self, nbytes: int) -> Buffer:
+        if self._staging is None or self._staging.size < nbytes:
+            larger = self._create(1 << (nbytes - 1).bit_length(), dynamic=True)
+            if self._staging is not None:
+                self._staging.release()
+            self._staging = larger
+        return self._staging
 
     def shader(self, kernel: Kernel) -> Any:
         """The compiled shader for `kernel`, from the cache if it is there."""
@@ -111,7 +137,12 @@ class Device:
         return shader
 
     def dispatch(
-        self, shader: Any, groups: int, parameters: bytes, bindings: Sequence[tuple[Buffer, Window]]
+        self,
+        shader: Any,
+        groups: int,
+        parameters: bytes,
+        bindings: Sequence[tuple[Buffer, Window]],
+        work: int,
     ) -> None:
         """Run a shader once. Drivers meet a broken limit with wrong results, so check each."""
         if groups > self.limits.groups or any(
@@ -119,6 +150,11 @@ class Device:
             for buffer, (offset, size) in bindings
         ):
             raise RuntimeError(f"a dispatch does not fit its buffers or {self.limits}")
+        # A driver submits dispatches in batches, and the watchdog times a whole batch.
+        if self._queued_work + work > self.limits.work:
+            self.context.finish()
+            self._queued_work = 0
+        self._queued_work += work
         self._parameters.write(parameters)
         for binding, (buffer, (offset, size)) in enumerate(bindings):
             buffer.bind_to_storage_buffer(binding, offset, size)

@@ -8,9 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ufuncs._compose.program import SIZE, Program
+from ufuncs._operations import DIVIDED_BY_ZERO, OPERATIONS
 from ufuncs.gpu._device import Buffer, Device
 from ufuncs.gpu._pieces import Piece, Walk, Window, axis_rows, coalesce, split
-from ufuncs.gpu._shader import FIRST_INPUT_ROW, ITEM_SIZES, VECTOR_BYTES, Kernel, Layout
+from ufuncs.gpu._shader import (
+    FIRST_INPUT_ROW,
+    GROUP_SIZE,
+    ITEM_SIZES,
+    VECTOR_BYTES,
+    Kernel,
+    Layout,
+    lanes_for,
+)
 from ufuncs.gpu._storage import Shape, Storage
 
 
@@ -69,17 +78,31 @@ def launch(
     if wanted_flags:
         device.write(device.status, flags)
     walks = [operand.walk for operand, _ in arrays if operand.walk]
-    for piece in split(size, kernel.itemsizes, walks, limits.block_bytes, limits.groups):
+    work = _work_of_element(program, walks) * GROUP_SIZE * lanes_for(kernel.itemsizes)  # of a group
+    groups = max(1, min(limits.groups, limits.work // work))
+    for piece in split(size, kernel.itemsizes, walks, limits.block_bytes, groups):
         regions = iter(piece.regions)
         bindings = [
             (buffer, next(regions).window if walk else piece.windows[itemsize])
             for (buffer, walk), itemsize in arrays
         ]
         parameters = _parameters(piece, program.inputs, inputs, wanted_flags)
-        device.dispatch(shader, piece.groups, parameters, status + bindings)
+        device.dispatch(shader, piece.groups, parameters, status + bindings, piece.groups * work)
     if wanted_flags:
         device.read(device.status, flags)
     return int.from_bytes(flags.tobytes(), "little")
+
+
+def _work_of_element(program: Program, walks: Sequence[Walk]) -> int:
+    """A generous count of operations on 32 bits. No GPU divides integers in hardware."""
+    work = sum(8 * (1 + len(walk.axes)) for walk in walks)
+    for node in program.nodes:
+        is_wide = SIZE[node.type] == 8
+        if node.op in OPERATIONS and OPERATIONS[node.op].errors & DIVIDED_BY_ZERO:
+            work += 1024 if is_wide else 64
+        else:
+            work += 8 if is_wide else 2
+    return work
 
 
 def _layout(operand: Operand | int) -> Layout:

@@ -18,6 +18,7 @@ from ufuncs.gpu._context import GPUUnavailableError, open_context
 from ufuncs.gpu._device import SPARE_SECONDS, Buffer, Device
 
 T = TypeVar("T")
+_STACK_BYTES = 8 * 2**20
 
 
 class _Job(NamedTuple):
@@ -62,10 +63,14 @@ def _start() -> None:
         if _thread is None:
             # A daemon, unlike an executor's worker, still serves atexit handlers.
             thread = threading.Thread(target=_serve, name="ufuncs.gpu", daemon=True)
+            # A driver compiles shaders on it, whatever stack the program chose for its own threads.
+            others = threading.stack_size(_STACK_BYTES)
             try:
                 thread.start()
             except RuntimeError as error:
                 raise GPUUnavailableError(f"the GPU's thread cannot start: {error}") from None
+            finally:
+                threading.stack_size(others)
             _thread = thread
 
 
