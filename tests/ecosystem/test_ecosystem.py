@@ -116,6 +116,52 @@ def test_dask_sees_that_a_function_was_redefined(python):
     assert python(code=code).stdout.strip() == "[1 2 3] [2 3 4]"
 
 
+def test_dask_tokens_follow_the_program():
+    tokenize = require("dask.base").tokenize
+    constants = [1, 1.0, True, np.int8(1), 2, 1]
+    tokens = [tokenize(ufuncs.compose(lambda x, c=c: x + c, 1)) for c in constants]
+    assert len(set(tokens)) == 5
+    assert tokens[0] == tokens[-1]
+
+
+def test_joblib_workers(python):
+    require("joblib")
+    code = """
+        import joblib, ufuncs
+        @ufuncs.compose
+        def digit(x):
+            return x % 10
+        functions = digit, ufuncs.compose(lambda x: x % 10)
+        print(*joblib.Parallel(2)(joblib.delayed(f)([27, -1]) for f in functions))
+    """
+    assert python(code=code).stdout.strip() == "[7 9] [7 9]"
+
+
+def test_a_sparse_array():
+    matrix = require("scipy.sparse").csr_array([[1, 0, 2], [0, 3, 0]])
+    assert flip(matrix).toarray().tolist() == [[0, 3, 0], [2, 0, 1]]
+    assert flip(matrix, 1).toarray().tolist() == [[2, 0, 1], [0, 3, 0]]
+
+
+def test_units_refuse_our_names_and_take_operators():
+    for metre in (require("astropy.units").m, require("pint").UnitRegistry().m):
+        lengths, step = np.array([7.0, 9.5]) * metre, 2 * metre
+        with pytest.raises(TypeError):
+            ufuncs.remainder_int(lengths, step)
+        with ufuncs.patch_numpy():
+            assert (lengths % step == [1, 1.5] * metre).all()
+        assert (ufuncs.fuse(lambda a, b: a % b)(lengths, step) == [1, 1.5] * metre).all()
+
+
+def test_chunked_xarray_drops_dtype():
+    require("dask.array")
+    x = require("xarray").DataArray(np.uint8([200, 3]), dims="row").chunk(1)
+    assert ufuncs.compose(lambda x: x << 4)(x, dtype="u4").values.tolist() == [128, 48]
+    assert ufuncs.fuse(lambda x: x.astype("u4") << 4)(x).values.tolist() == [3200, 48]
+    with ufuncs.patch_numpy():
+        assert (x.astype("u4") % 300 << 4).values.tolist() == [3200, 48]
+
+
 def test_xarray():
     xr = require("xarray")
     x = xr.DataArray([[7, -7, 9], [1, 2, 3]], {"row": [5, 6], "column": ["a", "b", "c"]})
@@ -144,9 +190,13 @@ def test_fuse_leaves_other_libraries_arrays_to_the_function():
     pd.testing.assert_series_equal(ufuncs.fuse(lambda x: x + series)(values), values + series)
 
 
-def test_fuse_on_an_arrow_column():
+def test_an_arrow_column_with_gaps():
     pd, _ = require("pandas"), require("pyarrow")
     column = pd.Series([2**60 + 3, None], dtype="int64[pyarrow]")
+    assert int(floor_div_int(column, 2)[0]) == 2**59
+    assert floor_div_int(column.astype("Int64"), 2).tolist() == [2**59 + 1, pd.NA]
+    with ufuncs.patch_numpy():
+        assert (column // 2).tolist() == [2**59 + 1, pd.NA]
     assert ufuncs.fuse(lambda x: x // 2)(column).tolist() == [2**59 + 1, pd.NA]
 
 
@@ -204,6 +254,7 @@ def test_dask_on_a_cluster(client):
     x, y = da.from_array(a, (25, 20)), da.from_array(b, 20)
     pairs = [(ufunc(x, y), reference(ufunc)(a, b)) for ufunc in ONE_OUTPUT]
     pairs += [(hour(x), a // 3600 % 24), (flip(x), a[::-1, ::-1]), (flip(x, -1), a[:, ::-1])]
+    pairs += [(ufuncs.compose(lambda x, n=n: x % n, 1)(x), a % n) for n in (10, 11)]
     pairs += zip(da.apply_gufunc(divmod_int, "(),()->(),()", x, y), divmod(a, b), strict=True)
     pairs += [(reverse(x.rechunk({1: -1})), a[:, ::-1])]
     pixels = noise("u1", (20, 30, 3))

@@ -1,0 +1,6 @@
+"""What PyInstaller cannot see: imports made by compiled modules or by name, and the shaders."""
+
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules
+
+hiddenimports = [*collect_submodules("ufuncs._core"), "ufuncs.gpu"]
+datas = collect_data_files("ufuncs.gpu", includes=["*.glsl"])
