@@ -27,8 +27,8 @@
 #define UF_MACHINE uf_machine_avx512
 #endif
 
-#if defined(UF_X86_64) && defined(_MSC_VER)
-#include <intrin.h>
+#ifdef UF_X86_64
+#include "cpuid_x86.h"
 #endif
 
 #ifdef __cplusplus
@@ -44,37 +44,10 @@ extern const uf_kernels uf_kernels_scalar, uf_kernels_avx2, uf_kernels_avx512,
 typedef struct {
     const char *name;
     const uf_kernels *kernels;
-    int (*is_supported)(
-        void); /* by the CPU and by the operating system, which must save its registers */
+    int (*is_supported)(void); /* by the CPU and the operating system */
 } uf_target;
 
 static inline int uf_always(void) { return 1; }
-
-#if defined(UF_X86_64) && defined(_MSC_VER)
-static inline int uf_has_avx2(void) {
-    const int fma_osxsave_avx = 1 << 12 | 1 << 27 | 1 << 28;
-    const int bmi1_avx2_bmi2 = 1 << 3 | 1 << 5 | 1 << 8; /* /arch:AVX2 may use all three */
-    int highest[4], basic[4], extended[4];
-    __cpuid(highest, 0);
-    __cpuid(basic, 1);
-    __cpuidex(extended, 7, 0);
-    return highest[0] >= 7 && (basic[2] & fma_osxsave_avx) == fma_osxsave_avx &&
-           (extended[1] & bmi1_avx2_bmi2) == bmi1_avx2_bmi2 && (_xgetbv(0) & 6) == 6;
-}
-#elif defined(UF_X86_64)
-static inline int uf_has_avx2(void) {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-           __builtin_cpu_supports("bmi2");
-}
-static inline int uf_has_avx512(void) {
-    return uf_has_avx2() && __builtin_cpu_supports("avx512f") &&
-           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-           __builtin_cpu_supports("avx512vl");
-}
-static inline int uf_has_avx512vbmi(void) {
-    return uf_has_avx512() && __builtin_cpu_supports("avx512vbmi");
-}
-#endif
 
 /* Slowest first. setup.py compiles the same list; a target missing there fails to link. */
 static const uf_target uf_targets[] = {

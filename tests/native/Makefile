@@ -20,11 +20,12 @@ $(OUT)/check_verbs_%: $(VERB_SOURCES)
 	@mkdir -p $(OUT)
 	$(COMPILE) -O3 -static $(FLAGS_$*) -DUF_TARGET_$* tests/native/check_verbs.cpp -o $@
 
+OPTIMISE = -O3
 OBJECTS = $(foreach target,$(TARGETS),$(OUT)/$(target)/kernels.o $(OUT)/$(target)/interpreter.o)
 $(OUT)/check_kernels: tests/native/check_kernels.cpp $(wildcard tests/native/*.hpp) $(OBJECTS)
 	$(COMPILE) -O2 -static $< $(OBJECTS) -o $@
 
 $(OUT)/%.o: $(SOURCES)
 	@mkdir -p $(@D)
-	$(COMPILE) -O3 -fno-math-errno $(FLAGS_$(*D)) -DUF_TARGET_$(*D) -DUF_TABLE=uf_kernels_$(*D) \
+	$(COMPILE) $(OPTIMISE) -fno-math-errno $(FLAGS_$(*D)) -DUF_TARGET_$(*D) -DUF_TABLE=uf_kernels_$(*D) \
 		-DUF_MACHINE=uf_machine_$(*D) -c include/ufuncs/$(*F).cpp -o $@

@@ -11,7 +11,9 @@
 namespace {
 
 // A floor quotient and its remainder. The compiler drops the steps of whichever goes unused.
-template <class V> struct Divided { V quotient, remainder; };
+template <class V> struct Divided {
+    V quotient, remainder;
+};
 
 // The product may wrap, but the remainder fits its lane, so it comes out right.
 template <class V> UF_INLINE Divided<V> with_remainder(V a, V b, V quotient) {
@@ -85,7 +87,7 @@ template <uf_op code, class T> struct Rules {
         bool suspect;  // by the cheapest test that is seldom true in vain
         if constexpr (sizeof(V) == sizeof(U)) suspect = U(b.raw + is_signed) <= U(is_signed);
         else if constexpr (!is_signed) suspect = any_zero(b);
-        else if constexpr (bits<U> == 64) suspect = any_zero(b) | any_zero(lowest);
+        else if constexpr (bits<U> == 64) suspect = int(any_zero(b)) | int(any_zero(lowest));
         else suspect = any_zero(min_unsigned(b, lowest | flipped(b)));
         if (UF_UNLIKELY(suspect)) {
             const V none = V::splat(U(0)), zero = equal(b, none);

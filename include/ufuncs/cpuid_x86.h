@@ -1,0 +1,58 @@
+/* Which targets an x86-64 machine can run. It asks the CPU itself, since the compilers' own tests
+ * differ, and some always say no when linked without their run-time library. */
+#ifndef UFUNCS_CPUID_X86_H
+#define UFUNCS_CPUID_X86_H
+
+#ifdef _MSC_VER
+#include <intrin.h>
+#endif
+
+typedef struct {
+    unsigned a, b, c, d;
+} uf_registers;
+
+static inline uf_registers uf_cpuid(int leaf) {
+#ifdef _MSC_VER
+    int words[4];
+    __cpuidex(words, leaf, 0);
+    const uf_registers r = {(unsigned)words[0], (unsigned)words[1], (unsigned)words[2],
+                            (unsigned)words[3]};
+#else
+    uf_registers r;
+    __asm__("cpuid" : "=a"(r.a), "=b"(r.b), "=c"(r.c), "=d"(r.d) : "a"(leaf), "c"(0));
+#endif
+    return r;
+}
+
+/* A bit for each kind of register that the operating system saves. It faults without OSXSAVE. */
+static inline unsigned uf_saved_registers(void) {
+#ifdef _MSC_VER
+    return (unsigned)_xgetbv(0);
+#else
+    unsigned low, high;
+    __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+    return low;
+#endif
+}
+
+static inline int uf_has_all(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; }
+
+static inline int uf_has_avx2(void) {
+    const unsigned fma_osxsave_avx = 1u << 12 | 1u << 27 | 1u << 28, xmm_ymm = 0x06;
+    const unsigned bmi1_avx2_bmi2 = 1u << 3 | 1u << 5 | 1u << 8; /* MSVC may use all three */
+    return uf_cpuid(0).a >= 7 && uf_has_all(uf_cpuid(1).c, fma_osxsave_avx) &&
+           uf_has_all(uf_cpuid(7).b, bmi1_avx2_bmi2) && uf_has_all(uf_saved_registers(), xmm_ymm);
+}
+
+static inline int uf_has_avx512(void) {
+    const unsigned f_dq_bw_vl = 1u << 16 | 1u << 17 | 1u << 30 | 1u << 31, masks_zmm = 0xE0;
+    return uf_has_avx2() && uf_has_all(uf_cpuid(7).b, f_dq_bw_vl) &&
+           uf_has_all(uf_saved_registers(), masks_zmm);
+}
+
+static inline int uf_has_avx512vbmi(void) {
+    const unsigned vbmi = 1u << 1;
+    return uf_has_avx512() && uf_has_all(uf_cpuid(7).c, vbmi);
+}
+
+#endif
