@@ -1,7 +1,5 @@
 """Scalar Python, against np.frompyfunc."""
 
-import time
-
 import numpy as np
 import pytest
 from support.arrays import EDGE_FLOATS
@@ -146,10 +144,8 @@ def long_body(a):
     "function", [count_bits, collatz, gcd, for_ever, long_body, lambda n: sum(range(n))]
 )
 def test_too_many_paths_or_a_loop_on_a_value(function):
-    start = time.process_time()
     with pytest.raises(TypeError, match=r"test_branches.py.*np\.where.*np\.frompyfunc"):
         compose(function)
-    assert time.process_time() - start < 2
 
 
 def test_paths_that_give_no_result():

@@ -54,7 +54,6 @@ def test_scratch_memory_is_bounded(python):
     python(code=code, UFUNCS_NUM_THREADS="1")
 
 
-@linux_only
 @pytest.mark.parametrize(
     "call",
     [
@@ -65,11 +64,10 @@ def test_scratch_memory_is_bounded(python):
 )
 def test_a_large_call_uses_the_pool(python, call):
     code = f"""
-        import os, numpy as np, ufuncs
+        import numpy as np, ufuncs
         x, y = np.ones((2**20, 3), ">i2"), np.ones((2**20, 3), "i4")
-        before = len(os.listdir("/proc/self/task"))
         ufuncs.fuse({call})(x, y)
-        print(len(os.listdir("/proc/self/task")) - before)
+        print(ufuncs._core.pool.workers_started())
     """
     assert python(code=code, UFUNCS_NUM_THREADS="2").stdout.strip() == "1"
 
@@ -111,12 +109,11 @@ def test_both_doors_on_a_small_stack(python):
     python(code=code)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs an interval timer")
 @pytest.mark.parametrize("body", ["x // y", "np.sin(x * 1e300) % y", "x[:, 0][y] + x"])
 def test_answers_a_signal_within_a_second(python, body):
-    """The timer counts the process's own time, so a busy machine cannot fail the test."""
+    """It counts the process's own time, so a busy machine cannot fail the test."""
     code = f"""
-        import signal, time, numpy as np, ufuncs
+        import signal, threading, time, numpy as np, ufuncs
         from numpy.lib.stride_tricks import as_strided
         x, y = (np.broadcast_to(np.arange(1, 1001), (2**30, 1000)) for _ in range(2))
         sink = as_strided(np.zeros(1000), x.shape, (0, 8))
@@ -125,9 +122,15 @@ def test_answers_a_signal_within_a_second(python, body):
         def function(x, y, out):
             out[...] = {body}
 
-        signal.signal(signal.SIGPROF, signal.default_int_handler)
-        signal.setitimer(signal.ITIMER_PROF, 0.2)
+        def interrupt():
+            while time.process_time() < start + 0.2:
+                time.sleep(0.01)
+            signal.raise_signal(signal.SIGINT)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        function(x[:1], y[:1] * 0, sink[:1])  # traced beforehand
         start = time.process_time()
+        threading.Thread(target=interrupt).start()
         try:
             function(x, y, sink)
         except KeyboardInterrupt:

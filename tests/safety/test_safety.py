@@ -1,10 +1,7 @@
 """Bounds, floating-point modes and leaks."""
 
 import contextlib
-import ctypes
-import ctypes.util
 import itertools
-import platform
 import sys
 import tracemalloc
 
@@ -12,6 +9,7 @@ import numpy as np
 import pytest
 from support.compare import assert_same, outcome
 from support.fenced import Fenced
+from support.float_modes import float_mode
 from support.leaks import collect
 from support.reals import float_pairs
 from support.twins import DIVISIONS, ELEMENTWISE, TWINS, check, reference
@@ -19,10 +17,7 @@ from support.values import INTEGER_DTYPES, edge_pairs
 
 import ufuncs
 
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="calls the POSIX C library")
 
-
-@posix_only
 @pytest.mark.parametrize("dtype", INTEGER_DTYPES, ids=str)
 def test_elementwise_stays_in_bounds(target, dtype):
     memory = [Fenced() for _ in range(4)]
@@ -37,7 +32,6 @@ def test_elementwise_stays_in_bounds(target, dtype):
         assert (fused(a, b, out=out[0]) == a // b + a).all()
 
 
-@posix_only
 @pytest.mark.parametrize("size", [1, 2, 3, 4, 8, 12, 16, 40])
 def test_flip_stays_in_bounds(target, size):
     source, sink, dtype = Fenced(), Fenced(), np.dtype(f"V{size}")
@@ -51,7 +45,6 @@ def test_flip_stays_in_bounds(target, size):
             assert ufuncs.flip(out, axes, out=out).tobytes() == x.tobytes()
 
 
-@posix_only
 @pytest.mark.parametrize("size", [1, 2, 3, 4, 8, 12])
 def test_transposes_stay_in_bounds(target, size):
     source, sink, dtype = Fenced(2**21), Fenced(2**21), np.dtype(f"V{size}")
@@ -66,25 +59,9 @@ def test_transposes_stay_in_bounds(target, size):
                 assert ufuncs.flip(x, axes, out=out).tobytes() == np.flip(x, axes).tobytes()
 
 
-# For glibc: where the control register lies in fenv_t, its rounding bits, and flush-to-zero.
-CONTROLS = {"x86_64": (7, 13, 0x8040), "aarch64": (0, 22, 1 << 24)}
-
-
-@pytest.mark.skipif(
-    platform.libc_ver()[0] != "glibc" or platform.machine() not in CONTROLS,
-    reason="needs glibc's fenv_t",
-)
 @pytest.mark.parametrize("flush", [False, True])
 @pytest.mark.parametrize("rounding", range(4))
 def test_any_rounding_mode_and_flush_to_zero(target, eager_threads, rounding, flush):
-    libm = ctypes.CDLL(ctypes.util.find_library("m"))
-    word, rounding_shift, flush_bits = CONTROLS[platform.machine()]
-
-    def environment():
-        words = (ctypes.c_uint32 * 8)()
-        assert libm.fegetenv(words) == 0
-        return words
-
     calls = []
     for dtype in INTEGER_DTYPES:
         a, b = edge_pairs(dtype)
@@ -94,19 +71,15 @@ def test_any_rounding_mode_and_flush_to_zero(target, eager_threads, rounding, fl
         calls.append((a, b))
     rng = np.random.default_rng(0)
     reals = [float_pairs(dtype, 5000, rng) for dtype in "fd" * 10]
-    original, changed = environment(), environment()
-    changed[word] |= rounding << rounding_shift | flush_bits * flush
-    try:
-        libm.fesetenv(changed)
+    with float_mode(rounding, flush):
         tiny = np.array([5e-324])
         assert ((tiny + tiny).view(np.uint64) == 0) == flush
+        to_nearest = (np.array([1, -1]) + np.array([0.75, -0.75]) * 2.0**-52).view(np.uint64) & 1
+        assert to_nearest.all() == (rounding == 0)
         for ufunc, operands in itertools.product(DIVISIONS, calls):
             assert_same(outcome(ufunc, *operands), outcome(reference(ufunc), *operands))
         for ufunc, operands in itertools.product(set(DIVISIONS) & set(TWINS), reals):
             assert_same(outcome(ufunc, *operands), outcome(TWINS[ufunc], *operands))
-        assert environment()[word] >> 6 == changed[word] >> 6  # below are x86's status flags
-    finally:
-        libm.fesetenv(original)
 
 
 def test_a_million_calls_leak_nothing():

@@ -1,9 +1,19 @@
 import ctypes
 import mmap
+import sys
 
 import numpy as np
 
 from support.values import random_widths
+
+
+def make_unreadable(start, size):
+    address, size = ctypes.c_void_p(start), ctypes.c_size_t(size)
+    if sys.platform == "win32":
+        no_access, before = 1, ctypes.c_ulong()
+        assert ctypes.windll.kernel32.VirtualProtect(address, size, no_access, ctypes.byref(before))
+    else:
+        assert ctypes.CDLL(None).mprotect(address, size, 0) == 0
 
 
 class Fenced:
@@ -13,8 +23,7 @@ class Fenced:
         page = mmap.PAGESIZE
         whole = np.frombuffer(mmap.mmap(-1, size + 2 * page), np.uint8)
         for start in (0, page + size):
-            address = ctypes.c_void_p(whole.ctypes.data + start)
-            assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(page), 0) == 0
+            make_unreadable(whole.ctypes.data + start, page)
         self.bytes = whole[page:-page]
         self.bytes[:] = random_widths(np.uint8, size) | 1
 

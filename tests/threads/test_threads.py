@@ -13,6 +13,11 @@ import ufuncs
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, /proc or affinity")
 
+
+def not_under_qemu(limit):
+    return pytest.mark.skipif(os.environ.get("TESTS_EMULATOR") == "qemu", reason=f"QEMU {limit}")
+
+
 PRELUDE = """
 import os, sys, threading, time
 import numpy as np
@@ -206,6 +211,7 @@ def test_fork_in_mid_call(script):
 
 
 @linux_only
+@not_under_qemu("has a thread of its own")
 def test_idle_workers_leave_before_a_fork_and_come_back(script):
     result = script(
         """
@@ -235,6 +241,7 @@ LIMIT_ADDRESS_SPACE = """
 
 
 @linux_only
+@not_under_qemu("ignores RLIMIT_AS")
 def test_no_thread_can_start_without_address_space(script):
     script(
         LIMIT_ADDRESS_SPACE
@@ -250,6 +257,7 @@ def test_no_thread_can_start_without_address_space(script):
 
 
 @linux_only
+@not_under_qemu("reserves memory of its own for each thread")
 def test_a_worker_takes_little_address_space(script):
     script(
         LIMIT_ADDRESS_SPACE
