@@ -1,6 +1,7 @@
 """The command line: `python -m ufuncs info | bench | run`."""
 
 import argparse
+import errno
 import os
 import sys
 from typing import NoReturn
@@ -10,6 +11,7 @@ from ufuncs._cli import run as _run
 from ufuncs._settings import exit_with_error, print_sections
 
 _PROGRAMS = "(script.py | folder | -m module | -c command | -) [ARGS ...]"
+_CLOSED_PIPE = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -59,7 +61,9 @@ def main(arguments: list[str]) -> None:
             _report(_parser().parse_args(arguments))
         finally:
             sys.stdout.flush()
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno not in _CLOSED_PIPE:
+            raise
         os._exit(1)  # the reader has seen enough, and Python would complain when it flushed again
 
 

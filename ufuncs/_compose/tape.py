@@ -55,7 +55,7 @@ class Tape(NamedTuple):
                         results = function(*args, **kwargs)
             except OverflowError as error:
                 constants = [x for x in leaves((args, kwargs)) if type(x) is int]
-                if not constants or "too large" not in str(error):  # else NumPy has named it
+                if not constants or "to convert" not in str(error):  # else NumPy has named it
                     raise
                 raise OverflowError(
                     f"the constant {max(constants, key=abs)} is too large"

@@ -25,7 +25,7 @@ Shape: TypeAlias = frozenset[int]
 _ERRORS = {"divide": DIVIDED_BY_ZERO, "over": OVERFLOWED, "under": UNDERFLOWED, "invalid": INVALID}
 _TYPES = {np.dtype(code).char: np.dtype(code).str[1:] for code in "?bBhHiIlLqQfd"}
 _TYPES |= {"m": "i8", "M": "i8"}
-_NOT_SILENCED_BY_NAN = (np.fmod, np.logaddexp, np.logaddexp2)
+_NOT_SILENCED_BY_NAN = (np.fmod, np.logaddexp, np.logaddexp2, np.spacing)  # the last on Windows
 
 
 class Value(NamedTuple):

@@ -77,7 +77,10 @@ template <class U> UF_INLINE One<U> shift_right_signed(One<U> a, int n) {
     return {U(signed_value(a) >> n)};
 }
 template <class U> UF_INLINE One<U> shift_left_each(One<U> a, One<U> counts) {
-    return (a << int(counts.raw % bits<U>)) & mask_if<U>(counts.raw < bits<U>);
+    const int count = int(counts.raw % bits<U>);
+    // In two parts: for SSE2, Clang makes 2^count from a float, and 2^31 would raise "invalid".
+    a = bits<U> == 32 ? a << (count & 15) << (count & 16) : a << count;
+    return a & mask_if<U>(counts.raw < bits<U>);
 }
 template <class U> UF_INLINE One<U> shift_right_each(One<U> a, One<U> counts) {
     return (a >> int(counts.raw % bits<U>)) & mask_if<U>(counts.raw < bits<U>);
