@@ -14,7 +14,7 @@ from setuptools.command.build_ext import build_ext
 
 KERNELS = ["include/ufuncs/interpreter.cpp", "include/ufuncs/kernels.cpp"]
 HEADERS = sorted(path.as_posix() for path in Path("include").rglob("*.h*"))
-STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")  # free-threaded builds have none
+STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")  # abi3 needs the GIL
 X86_FLAGS = {
     "avx2": ["-mavx2", "-mbmi2", "-mfma"],
     "avx512": ["-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mbmi2"],

@@ -53,7 +53,8 @@ def test_facts_hold_for_numpys_ufunc(operation):
 def test_reductions_follow_the_facts(target, eager_threads, operation, dtype):
     """One element at a time, at each place, stands out from a background that changes nothing."""
     if operation.twin is None or operation.nout > 1:
-        assert outcome(UFUNCS[operation].reduce, np.ones(0, dtype)).error is ValueError
+        refusal = outcome(np.divmod.reduce, np.ones(2)).error if operation.nout == 2 else ValueError
+        assert outcome(UFUNCS[operation].reduce, np.ones(0, dtype)).error is refusal
         return
     for n in (13, 200, 1024, 5000):
         for position in (0, n // 2, n - 1):

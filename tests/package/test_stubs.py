@@ -13,4 +13,5 @@ def test_stubs_match_the_compiled_modules(python, tmp_path):
     (tmp_path / "allowed").write_text(r".*\.__(pyx_capi|pyx_vtable|test)__")  # Cython's own
     config = Path(__file__).parents[2] / "pyproject.toml"
     options = ["--allowlist=allowed", f"--mypy-config-file={config}"]
-    python("-m", "mypy.stubtest", *options, *modules, MYPYPATH=str(core.parents[1]))
+    checkout = "" if "site-packages" in core.parts else str(core.parents[1])
+    python("-m", "mypy.stubtest", *options, *modules, MYPYPATH=checkout)

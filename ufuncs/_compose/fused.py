@@ -83,6 +83,12 @@ class Fused(Dispatcher):
         self._traces: dict[Hashable, Trace | None] = {}
         self._code_for = functools.lru_cache(MOST_KEPT)(compile_program)
 
+    def __getattr__(self, name: str) -> object:
+        """From Python 3.14 annotations are evaluated on demand, so update_wrapper leaves them."""
+        if name == "__annotations__":
+            return self._func.__annotations__
+        return object.__getattribute__(self, name)
+
     def __repr__(self) -> str:
         return f"<fused {self._func!r}>"
 
