@@ -16,8 +16,11 @@ template <bool is_signed, class U> UF_INLINE Divided<One<U>> divide(One<U> a, On
     if constexpr (is_signed) {
         using Signed = std::make_signed_t<U>;
         const Signed x = Signed(a.raw), y = Signed(b.raw);
-        const U rounded_up = U(0) - U((x % y != 0) & ((x ^ y) < 0));
-        return {{U(U(x / y) + rounded_up)}, {U(U(x % y) + (b.raw & rounded_up))}};
+        // Found while the divider works, since in a reduction each result waits for the last.
+        const U signs_differ = mask_if<U>((x ^ y) < 0).raw;
+        const U quotient = U(x / y), remainder = U(x % y);
+        if (remainder == 0) return {{quotient}, {0}};
+        return {{U(quotient + signs_differ)}, {U(remainder + (b.raw & signs_differ))}};
     } else {
         return {{U(a.raw / b.raw)}, {U(a.raw % b.raw)}};
     }
