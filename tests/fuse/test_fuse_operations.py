@@ -182,3 +182,12 @@ def test_results_lie_as_numpys_do():
     for x in (X, X.T, X.transpose(1, 2, 0)):
         ours, theirs = ufuncs.fuse(function)(x), function(x)
         assert [y.strides for y in ours] == [y.strides for y in theirs]
+
+
+@pytest.mark.parametrize("limit", [-99, 0])
+def test_select_warns_of_a_float_only_where_it_is_chosen(limit):
+    x = X.astype(np.float32)
+    chosen = check(lambda x: np.select([x < limit, x > 5], [1e300, x], 2.0), x)
+    assert bool(chosen.warnings) == (limit == 0)
+    assert check(lambda x: np.select([x > limit], [x], 1e300), x).warnings
+    check(lambda x: np.select([True, False], [x, 1e300]), x)

@@ -11,7 +11,7 @@ import numpy as np
 from ufuncs._compose.program import RANGE
 from ufuncs._compose.refusal import refuse
 from ufuncs._compose.typed import ufuncs
-from ufuncs._compose.typed.graph import Graph, Value, stored_type, type_of
+from ufuncs._compose.typed.graph import DType, Graph, Value, stored_type, type_of
 from ufuncs._compose.typed.operands import cast, cast_value, operand, probe
 
 _TRUTH = np.dtype(bool)
@@ -59,7 +59,23 @@ def select(graph: Graph, condlist: Any, choicelist: Any, default: Any = 0) -> Va
     np.select([probe(x) for x in conditions], [0] * len(conditions))  # they must be bool
     *probes, last = (probe(x, len(choices)) for x in choices)
     picks = np.eye(len(conditions), len(choices), dtype=bool)
-    return _choose(graph, conditions, choices, np.select(list(picks), probes, last))
+    with np.errstate(all="ignore"):
+        sample = np.select(list(picks), probes, last)
+    result = _choose(graph, conditions, choices, sample)
+    # A float may not fit the dtype. NumPy always converts the default, and a choice where it holds.
+    if type(last) is float:
+        np.array(last).astype(sample.dtype)
+    for condition, x in zip(conditions, choices, strict=False):
+        if type(x) is float and (errors := _errors_of_cast(x, sample.dtype)):
+            graph.signal(cast(graph, condition, _TRUTH), result.shape, errors)
+    return result
+
+
+def _errors_of_cast(x: float, dtype: DType) -> int:
+    met = [0]
+    with np.errstate(all="call", call=lambda kind, errors: met.append(errors)):
+        np.array(x).astype(dtype)
+    return met[-1]
 
 
 @functools.cache
