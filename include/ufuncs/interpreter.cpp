@@ -1,7 +1,7 @@
 // The interpreter of one CPU target. It is compiled once for each; see targets.h.
 #include "targets.h"
 
-#if defined(UF_BUILDS_TARGET) && !defined(UF_TARGET_avx512vbmi)
+#ifdef UF_BUILDS_TARGET
 
 #include "loop/interpreter.hpp"
 

@@ -21,12 +21,6 @@
 #define UF_NARROWER_TABLE uf_kernels_avx2
 #endif
 
-/* VBMI would give the interpreter too little to be worth a copy of it. */
-#ifdef UF_TARGET_avx512vbmi
-#undef UF_MACHINE
-#define UF_MACHINE uf_machine_avx512
-#endif
-
 #ifdef UF_X86_64
 #include "cpuid_x86.h"
 #endif

@@ -28,8 +28,13 @@ Operands int52(Operands x) {
     return {fits ? x.a : u64(std::int64_t(x.a) >> 12), 0};
 }
 template <class F, int power> Operands below_power(Operands x) {
-    const F a = with_bits<F>(x.a), limit = F(u64(1) << power);
+    const F a = with_bits<F>(x.a), limit = std::ldexp(F(1), power);
     return {a >= -limit && (power == 51 ? a <= limit : a < limit) ? x.a : 0, 0};
+}
+template <class F> Operands quiet(Operands x) {
+    const u64 nan = bits_of(std::numeric_limits<F>::quiet_NaN());
+    const auto quietened = [&](u64 raw) { return std::isnan(with_bits<F>(raw)) ? nan : raw; };
+    return {quietened(x.a), quietened(x.b)};
 }
 Operands whole_int52(Operands x) { return {bits_of(double(std::int64_t(int52(x).a))), 0}; }
 
@@ -72,6 +77,8 @@ template <class R> void check_floats() {
     CHECK_BINARY(less(a, b), mask_for<F>(is_less(a, b)));
     CHECK_BINARY(less_equal(a, b), mask_for<F>(is_less(a, b) || a == b));
     CHECK_BINARY(as<Bits<F>>(select(less(a, b), a, b)), is_less(a, b) ? bits_of(a) : bits_of(b));
+    CHECK_WITHIN(2, quiet<F>, as<Bits<F>>(first_if_less(a, b)), bits_of(is_less(a, b) ? a : b));
+    CHECK_WITHIN(2, quiet<F>, as<Bits<F>>(first_if_greater(a, b)), bits_of(is_less(b, a) ? a : b));
     CHECK_UNARY(as<Bits<F>>(a), bits_of(a));
     CHECK_UNARY(truncate_to_signed(a), plain_cast<Signed>(a));
     if constexpr (bits<F> == 32) {

@@ -8,13 +8,12 @@ namespace {
 // NumPy passes on a NaN from either side. Of two zeros it gives the second on x86, and on Arm
 // takes -0.0 for the lesser.
 template <bool wants_less, class V> UF_INLINE V extreme_float(V a, V b) {
-    const auto a_wins = (wants_less ? less(a, b) : less(b, a)) | flipped(equal(a, a));
 #if defined(__aarch64__) || defined(_M_ARM64)
     using U = Bits<typename V::Lane>;
     const auto tie = wants_less ? as<U>(a) | as<U>(b) : as<U>(a) & as<U>(b);
     b = select(equal(a, b), as<typename V::Lane>(tie), b);
 #endif
-    return select(a_wins, a, b);
+    return select(equal(a, a), wants_less ? first_if_less(a, b) : first_if_greater(a, b), a);
 }
 
 namespace op {

@@ -73,6 +73,19 @@ UF_INLINE V64 equal(Doubles a, Doubles b) { return compare_quietly<_CMP_EQ_OQ>(a
 UF_INLINE V64 less(Doubles a, Doubles b) { return compare_quietly<_CMP_LT_OQ>(a, b); }
 UF_INLINE V64 less_equal(Doubles a, Doubles b) { return compare_quietly<_CMP_LE_OQ>(a, b); }
 
+UF_INLINE Floats first_if_less(Floats a, Floats b) {
+    return from_ps(_mm512_min_round_ps(ps(a), ps(b), _MM_FROUND_NO_EXC));
+}
+UF_INLINE Floats first_if_greater(Floats a, Floats b) {
+    return from_ps(_mm512_max_round_ps(ps(a), ps(b), _MM_FROUND_NO_EXC));
+}
+UF_INLINE Doubles first_if_less(Doubles a, Doubles b) {
+    return from_pd(_mm512_min_round_pd(pd(a), pd(b), _MM_FROUND_NO_EXC));
+}
+UF_INLINE Doubles first_if_greater(Doubles a, Doubles b) {
+    return from_pd(_mm512_max_round_pd(pd(a), pd(b), _MM_FROUND_NO_EXC));
+}
+
 UF_INLINE Floats signed_to_floats(V32 a) { return from_ps(_mm512_cvtepi32_ps(a.raw)); }
 UF_INLINE V32 truncate_to_signed(Floats a) { return {_mm512_cvttps_epi32(ps(a))}; }
 UF_INLINE V32 floor_to_signed(Floats a) { return {_mm512_cvt_roundps_epi32(ps(a), downwards)}; }

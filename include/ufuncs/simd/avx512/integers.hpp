@@ -1,5 +1,5 @@
 // The register and its integer verbs on AVX-512 F, BW, DQ and VL: Skylake-X, Zen 4 and later. Only
-// shuffles.hpp differs with VBMI.
+// shuffles.hpp and widths.hpp differ with VBMI.
 #pragma once
 
 // GCC 12 warns of the deliberately undefined vectors inside its own intrinsics.

@@ -1,6 +1,7 @@
 // Changes of width on AVX-512.
 #pragma once
 
+#include "../x86/tables.hpp"
 #include "floats.hpp"
 
 namespace {
@@ -32,19 +33,21 @@ UF_INLINE std::enable_if_t<!is_one<R>, R> load_widened(const char *from) {
     else return {sign ? _mm512_cvtepi32_epi64(x) : _mm512_cvtepu32_epi64(x)};
 }
 
-// A pack works on 16 bytes at a time, so it leaves 8 bytes of each operand in turn.
-UF_INLINE __m512i order_packed(__m512i a) {
-    return _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), a);
-}
-
-// Packs saturate, so the high halves are cleared first.
 UF_INLINE V8 narrow(V16 low, V16 high) {
+#ifdef UF_TARGET_avx512vbmi
+    static constexpr auto even = x86::tabulate<u8>([](int i) { return 2 * i; });
+    return {_mm512_permutex2var_epi8(low.raw, even.load().raw, high.raw)};
+#else
+    // A pack saturates, so the high halves are cleared first. It works on 16 bytes at a time, and
+    // leaves 8 bytes of each operand in turn.
     const V16 half = V16::splat(all_ones<u8>);
-    return {order_packed(_mm512_packus_epi16((low & half).raw, (high & half).raw))};
+    const __m512i packed = _mm512_packus_epi16((low & half).raw, (high & half).raw);
+    return {_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), packed)};
+#endif
 }
 UF_INLINE V16 narrow(V32 low, V32 high) {
-    const V32 half = V32::splat(all_ones<u16>);
-    return {order_packed(_mm512_packus_epi32((low & half).raw, (high & half).raw))};
+    static constexpr auto even = x86::tabulate<u16>([](int i) { return 2 * i; });
+    return {_mm512_permutex2var_epi16(low.raw, even.load().raw, high.raw)};
 }
 UF_INLINE V32 narrow(V64 low, V64 high) {
     const __m512i even =

@@ -58,6 +58,10 @@ template <class F> UF_INLINE One<Bits<F>> less_equal(One<F> a, One<F> b) {
     return ordered & mask_if<Bits<F>>(a.raw <= b.raw);
 }
 
+// For vectors too, unless their target has an instruction.
+template <class R> UF_INLINE R first_if_less(R a, R b) { return select(less(a, b), a, b); }
+template <class R> UF_INLINE R first_if_greater(R a, R b) { return select(less(b, a), a, b); }
+
 // The instructions are named: C's `sqrt` brings a call to set errno, and a cast is undefined out of
 // range.
 #if defined(UF_SCALAR_SSE2)
