@@ -126,6 +126,8 @@ class _Widths:
         if node.op == "constant":
             return 0
         wanted = {self.size_read(user, number) for user in self.users[number]}
+        # A narrower user is in another stage, which must load the value and store its own.
+        restaging = sum(2 * other for other in wanted if other < size)
         if number in self.program.outputs:
             wanted.add(SIZE[node.type])
         # A value that is in memory anyway widens as it is loaded.
@@ -135,7 +137,8 @@ class _Widths:
         )
         operation = OPERATIONS.get(node.op)
         is_step = operation or (node.op == "cast" and self.program.nodes[node.args[0]].type == BOOL)
-        return resizing + (size * (operation.cost if operation else 1) if is_step else 0)
+        computing = size * (operation.cost if operation else 1) if is_step else 0
+        return restaging + resizing + computing
 
     def _widen_regions(self, narrow: int, wide: int) -> None:
         """Tries each connected group of narrow nodes in wide lanes, and keeps those that gain."""
