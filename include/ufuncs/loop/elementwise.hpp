@@ -73,8 +73,9 @@ UF_NOINLINE unsigned run_contiguous(Kernel kernel, const char *a, const char *b,
         for (; last > cached_bytes && i < last; i += width) {
             prefetch(a + i, prefetch_distance);
             if (!fixed_b) prefetch(b + i, prefetch_distance);
+            if (prefetching_outputs_pays && !streams) prefetch(first + i, prefetch_distance);
             if (streams) at(i).first.stream(first + i);
-            else prefetch(first + i, prefetch_distance), at(i).first.store(first + i);
+            else at(i).first.store(first + i);
         }
         if (streams) end_streaming();
     }

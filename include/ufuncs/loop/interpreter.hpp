@@ -123,8 +123,8 @@ public:
 struct VectorMachine {
     using Places = Frame<VectorAccumulator>;
 
-    static constexpr ptrdiff_t cached_bytes =
-        8 << 20;  // below it, prefetching cost more than it gave
+    // Below this, prefetching costs more than it gives.
+    static constexpr ptrdiff_t cached_bytes = 8 << 20;
 
     static ptrdiff_t granule_of(const uf_program &program) {
         return VectorAccumulator::pass_bytes / u32(program.narrowest_lane);
@@ -182,6 +182,10 @@ struct VectorMachine {
         for (int i = 0; i < operands; i++)
             if (streams[i].has_long_rows(granule, stop - start)) asked[with_rows++] = streams + i;
 
+        const int prefetched = !prefetches ? 0 : prefetching_outputs_pays ? operands : nin;
+        char **const upcoming = frame.places + program.place_count;
+        for (int i = prefetched; prefetches && i < operands; i++) upcoming[i] = nullptr;
+
         // The first block ends where an output reaches a cache line, and so the later ones do.
         ptrdiff_t most = block;
         if (stop - start > 4 * block && program.nout) most -= streams[nin].past_line_start();
@@ -194,8 +198,7 @@ struct VectorMachine {
             const ptrdiff_t padded = n < granule ? granule : n;
             for (int i = 0; i < nin; i++) frame.places[i] = streams[i].read(n, padded);
             for (int i = nin; i < operands; i++) frame.places[i] = streams[i].place(n, granule);
-            for (int i = 0; prefetches && i < operands; i++)
-                streams[i].find_upcoming(n, i < nin, frame.places + program.place_count + i);
+            for (int i = 0; i < prefetched; i++) streams[i].find_upcoming(n, i < nin, upcoming + i);
             frame.run(n, padded);
             for (int i = nin; i < operands; i++) streams[i].write(n);
         }

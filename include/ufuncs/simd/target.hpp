@@ -40,11 +40,19 @@
 
 namespace {
 
-// Streaming stores gain on an Ice Lake and a Zen 5, and not on a Skylake-X or a Zen 3.
+// Streaming stores gain on an Ice Lake and a Zen 5, and not on a Skylake-X or a Zen 3. On a Zen 4,
+// some calls gain and some lose.
 #ifdef UF_TARGET_avx512vbmi
 constexpr bool streaming_pays = true;
 #else
 constexpr bool streaming_pays = false;
+#endif
+
+// Fetching the lines that will be written gains on a Skylake-X, and loses on a Zen 4.
+#ifdef UF_TARGET_avx512
+constexpr bool prefetching_outputs_pays = true;
+#else
+constexpr bool prefetching_outputs_pays = false;
 #endif
 
 #ifdef UF_VECTORS
