@@ -15,7 +15,7 @@ MIRROR = "uint8 x 3, axes (1,)"
 
 def label(name: str) -> str:
     """Puts code in backticks, where Markdown leaves it alone."""
-    code = r"\(a [^,]*|a (//|%|&) \w+|t // 3600 % 24|(a|img)\[.*?\]|where="
+    code = r"\(a [^,]*|a (//|%|&) (?!one )[\w.]+|t // 3600 % 24|(a|img)\[.*?\]|where="
     return re.sub(code, r"`\g<0>`", name).replace("|", r"\|")
 
 
