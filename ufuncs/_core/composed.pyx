@@ -48,7 +48,8 @@ cdef void free_call(NpyAuxData *call) noexcept nogil:
 
 
 cdef int run(
-    PyArrayMethod_Context *context, char **args, const npy_intp *n, const npy_intp *steps, Call *call
+    PyArrayMethod_Context *context, char **args, const npy_intp *n, const npy_intp *steps,
+    Call *call,
 ) except -1 nogil:
     cdef const uf_program *program = &(<Code>call.code).program
     cdef int out, i

@@ -1,4 +1,4 @@
-"""The quick part of calling a fused function: finding the plan for its arguments, and running it."""
+"""The quick part of calling a fused function: finding a plan for its arguments, and running it."""
 
 cimport numpy as cnp
 from cpython.bytearray cimport PyByteArray_AsString
@@ -185,9 +185,9 @@ cdef class Plan:
             if self.is_flat:
                 shape, strides = cnp.PyArray_DIMS(first), NULL
             Py_INCREF(dtype)
-            arrays.append(
-                PyArray_NewFromDescr(&PyArray_Type, <Descr *>dtype, ndim, shape, strides, NULL, 0, NULL)
-            )
+            arrays.append(PyArray_NewFromDescr(
+                &PyArray_Type, <Descr *>dtype, ndim, shape, strides, NULL, 0, NULL
+            ))
         for job in self.jobs:
             errors |= (<Job>job).run(arrays, cnp.PyArray_SIZE(first) if self.is_flat else 0)
             if errors & self.declined_errors:

@@ -155,4 +155,6 @@ def hand_few_elements_to_numpy(bint wanted=True):
             if uf_operations[op].cost == 1:
                 fewest = FEWEST_BYTES_IF_CHEAP // uf_types[type].size
             uf_handovers[op][type].twin = kernels.twins[op][type]
-            uf_handovers[op][type].fewest = fewest if wanted and kernels.twins[op][type].function else 0
+            if not (wanted and kernels.twins[op][type].function):
+                fewest = 0
+            uf_handovers[op][type].fewest = fewest

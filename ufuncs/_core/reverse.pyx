@@ -163,7 +163,9 @@ cdef int add_loop(object ufunc, object dtype_class) except -1:
 
 def make_reverse(str doc):
     cdef bytes c_doc = doc.encode()
-    ufunc = new_ufunc(NULL, NULL, NULL, 0, 1, 1, PyUFunc_None, "reverse", c_doc, 0, "(n)->(n)", NULL)
+    ufunc = new_ufunc(
+        NULL, NULL, NULL, 0, 1, 1, PyUFunc_None, "reverse", c_doc, 0, "(n)->(n)", NULL
+    )
     Py_INCREF(c_doc)
     (<UFunc *>ufunc).obj = <PyObject *>c_doc
     # NumPy's defaults, less OVERLAP_ASSUME_ELEMENTWISE, so that it buffers any overlap for us.
