@@ -13,7 +13,11 @@ template <bool wants_less, class V> UF_INLINE V extreme_float(V a, V b) {
     const auto tie = wants_less ? as<U>(a) | as<U>(b) : as<U>(a) & as<U>(b);
     b = select(equal(a, b), as<typename V::Lane>(tie), b);
 #endif
+#ifdef UF_PICKS_FLOATS
     return select(equal(a, a), wants_less ? first_if_less(a, b) : first_if_greater(a, b), a);
+#else
+    return select((wants_less ? less(a, b) : less(b, a)) | flipped(equal(a, a)), a, b);
+#endif
 }
 
 namespace op {

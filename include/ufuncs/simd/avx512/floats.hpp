@@ -73,6 +73,7 @@ UF_INLINE V64 equal(Doubles a, Doubles b) { return compare_quietly<_CMP_EQ_OQ>(a
 UF_INLINE V64 less(Doubles a, Doubles b) { return compare_quietly<_CMP_LT_OQ>(a, b); }
 UF_INLINE V64 less_equal(Doubles a, Doubles b) { return compare_quietly<_CMP_LE_OQ>(a, b); }
 
+#define UF_PICKS_FLOATS 1
 UF_INLINE Floats first_if_less(Floats a, Floats b) {
     return from_ps(_mm512_min_round_ps(ps(a), ps(b), _MM_FROUND_NO_EXC));
 }
