@@ -39,6 +39,9 @@ constexpr uf_kernels make_table() {
     UF_TYPES(UF_ADD_LOOP, UF_##name)
     UF_OPERATIONS(UF_ADD_LOOPS)
     table.twins = uf_twins;
+#ifdef UF_VECTORS
+    table.vector_bytes = vector_bytes;
+#endif
     table.copy = copy;
     table.swap = swap;
     table.mirror = mirror;

@@ -33,6 +33,7 @@ typedef struct {
     const uf_machine *machines[UF_MACHINES]; /* every target shares the scalar one's second */
     void (*prepare_divisor)(uf_divisor *divisor, int type, uint64_t value);
     uf_twin (*twins)[UF_TYPE_COUNT];
+    int vector_bytes; /* 0 if it has no vectors */
 } uf_kernels;
 
 #ifdef __cplusplus

@@ -1,7 +1,6 @@
 """Random programs, and the benchmark's jobs, against the plain function."""
 
 import itertools
-import sys
 
 import numpy as np
 import pytest
@@ -38,7 +37,6 @@ def test_jobs(target, eager_threads, name):
         assert not check(func, *make(n)).error
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="calls the POSIX C library")
 @pytest.mark.parametrize("dtype", [np.dtype(code) for code in ("u1", "i2", "f4", "i8")], ids=str)
 def test_stays_in_bounds(target, dtype):
     def mixed(x, table, out):
@@ -62,3 +60,22 @@ def test_stays_in_bounds(target, dtype):
             assert_agree(outcome(fused, x, table, out), reference)
             assert (out == expected).all()
             assert not fused.plain_runs
+
+
+@pytest.mark.parametrize("dtype", [np.dtype(code) for code in ("u1", "i2", "f4", "i8")], ids=str)
+def test_channels_out_of_order(target, eager_threads, dtype):
+    """These are read a whole pixel at a time, in blocks that end within one."""
+    functions = [
+        lambda x: x[..., ::-1] + x,
+        lambda x: x[..., :-1] * x[..., -1:],
+        lambda x: x[..., 1:] - x[..., :1],
+        lambda x: x[:, ::-1, ::-2] // 3,
+    ]
+    memory = Fenced(2**17)
+    for channels, at_end, func in itertools.product((2, 3, 4), (False, True), functions):
+        whole = memory.array(dtype, 3 * 1301 * channels, 1, at_end).reshape(3, 1301, channels)
+        whole[...] = np.arange(whole.size).reshape(whole.shape) % 97
+        for x in (whole, whole[:, 5:], whole[::-1, ::-1]):
+            watched = Watched(func)
+            assert_agree(outcome(watched, x), outcome(func, x))
+            assert not watched.plain_runs

@@ -15,6 +15,7 @@ from ufuncs._compose.program import BOOL, SIZE, Node, Program, without_unused_in
 from ufuncs._compose.shapes import Lengths, Shapes
 from ufuncs._compose.trace import Trace
 from ufuncs._compose.typed.graph import DType, decline_unless
+from ufuncs._core import targets
 from ufuncs._core.engine import MAX_OPERANDS, Code
 from ufuncs._core.fused import Job, Plan
 from ufuncs._operations import OPERATIONS
@@ -23,6 +24,7 @@ Axes: TypeAlias = list[tuple[int, int]]  # each one's length and step
 
 MOST_CHANNELS = 4
 FEWEST_TO_TUNE = 1024  # elements; a smaller job is not worth a second thought
+FEWEST_PIXELS_TO_TILE = 256  # in a row, whose end is copied a byte at a time
 HOISTED_BYTES = 1 << 18  # in all, for values that are computed once and then broadcast
 
 
@@ -220,7 +222,8 @@ class _Planner:
         """Whether a short innermost axis is better taken as channels, each with its own steps.
 
         The interpreter is quick with operands that run on across it, repeat along it, or follow
-        only it. Any other would be read a few elements at a time.
+        only it, and with inputs of which a register holds two pixels. Any other would be read a
+        few elements at a time.
         """
         if (
             len(walked) < 2
@@ -231,12 +234,18 @@ class _Planner:
         program, inner, outer = flat.program, walked[-1], walked[-2]
         inputs = self._operands(flat.inputs, len(lengths))
         types = [*program.inputs, *(program.nodes[number].type for number in program.outputs)]
-        for (_, _, steps), type_ in zip(
-            inputs + self._operands(flat.outputs, len(lengths)), types, strict=True
-        ):
-            runs_on = steps[outer] == steps[inner] * lengths[inner]
+        operands, channels = inputs + self._operands(flat.outputs, len(lengths)), lengths[inner]
+        for position, ((_, _, steps), type_) in enumerate(zip(operands, types, strict=True)):
+            runs_on = steps[outer] == steps[inner] * channels
             repeats = steps[inner] == 0 and steps[outer] == SIZE[type_]
-            if not (runs_on or repeats or not any(steps[axis] for axis in walked[:-1])):
+            span = abs(steps[outer]) + abs(steps[inner]) * (channels - 1) + SIZE[type_]
+            is_tiled = (
+                position < len(inputs)
+                and steps[outer]
+                and lengths[outer] >= FEWEST_PIXELS_TO_TILE
+                and max(span, 2 * channels * SIZE[type_]) <= targets.vector_bytes()
+            )
+            if not (runs_on or repeats or is_tiled or not any(steps[a] for a in walked[:-1])):
                 return True
         followed = _axes_followed(program, inputs)
         return any(

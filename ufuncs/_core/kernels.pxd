@@ -32,7 +32,7 @@ cdef extern from "ufuncs/loop/program.h" nogil:
 
     ctypedef struct uf_step:
         uf_step_function function
-        uf_source sources[3]
+        uf_source sources[4]
 
     ctypedef struct uf_step_key:
         int op, type, stored
@@ -80,7 +80,7 @@ cdef extern from "ufuncs/loop/program.h" nogil:
         ptrdiff_t bytes
 
     ctypedef struct uf_machine:
-        uf_step_function (*find_step)(const uf_step_key *key) noexcept
+        uf_step_function (*find_step)(const uf_step_key *key, const uf_step_key *join) noexcept
         ptrdiff_t (*scratch_bytes)(const uf_program *program) noexcept
         unsigned (*run)(const uf_call *, ptrdiff_t start, ptrdiff_t stop, char *) noexcept nogil
 
@@ -133,6 +133,7 @@ cdef extern from "ufuncs/kernels.h" nogil:
         void *data
 
     ctypedef struct uf_kernels:
+        int vector_bytes
         uf_twin **twins
         uf_loop **loops
         uf_box_kernel copy, swap, mirror

@@ -57,4 +57,8 @@ def selected():
             return built[i]
 
 
+def vector_bytes():
+    return kernels.vector_bytes
+
+
 select(supported[len(supported) - 1])

@@ -73,6 +73,18 @@ public:
         permutation_ = Permutation(V8::load((const char *)index_));
     }
 
+    // Copies the first `n` of a row's `length` cells, and up to a register beyond them. That is
+    // quicker than ending exactly. Returns false, having done nothing, if the row ends too soon.
+    UF_INLINE bool copy_roughly(char *dst, const char *src, ptrdiff_t n, ptrdiff_t length) const {
+        if (n + reach_ > length) return false;
+        const Permutation permute = permutation_;
+        const ptrdiff_t dst_stride = cells_ * cell_bytes_, src_stride = cells_ * src_step_;
+        src += origin_;
+        for (const char *const end = dst + n * cell_bytes_; dst < end; dst += dst_stride)
+            permute(V8::load(src)).store(dst), src += src_stride;
+        return true;
+    }
+
     // It fetches the bytes of src that lie `ahead` of the row's.
     UF_NOINLINE void copy_row(char *dst, const char *src, ptrdiff_t length, ptrdiff_t ahead) const {
         const Permutation permute = permutation_;
@@ -117,6 +129,7 @@ public:
 struct Tile {
     static bool pays(uf_axis, ptrdiff_t, ptrdiff_t, bool) { return false; }
     void prepare(const uf_axis *, int, ptrdiff_t) {}
+    bool copy_roughly(char *, const char *, ptrdiff_t, ptrdiff_t) const { return false; }
     void copy_row(char *, const char *, ptrdiff_t, ptrdiff_t) const {}
 };
 

@@ -84,13 +84,13 @@ class Stream {
     enum Way {
         dense,     // rows are contiguous, so a block within one is used where it lies
         periodic,  // a short pattern that repeats, or one element: the buffer is filled once
-        repeated,  // each element of a dense operand serves the channels of a pixel
+        pixels,    // rows of a few channels, which may repeat one element or be out of order
         channels,  // the first channel of pixels; it moves the others' elements too
         follower,  // one of those others
         strided
     } way_;
     Cursor cursor_;
-    ptrdiff_t size_, period_, phase_;
+    ptrdiff_t size_, period_, phase_, channel_step_;
     bool in_place_, is_also_read_, is_buffered_, tiled_;
     const ChannelKernels *kernels_;
     char *planes_[most_channels];
@@ -98,18 +98,49 @@ class Stream {
     char *buffer_;
     Tile tile_;
 
+    // Each of the `n` cells has `bytes` bytes.
+    void gather_tiles(char *to, ptrdiff_t n, ptrdiff_t bytes) {
+        if (tile_.copy_roughly(to, cursor_.here, n, cursor_.left)) return cursor_.advance(n);
+        cursor_.each_piece(n, [&](char *here, ptrdiff_t done, ptrdiff_t count) {
+            tile_.copy_row(to + done * bytes, here, count, 0);
+        });
+    }
+
+    // Prepares to take whole pixels, if the last axis is short and that pays.
+    bool takes_pixels(const uf_extent *axes, int ndim, ptrdiff_t block) {
+        const ptrdiff_t count = cursor_.length, step = cursor_.step;
+        if (ndim < 2 || count > most_channels) return false;
+        if (step == 0 && axes[ndim - 2].step == size_) return true;
+        const uf_axis cell[] = {{axes[ndim - 2].length, count * size_, axes[ndim - 2].step},
+                                {count, size_, step}};
+        tiled_ = Tile::pays(cell[0], (count - 1) * magnitude(step) + size_, block * size_, false);
+        if (tiled_) tile_.prepare(cell, 2, size_);
+        return tiled_;
+    }
+
     void gather(char *to, ptrdiff_t n) {
+        if (tiled_) return gather_tiles(to, n, size_);
         const ptrdiff_t step = cursor_.step;
         with_size(size_, [&](auto *type) UF_INLINE_LAMBDA {
             constexpr ptrdiff_t size = sizeof(*type);
-            cursor_.each_piece(n,
-                               [&](char *here, ptrdiff_t done, ptrdiff_t count) UF_INLINE_LAMBDA {
-                                   char *const piece = to + done * size;
-                                   if (step == size) std::memcpy(piece, here, size_t(count * size));
-                                   else if (step == 0) fill(piece, here, count, size);
-                                   else if (tiled_) tile_.copy_row(piece, here, count, 0);
-                                   else copy_items<size>(piece, here, {count, size, step});
-                               });
+            // Rows may be short, so each kind has a loop of its own.
+            const auto by_rows = [&](auto copy) UF_INLINE_LAMBDA {
+                cursor_.each_piece(n,
+                                   [&](char *here, ptrdiff_t done, ptrdiff_t count)
+                                       UF_INLINE_LAMBDA { copy(to + done * size, here, count); });
+            };
+            if (step == size)
+                by_rows([](char *piece, char *here, ptrdiff_t count) {
+                    std::memcpy(piece, here, size_t(count * size));
+                });
+            else if (step == 0)
+                by_rows([](char *piece, char *here, ptrdiff_t count) {
+                    fill(piece, here, count, size);
+                });
+            else
+                by_rows([step](char *piece, char *here, ptrdiff_t count) {
+                    copy_items<size>(piece, here, {count, size, step});
+                });
         });
     }
 
@@ -147,9 +178,9 @@ public:
                 count = smaller(done, block + period_ - done);
                 std::memcpy(buffer + done * size, buffer, size_t(count * size));
             }
-        } else if (is_input && cursor_.step == 0 && ndim > 1 && cursor_.length <= most_channels &&
-                   axes[ndim - 2].step == size) {
-            way_ = repeated, period_ = cursor_.length, phase_ = start % period_;
+        } else if (is_input && takes_pixels(axes, ndim, block)) {
+            way_ = pixels, period_ = cursor_.length, phase_ = start % period_;
+            channel_step_ = cursor_.step;
             kernels_ = channel_kernels(size, period_);
             cursor_.start(operand.data, axes, ndim - 1);
             cursor_.seek(start / period_);
@@ -249,15 +280,22 @@ public:
         } else if (way_ == periodic) {
             block += phase_ * size_;
             phase_ = u32(phase_ + n) % u32(period_);
-        } else if (way_ == repeated) {
+        } else if (way_ == pixels) {
             // A pixel that the block only begins is read again for the next.
-            const ptrdiff_t pixels = u32(phase_ + n) / u32(period_), pixel = period_ * size_;
-            cursor_.each_piece(pixels, [&](char *here, ptrdiff_t done, ptrdiff_t count) {
-                kernels_->repeat(here, buffer_ + done * pixel, count);
-            });
+            const ptrdiff_t whole = u32(phase_ + n) / u32(period_), pixel = period_ * size_;
+            if (tiled_) {
+                gather_tiles(buffer_, whole, pixel);
+            } else {
+                cursor_.each_piece(whole, [&](char *here, ptrdiff_t done, ptrdiff_t count) {
+                    kernels_->repeat(here, buffer_ + done * pixel, count);
+                });
+            }
             block += phase_ * size_;
-            phase_ += n - pixels * period_;
-            if (phase_) fill(buffer_ + pixels * pixel, cursor_.here, phase_, size_);
+            phase_ += n - whole * period_;
+            with_size(size_, [&](auto *type) UF_INLINE_LAMBDA {
+                copy_items<sizeof(*type)>(buffer_ + whole * pixel, cursor_.here,
+                                          {phase_, size_, channel_step_});
+            });
         } else {
             gather(block, n);
         }
