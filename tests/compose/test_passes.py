@@ -6,6 +6,7 @@ import pytest
 from ufuncs._compose import passes
 from ufuncs._compose.program import Program, prune
 from ufuncs._compose.schedule import Schedule
+from ufuncs._compose.shortcuts import Shortcut
 from ufuncs._compose.traced import Tracer
 from ufuncs._core import engine
 from ufuncs._operations import OPERATIONS
@@ -144,26 +145,50 @@ def test_combine(dtypes, func, expected):
     assert str(after(passes.combine, func, dtypes)) == expected
 
 
+NAMES = {op.code: name for name, op in OPERATIONS.items()}
+NAMES |= {code: name for name, code in engine.MOVES.items()}
+
+
+def written(run):
+    """A shortcut is in brackets, and its join follows a colon."""
+    if not isinstance(run, Shortcut):
+        return NAMES[run.op]
+    return f"[{NAMES[run.step.op]}{':' + NAMES[run.join.op] if run.join else ''}]"
+
+
 def scheduled(func, dtypes):
     """The schedule, and its stages by kind or by the names of their steps."""
     schedule = Schedule(after(passes.combine, func, dtypes))
-    names = {op.code: name for name, op in OPERATIONS.items()}
-    names |= {code: name for name, code in engine.MOVES.items()}
-    passes_ = iter(
-        " ".join(names[step.op] for step in schedule.steps)
-        .replace("prefetch ", "")
-        .split(" return")
+    texts = (
+        " ".join(word for word in map(written, runs) if word not in ("prefetch", "return"))
+        for runs in schedule.passes
     )
     return schedule, [
-        next(passes_).strip() if stage.kind == "steps" else stage.kind for stage in schedule.stages
+        next(texts) if stage.kind == "steps" else stage.kind for stage in schedule.stages
     ]
 
 
+def twice(a, b):
+    kept = np.sqrt(a + 1)
+    return (kept + b * 2) * kept
+
+
 @cases(
-    ("f8 f8", lambda a, b: (a + b) * 3 - a, ["load add multiply subtract store"]),
-    ("f8 f8", lambda a, b: a * 2 + np.sqrt(b + 1), ["load add sqrt store load multiply add store"]),
-    ("i4 i4", lambda a, b: (a // b) ^ (a % b), ["loop", "load bitwise_xor store"]),
-    ("f8", lambda a: np.exp(a + 1) * a, ["load add store", "numpy", "load multiply store"]),
+    ("f8 f8", lambda a, b: (a + b) * 3 - a, ["[add] multiply subtract store"]),
+    ("f8 f8", lambda a, b: a * 2 + np.sqrt(b + 1), ["[add] sqrt [multiply:add] store"]),
+    ("f8 f8", twice, ["[add] sqrt store [multiply:add] multiply store"]),
+    (
+        "i4 i4",
+        lambda a, b: np.where(b < 5, 0, a ^ b ^ 9),
+        ["[bitwise_xor] bitwise_xor [less:where] store"],
+    ),
+    (
+        "u1 u1",
+        lambda a, b: (a.astype("u2") * 3 ^ 1) - b,
+        ["load multiply bitwise_xor [load:subtract] store"],
+    ),
+    ("i4 i4", lambda a, b: (a // b) ^ (a % b), ["loop", "[bitwise_xor] store"]),
+    ("f8", lambda a: np.exp(a + 1) * a, ["[add] store", "numpy", "[multiply] store"]),
 )
 def test_stages(dtypes, func, expected):
     assert scheduled(func, dtypes)[1] == expected

@@ -26,13 +26,14 @@ struct Trial {
     struct Line {
         uf_step_key key;
         uf_step step;
+        const uf_step_key *join;
     };
     std::vector<Line> lines;
     int input_type, output_size, lane_bytes;
     bool gives_floats = false;
 
     uf_source *add(int op, int type, int stored, uf_origin first) {
-        lines.push_back({{op, type, stored, {first, UF_ACCUMULATOR, UF_ACCUMULATOR}}, {}});
+        lines.push_back({{op, type, stored, {first, UF_ACCUMULATOR, UF_ACCUMULATOR}}, {}, nullptr});
         return lines.back().step.sources;
     }
     void move(int op, int type, int stored, int place) {
@@ -86,12 +87,12 @@ void compare(const Trial &trial, const Trial &reference, int op) {
         const uf_machine &runner = *kernels->machines[machine];
         std::vector<uf_step> steps;
         for (Trial::Line line : (machine == UF_VECTOR_MACHINE ? trial : reference).lines) {
-            line.step.function = runner.find_step(&line.key);
+            line.step.function = runner.find_step(&line.key, line.join);
             require(line.step.function, "a step is missing", line.key.op, line.key.type, 0);
             steps.push_back(line.step);
         }
         const uf_step_key last = {UF_return, 0, 0, {}};
-        steps.push_back({runner.find_step(&last), {}});
+        steps.push_back({runner.find_step(&last, nullptr), {}});
         uf_stage stage = {};
         stage.lane_bytes = trial.lane_bytes;
         uf_program program = {};
@@ -116,13 +117,62 @@ void compare(const Trial &trial, const Trial &reference, int op) {
     checked += n;
 }
 
+long joins_checked = 0;
+
+// `trial` is one step that does not read the accumulator, and a store. Tries each join of that
+// step.
+void check_joins(const Trial &trial, const Trial &reference, int type) {
+    const uf_machine &machine = *kernels->machines[UF_VECTOR_MACHINE];
+    const int bits = first_unsigned_of_size[trial.lane_bytes];
+    const uf_step_key &term = trial.lines[0].key;
+    const bool floats = uf_types[type].kind == 'f' &&
+                        (term.op == UF_load || !(uf_operations[term.op].facts & UF_COMPARES));
+    for (int op = 0; op < UF_OP_COUNT; op++) {
+        for (int form = 0; form < (uf_operations[op].nin == 3 ? 27 : 9); form++) {
+            const uf_step_key join = {
+                op,
+                floats ? type : bits,
+                0,
+                {uf_origin(form % 3), uf_origin(form / 3 % 3), uf_origin(form / 9)}};
+            if (!machine.find_step(&term, &join)) continue;
+            uf_source constant;
+            random_element(constant.immediate, join.type);
+
+            // The accumulator holds input 2, or what it widens to.
+            Trial joined = trial, apart = reference;
+            joined.lines.clear(), apart.lines.clear();
+            for (Trial *each : {&joined, &apart}) {
+                each->gives_floats = floats;
+                each->move(UF_load, type, trial.input_type, 2);
+            }
+            joined.lines.push_back(trial.lines[0]);
+            joined.lines.back().join = &join, joined.lines.back().step.sources[3] = constant;
+            apart.move(UF_store, bits, bits, 3);
+            apart.lines.insert(apart.lines.end(), reference.lines.begin(),
+                               reference.lines.end() - 1);
+            apart.lines.push_back({join, {}, nullptr});
+            uf_origin *const origins = apart.lines.back().key.origins;
+            if (!floats && uf_operations[op].facts & UF_COMMUTES)
+                origins[0] = UF_ACCUMULATOR, origins[1] = UF_MEMORY;
+            uf_source *next = apart.lines.back().step.sources;
+            for (int i = 0; i < uf_operations[op].nin; i++) {
+                if (origins[i] == UF_MEMORY) next++->memory = {3, -1};
+                else if (origins[i] == UF_IMMEDIATE) *next++ = constant;
+            }
+            for (Trial *each : {&joined, &apart}) each->move(UF_store, bits, bits, 3);
+            compare(joined, apart, term.op);
+            joins_checked++;
+        }
+    }
+}
+
 void check_step(int op, int type, const uf_origin *origins) {
     const uf_operation &operation = uf_operations[op];
     const int size = int(uf_types[type].size), bits = first_unsigned_of_size[size];
     const bool divides = op == UF_quotient_by || op == UF_remainder_by;
     if (divides && (origins[0] != UF_ACCUMULATOR || origins[1] != UF_IMMEDIATE)) return;
     uf_step_key key = {op, type, 0, {origins[0], origins[1], origins[2]}};
-    if (!kernels->machines[UF_VECTOR_MACHINE]->find_step(&key)) return;
+    if (!kernels->machines[UF_VECTOR_MACHINE]->find_step(&key, nullptr)) return;
 
     // An immediate may be a count, so it is under the width. A mask is all ones.
     uf_source sources[3] = {};
@@ -154,17 +204,19 @@ void check_step(int op, int type, const uf_origin *origins) {
     int first_stored = 0;
     while (held < 0 && origins[first_stored] != UF_MEMORY) first_stored++;
     compare(trial_with(held), trial_with(held < 0 ? first_stored : held), op);
+    if (held < 0) check_joins(trial_with(held), trial_with(first_stored), type);
 }
 
 void check_move(int op, int type, int stored) {
     const int size = int(uf_types[type].size), other = int(uf_types[stored].size);
     const uf_step_key key = {op, type, stored, {UF_MEMORY}};
-    if (other > size || !kernels->machines[UF_VECTOR_MACHINE]->find_step(&key)) return;
+    if (other > size || !kernels->machines[UF_VECTOR_MACHINE]->find_step(&key, nullptr)) return;
     Trial trial = {{}, op == UF_load ? stored : type, op == UF_load ? size : other, size};
     trial.gives_floats = uf_types[op == UF_load ? type : stored].kind == 'f';
     trial.move(UF_load, type, op == UF_load ? stored : type, 0);
     trial.move(UF_store, type, op == UF_load ? type : stored, 3);
     compare(trial, trial, op);
+    if (op == UF_load) check_joins(trial, trial, type);
 }
 
 void check_steps() {
@@ -180,6 +232,9 @@ void check_steps() {
         for (int stored = 0; stored < UF_boolean; stored++)
             check_move(UF_load, type, stored), check_move(UF_store, type, stored);
     }
+    const uf_step_key folded = {UF_add, UF_uint8, 0, {UF_MEMORY, UF_MEMORY}};
+    if (kernels->machines[UF_VECTOR_MACHINE]->find_step(&folded, nullptr))
+        require(joins_checked > 100, "too few joins were found", joins_checked, 0, 0);
 }
 
 }  // namespace

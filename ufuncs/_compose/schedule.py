@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from ufuncs._compose import passes
 from ufuncs._compose.program import SIZE, Node, Program, errors_of
+from ufuncs._compose.shortcuts import Run, Step, with_shortcuts
 from ufuncs._compose.stages import (
     in_stages,
     is_call,
@@ -24,13 +25,6 @@ class Place(NamedTuple):
     kind: str  # "operand", "pass", "block" or "value"
     size: int
     value: int = 0
-
-
-class Step(NamedTuple):
-    op: int
-    type: int
-    stored: int
-    operands: tuple[tuple[str, int], ...]  # each one's origin, and its place or value
 
 
 class Stage(NamedTuple):
@@ -61,7 +55,6 @@ class Schedule:
         self.nin, self.nout = len(program.inputs), len(outputs)
         types = [*program.inputs, *(nodes[number].type for number in outputs)]
         self.places = [Place("operand", SIZE[type_]) for type_ in types]
-        self.steps: list[Step] = []
         self.stages: list[Stage] = []
         self.writes_last, self.may_raise, self.float_errors = True, False, 0
         self.may_report = any(
@@ -94,25 +87,27 @@ class Schedule:
         self.narrowest_lane = min(lanes, default=self.widest_value)
         self.may_report |= bool(self.float_errors)
         self.work = max(self._cost // 6, 1)
-        self._join_passes(lanes)
+        self._finish_passes(lanes)
 
-    def _join_passes(self, lanes: list[int]) -> None:
+    def _finish_passes(self, lanes: list[int]) -> None:
         """Also spreads the operands' prefetches over the longest stage, to avoid a burst."""
+        passing = {number for number, place in enumerate(self.places) if place.kind == "pass"}
+        self.passes: list[list[Run]] = [with_shortcuts(steps, passing) for steps in self._passes]
+        count = self.nin + self.nout
         if lanes:
-            steps, width = max(
-                zip(self._passes, lanes, strict=True), key=lambda x: len(x[0]) * x[1]
-            )
-            length, count = len(steps) - 1, self.nin + self.nout
+            runs, width = max(zip(self.passes, lanes, strict=True), key=lambda x: len(x[0]) * x[1])
+            length = len(runs) - 1
             for place in reversed(range(count)):
                 types = _TYPE[f"u{width}"], _TYPE[f"u{self.places[place].size}"]
-                at = place * length // count
-                at -= at > 0 and steps[at - 1].op == engine.MOVES["load"]  # it may join the next
-                steps.insert(at, Step(engine.MOVES["prefetch"], *types, (("memory", place),)))
-        passes = iter(self._passes)
+                prefetch = Step(engine.MOVES["prefetch"], *types, (("memory", place),))
+                runs.insert(place * length // count, prefetch)
+        # Each stage has room for its steps in longhand, and for the prefetches.
+        self.step_count, passes = 0, zip(self._passes, self.passes, strict=True)
         for number, stage in enumerate(self.stages):
             if stage.kind == "steps":
-                self.stages[number] = stage._replace(detail=(len(self.steps), stage.detail[1]))
-                self.steps += next(passes)
+                self.stages[number] = stage._replace(detail=(self.step_count, stage.detail[1]))
+                steps, own = next(passes)
+                self.step_count += len(steps) + count * (own is runs)
 
     def _new_place(self, place: Place) -> int:
         if self._free[place]:

@@ -22,7 +22,8 @@ cdef class Code:
     cdef list memory
 
     cdef void *allocate(self, ptrdiff_t count, ptrdiff_t size) except NULL
-    cdef int load_step(self, uf_step *step, source, int machine) except -1
+    cdef int load_operands(self, uf_source *operand, uf_step_key *key, source) except -1
+    cdef uf_step *load_run(self, uf_step *step, run, int machine) except NULL
     cdef int link(self) except -1
     cdef int threads_for(self, ptrdiff_t n) noexcept nogil
     cdef int run(

@@ -3,6 +3,7 @@
 from cpython.bytearray cimport PyByteArray_AsString
 from cpython.exc cimport PyErr_Occurred
 from libc.stdlib cimport free, malloc
+from libc.string cimport memset
 
 from ufuncs._core.pool cimport run_split, threads_for
 from ufuncs._core.targets cimport kernels
@@ -81,14 +82,6 @@ cdef int load_stage(uf_stage *stage, source) except -1:
     return 0
 
 
-cdef object folded(load, step):
-    """A plain load and the operation after it as one step, or None."""
-    if step.op >= UF_OP_COUNT or load.type != load.stored:
-        return None
-    operands = [load.operands[0] if x[0] == "accumulator" else x for x in step.operands]
-    return step.op, step.type, step.stored, operands
-
-
 cdef class Code:
     """A schedule, in the form that loop/program.h describes."""
 
@@ -116,10 +109,7 @@ cdef class Code:
         self.memory.append(memory)
         return PyByteArray_AsString(memory)
 
-    cdef int load_step(self, uf_step *step, source, int machine) except -1:
-        """Returns whether the machine has such a step."""
-        cdef uf_step_key key
-        cdef uf_source *operand = step.sources
+    cdef int load_operands(self, uf_source *operand, uf_step_key *key, source) except -1:
         cdef uf_divisor *divisor
         cdef int k
         key.op, key.type, key.stored, operands = source
@@ -136,35 +126,50 @@ cdef class Code:
                 kernels.prepare_divisor(divisor, key.type, value)
             if origin != "accumulator":
                 operand += 1
-        step.function = kernels.machines[machine].find_step(&key)
-        return step.function != NULL
+        return 0
+
+    cdef uf_step *load_run(self, uf_step *step, run, int machine) except NULL:
+        """Takes a Step or a Shortcut, and returns where the next goes."""
+        cdef uf_step_key key, join_key
+        cdef uf_source joined[3]
+        memset(joined, 0, sizeof(joined))
+        source, join, longhand = run if len(run) == 3 else (run, None, None)
+        self.load_operands(step.sources, &key, source)
+        if join is not None:
+            self.load_operands(joined, &join_key, join)
+            step.sources[3] = joined[join_key.origins[1] != UF_IMMEDIATE]
+        step.function = kernels.machines[machine].find_step(
+            &key, &join_key if join is not None else NULL
+        )
+        if step.function != NULL:
+            return step + 1
+        if longhand is None:
+            raise SystemError(f"the interpreter has no step for {source}")
+        for part in longhand:
+            step = self.load_run(step, part, machine)
+        return step
 
     cdef int link(self) except -1:
         """Finds the kernels, unless they are those of the target in use."""
         if self.linked == kernels:
             return 0
-        cdef list sources = self.schedule.steps
-        cdef ptrdiff_t count = len(sources), i, to = 0
-        cdef int which, machine
+        cdef int i, which, machine, count = self.program.stage_count
         cdef uf_step *steps
-        cdef uf_stage *stages = <uf_stage *>self.allocate(self.program.stage_count, sizeof(uf_stage))
+        cdef uf_step *step
+        cdef uf_stage *stages = <uf_stage *>self.allocate(count, sizeof(uf_stage))
         for i, stage in enumerate(self.schedule.stages):
             load_stage(&stages[i], stage)
             self.program.calls_numpy |= stages[i].kind == UF_RUN_NUMPY
         self.program.stages = stages
+        starts = [stages[i].first_step for i in range(count) if stages[i].kind == UF_RUN_STEPS]
         for which in range(UF_STEP_LISTS):
             machine = which if which < UF_MACHINES else UF_VECTOR_MACHINE
-            steps = <uf_step *>self.allocate(count, sizeof(uf_step))
-            i = to = 0
-            while i < count:
-                source, i = sources[i], i + 1
-                if source.op == UF_prefetch and which != UF_PREFETCHING:
-                    continue
-                if source.op == UF_load and (both := folded(source, sources[i])) and self.load_step(steps + to, both, machine):
-                    i += 1
-                elif not self.load_step(steps + to, source, machine):
-                    raise SystemError(f"the interpreter has no step for {source}")
-                to = i if source.op == UF_return else to + 1  # a stage starts where it did
+            steps = <uf_step *>self.allocate(self.schedule.step_count, sizeof(uf_step))
+            for i, runs in zip(starts, self.schedule.passes):
+                step = steps + i
+                for run in runs:
+                    if which == UF_PREFETCHING or run[0] != UF_prefetch:
+                        step = self.load_run(step, run, machine)
             self.program.steps[which] = steps
             self.machines[machine] = kernels.machines[machine]
             self.scratch_bytes[machine] = self.machines[machine].scratch_bytes(&self.program)

@@ -138,6 +138,10 @@ struct InRegisters<R, std::index_sequence<numbers...>>
     }
 };
 
+template <class Accumulator, class Step> uf_step_function step_function() {
+    return uf_step_function(typename Accumulator::Function(Accumulator::template function<Step>));
+}
+
 // VectorAccumulator runs all but short and dependent calls, which take one element at a time.
 #if defined(UF_VECTORS) && defined(UF_TAIL_CALLS)
 using VectorAccumulator = InRegisters<Vec, std::make_index_sequence<8>>;

@@ -41,7 +41,7 @@ typedef void (*uf_step_function)(void); /* its true type is its machine's affair
 
 typedef struct {
     uf_step_function function;
-    uf_source sources[3]; /* in order, less the accumulator */
+    uf_source sources[4]; /* in order, less the accumulator; the last is a join's immediate */
 } uf_step;
 
 /* What identifies a step's function. `type` is the accumulator's, and `stored` is that in memory
@@ -120,9 +120,14 @@ typedef struct {
     ptrdiff_t bytes; /* of all operands, in the whole call */
 } uf_call;
 
-/* One way to run programs. `run` does elements start to stop and returns error bits. */
+/* One way to run programs. `run` does elements start to stop and returns error bits.
+ *
+ * `find_step` gives null if there is no such step. With a `join`, it looks for one step that does
+ * `key`, which must not read the accumulator, and then `join`. The join's operand from the
+ * accumulator is the result of `key`, and that from memory is what the accumulator held before. So
+ * that value need not be stored. */
 typedef struct {
-    uf_step_function (*find_step)(const uf_step_key *key); /* null if there is none */
+    uf_step_function (*find_step)(const uf_step_key *key, const uf_step_key *join);
     ptrdiff_t (*scratch_bytes)(const uf_program *program);
     unsigned (*run)(const uf_call *call, ptrdiff_t start, ptrdiff_t stop, char *scratch);
 } uf_machine;

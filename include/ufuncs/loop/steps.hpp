@@ -4,6 +4,7 @@
 
 #include "../ops/all.hpp"
 #include "accumulator.hpp"
+#include "joined.hpp"
 
 namespace {
 
@@ -124,9 +125,24 @@ template <class Kernel, class V, uf_origin... origins> auto takes(int)
 template <class Kernel, class V, uf_origin...> std::false_type takes(...);
 
 template <class Accumulator> class Steps {
-    template <class Step> static uf_step_function function() {
-        return uf_step_function(
-            typename Accumulator::Function(Accumulator::template function<Step>));
+    struct Request : uf_step_key {
+        const uf_step_key *join;
+    };
+
+    template <class Step> static uf_step_function function(const Request &key) {
+        return key.join ? nullptr : step_function<Accumulator, Step>();
+    }
+
+    // For a step that does not read the accumulator, and so may join it.
+    template <class Step, int code, uf_type type> static uf_step_function term(const Request &key) {
+        if constexpr (Accumulator::folds_loads) {
+            constexpr bool floats = uf_types[type].kind == 'f';
+            constexpr bool gives_floats =
+                floats && (code == UF_load || !has(uf_op(code), UF_COMPARES));
+            constexpr uf_type result = gives_floats ? type : unsigned_type(type);
+            if (key.join) return Joins<Accumulator, Step, code, floats, result>::find(*key.join);
+        }
+        return function<Step>(key);
     }
 
     // Whether a step with these origins is worth its code. The first may stand for a load.
@@ -141,7 +157,7 @@ template <class Accumulator> class Steps {
     }
 
     template <uf_op code, uf_type type, uf_origin... origins>
-    static uf_step_function of_form(const uf_step_key &key) {
+    static uf_step_function of_form(const Request &key) {
         using Kernel = Op<code, type>;
         if constexpr (sizeof...(origins) < uf_operations[code].nin) {
             switch (key.origins[sizeof...(origins)]) {
@@ -151,19 +167,21 @@ template <class Accumulator> class Steps {
             }
         } else if constexpr (is_wanted<code, type, origins...>() &&
                              decltype(takes<Kernel, One<Lane<type>>, origins...>(0))::value) {
-            return function<Apply<Kernel, Lane<type>, origins...>>();
+            using Step = Apply<Kernel, Lane<type>, origins...>;
+            if constexpr (((origins == UF_ACCUMULATOR) || ...)) return function<Step>(key);
+            else return term<Step, code, type>(key);
         } else {
             return nullptr;
         }
     }
 
-    template <uf_op code, uf_type given> static uf_step_function of_op(const uf_step_key &key) {
+    template <uf_op code, uf_type given> static uf_step_function of_op(const Request &key) {
         constexpr uf_type type = kernel_type(code, given);
         if constexpr (!has(code, UF_STEPS) || !(uf_operations[code].types >> given & 1) ||
                       given == UF_boolean) {
             return nullptr;
         } else if constexpr (takes_divisor<Op<code, type>>) {
-            return key.origins[0] == UF_ACCUMULATOR ? function<ApplyDivisor<Op<code, type>>>()
+            return key.origins[0] == UF_ACCUMULATOR ? function<ApplyDivisor<Op<code, type>>>(key)
                                                     : nullptr;
         } else {
             static_assert(sizeof(Op<code, type>) > 0, "the operation has no kernel");
@@ -171,23 +189,23 @@ template <class Accumulator> class Steps {
         }
     }
 
-    template <uf_type type, uf_type stored>
-    static uf_step_function of_move(const uf_step_key &key) {
+    template <uf_type type, uf_type stored> static uf_step_function of_move(const Request &key) {
         using L = Lane<type>;
         using Stored = typename TypeOf<stored>::Type;
         constexpr bool floats = is_float<L> && is_float<Stored>;
         constexpr bool integers = !is_float<L> && !is_float<Stored> && stored < UF_boolean;
-        if (key.op == UF_prefetch) return function<Prefetch<Bits<L>, Bits<Stored>>>();
+        if (key.op == UF_prefetch) return function<Prefetch<Bits<L>, Bits<Stored>>>(key);
         if constexpr (sizeof(Stored) == sizeof(L)) {
             using U = Bits<L>;
-            if (key.op == UF_signal) return function<Signal<U>>();
-            if (key.op == UF_store) return function<Store<U, U>>();
-            return key.origins[0] == UF_MEMORY ? function<Load<U, U>>() : function<Splat<U>>();
+            if (key.op == UF_signal) return function<Signal<U>>(key);
+            if (key.op == UF_store) return function<Store<U, U>>(key);
+            return key.origins[0] == UF_MEMORY ? function<Load<U, U>>(key)
+                                               : function<Splat<U>>(key);
         } else if constexpr (sizeof(Stored) < sizeof(L) && (floats || integers)) {
-            return key.op == UF_load ? function<Load<L, Stored>>()
-                                     : function<Store<L, LaneOf<Stored>>>();
+            return key.op == UF_load ? term<Load<L, Stored>, UF_load, type>(key)
+                                     : function<Store<L, LaneOf<Stored>>>(key);
         } else if constexpr (type == UF_float64 && stored == UF_int32) {
-            return key.op == UF_store ? function<Store<double, u32>>() : nullptr;
+            return key.op == UF_store ? function<Store<double, u32>>(key) : nullptr;
         } else {
             return nullptr;
         }
@@ -196,27 +214,27 @@ template <class Accumulator> class Steps {
 #define UF_CASE(name, c_type, kind, call) \
     case UF_##name: return call<first, UF_##name>(key);
 
-    template <uf_op first> static uf_step_function by_type(const uf_step_key &key) {
+    template <uf_op first> static uf_step_function by_type(const Request &key) {
         switch (key.type) { UF_TYPES(UF_CASE, of_op) }
         return nullptr;
     }
-    template <uf_type first> static uf_step_function by_stored(const uf_step_key &key) {
+    template <uf_type first> static uf_step_function by_stored(const Request &key) {
         switch (key.stored) { UF_TYPES(UF_CASE, of_move) }
         return nullptr;
     }
 
 public:
-    static uf_step_function find(const uf_step_key *key) {
+    static uf_step_function find(const uf_step_key *wanted, const uf_step_key *join) {
+        const Request key = {*wanted, join};
 #define UF_OP_CASE(name, nin, nout, types, errors, identity, facts, cost) \
-    case UF_##name:                                                       \
-        return by_type<UF_##name>(*key);
+    case UF_##name: return by_type<UF_##name>(key);
 #define UF_MOVE_CASE(name, c_type, kind, argument) \
-    case UF_##name: return by_stored<UF_##name>(*key);
-        switch (key->op) {
+    case UF_##name: return by_stored<UF_##name>(key);
+        switch (key.op) {
             UF_OPERATIONS(UF_OP_CASE)
         case UF_return: return uf_step_function(Accumulator::last);
         }
-        switch (key->type) { UF_TYPES(UF_MOVE_CASE, ) }
+        switch (key.type) { UF_TYPES(UF_MOVE_CASE, ) }
         return nullptr;
     }
 };

@@ -11,7 +11,9 @@ namespace {
 
 template <uf_type type> struct TypeOf;
 #define UF_NAME_TYPE(name, type, kind, argument) \
-    template <> struct TypeOf<UF_##name> { using Type = type; };
+    template <> struct TypeOf<UF_##name> {       \
+        using Type = type;                       \
+    };
 UF_TYPES(UF_NAME_TYPE, )
 
 // Each is declared here, so one that nobody defines fails the build.
@@ -23,7 +25,9 @@ UF_OPERATIONS(UF_DECLARE_OP)
 
 template <uf_op code, class T> struct KernelOf;
 #define UF_NAME_KERNEL(name, nin, nout, types, errors, identity, facts, cost) \
-    template <class T> struct KernelOf<UF_##name, T> { using Type = op::name<T>; };
+    template <class T> struct KernelOf<UF_##name, T> {                        \
+        using Type = op::name<T>;                                             \
+    };
 UF_OPERATIONS(UF_NAME_KERNEL)
 
 template <uf_op code, uf_type type> using Op =
@@ -38,6 +42,11 @@ constexpr bool has(uf_op code, int fact) { return uf_operations[code].facts & fa
 // The type whose kernel serves `type`. Each unsigned type follows its signed one in the list.
 constexpr uf_type kernel_type(uf_op code, uf_type type) {
     return has(code, UF_SIGNLESS) && uf_types[type].kind == 'i' ? uf_type(type + 1) : type;
+}
+
+constexpr uf_type unsigned_type(uf_type type) {
+    const ptrdiff_t size = uf_types[type].size;
+    return size == 1 ? UF_uint8 : size == 2 ? UF_uint16 : size == 4 ? UF_uint32 : UF_uint64;
 }
 
 // An operand that is the same in every lane. A kernel takes it as a register, unless it has a
@@ -69,7 +78,9 @@ UF_FORWARD(equal) UF_FORWARD(less_equal) UF_FORWARD(count_ones)
 #undef UF_FORWARD
 }  // namespace verb
 
-template <class V> struct Results { V first, second; };
+template <class V> struct Results {
+    V first, second;
+};
 
 template <int nout, class V>
 UF_INLINE void store_results(Results<V> results, char *first, char *second) {
