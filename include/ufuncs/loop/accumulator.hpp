@@ -108,7 +108,9 @@ struct InRegisters<R, std::index_sequence<numbers...>>
 #endif
     }
     template <int n, class F> UF_INLINE void each_of(F function) {
-        ((int(numbers) < n ? function(int(numbers)) : void()), ...);
+        // Unrolled only once all is inlined, which compiles sooner than a fold does.
+        UF_UNROLL_ALL
+        for (int i = 0; i < n; i++) function(i);
     }
 
     using Function = void (*)(const uf_step *, char *const *, ptrdiff_t, Raw<numbers>...);
