@@ -20,6 +20,8 @@ X86_FLAGS = {
     "avx512": ["-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mbmi2"],
 }
 X86_FLAGS["avx512vbmi"] = [*X86_FLAGS["avx512"], "-mavx512vbmi"]
+if "-DUF_NO_AVX512" in os.environ.get("CFLAGS", ""):  # it halves the time of a build
+    del X86_FLAGS["avx512"], X86_FLAGS["avx512vbmi"]
 
 
 def vector_targets(platform: str, msvc: bool) -> dict[str, list[str]]:
@@ -44,6 +46,8 @@ class BuildWithKernels(build_ext):
             extension.extra_compile_args = ["-fvisibility=hidden"]
             # Only an optimising compiler turns the interpreter's last calls into jumps.
             extension.extra_compile_args += ["-DUF_NO_TAIL_CALLS"] if self.debug else ["-O3", "-g0"]
+            if self.plat_name.startswith("linux") and not (self.debug or self.editable_mode):
+                extension.extra_link_args = ["-s"]  # the names of the steps outweigh their code
             if self.plat_name.startswith("macosx"):
                 extension.extra_compile_args += ["-Wno-unused-command-line-argument"]
         if extension.name == "ufuncs._core.targets":

@@ -48,7 +48,7 @@ static const uf_target uf_targets[] = {
     {"scalar", &uf_kernels_scalar, uf_always},
 #if defined(UF_X86_64)
     {"avx2", &uf_kernels_avx2, uf_has_avx2},
-#ifndef _MSC_VER
+#if !defined(_MSC_VER) && !defined(UF_NO_AVX512)
     {"avx512", &uf_kernels_avx512, uf_has_avx512},
     {"avx512vbmi", &uf_kernels_avx512vbmi, uf_has_avx512vbmi},
 #endif

@@ -23,6 +23,7 @@ $(OUT)/check_verbs_%: $(VERB_SOURCES)
 OPTIMISE = -O3
 OBJECTS = $(foreach target,$(TARGETS),$(OUT)/$(target)/kernels.o $(OUT)/$(target)/interpreter.o)
 $(OUT)/check_kernels: tests/native/check_kernels.cpp $(wildcard tests/native/*.hpp) $(OBJECTS)
+	@mkdir -p $(OUT)
 	$(COMPILE) -O2 -static $< $(OBJECTS) -o $@
 
 $(OUT)/%.o: $(SOURCES)
