@@ -39,8 +39,8 @@ UF_NOINLINE unsigned run_sequential(char *const *args, ptrdiff_t n, const ptrdif
     else return run_one_lane<Op>(args, n, steps);
 }
 
-// Sizes of one operand.
-constexpr ptrdiff_t cached_bytes = 8 << 20, streamed_bytes = 24 << 20, prefetch_distance = 2048;
+// In bytes of one operand.
+[[maybe_unused]] constexpr ptrdiff_t streamed_bytes = 24 << 20, prefetch_distance = 2048;
 
 // A kernel may ask for several registers at a time.
 template <class Kernel, class = void> constexpr bool has_batches = false;
@@ -65,19 +65,18 @@ UF_NOINLINE unsigned run_contiguous(Kernel kernel, const char *a, const char *b,
     const Results<V> head = at(0), tail = at(last);
     ptrdiff_t i = width - ptrdiff_t(std::uintptr_t(first) % width) / size * size;
 #ifdef UF_VECTORS
-    if constexpr (Op::is_cheap && Op::nout == 1) {
-        // Far beyond the cache the hardware's own prefetch falls behind. A streaming store spares
-        // reading the line that it replaces, unless that line is an input's.
-        const bool streams = last > streamed_bytes && first != a && first != b &&
-                             std::uintptr_t(first + i) % width == 0 && streaming_pays;
-        for (; last > cached_bytes && i < last; i += width) {
-            prefetch(a + i, prefetch_distance);
-            if (!fixed_b) prefetch(b + i, prefetch_distance);
-            if (prefetching_outputs_pays && !streams) prefetch(first + i, prefetch_distance);
-            if (streams) at(i).first.stream(first + i);
-            else at(i).first.store(first + i);
+    if constexpr (Op::is_cheap && Op::nout == 1 && streaming_pays) {
+        // Far beyond the cache, a streaming store spares reading the line that it replaces, unless
+        // that line is an input's. Prefetching pays only beside it: alone, it loses on a Zen 4.
+        if (last > streamed_bytes && first != a && first != b &&
+            std::uintptr_t(first + i) % width == 0) {
+            for (; i < last; i += width) {
+                prefetch(a + i, prefetch_distance);
+                if (!fixed_b) prefetch(b + i, prefetch_distance);
+                at(i).first.stream(first + i);
+            }
+            end_streaming();
         }
-        if (streams) end_streaming();
     }
 #endif
     if constexpr (Op::is_cheap || (fixed_b && size <= 4 && !is_float<U>)) {
