@@ -167,7 +167,9 @@ def test_many_calls_leak_nothing():
     before = repeat(10)
     tracemalloc.start()
     try:
+        collect()  # on free-threaded Python, the collector keeps memory of its own
+        held = tracemalloc.get_traced_memory()[0]
         assert repeat(1000) == before
-        assert tracemalloc.get_traced_memory()[0] < 5000  # under 5 bytes for each call of a kind
+        assert tracemalloc.get_traced_memory()[0] - held < 5000  # 5 bytes for each call of a kind
     finally:
         tracemalloc.stop()

@@ -27,6 +27,9 @@ _TYPES = {np.dtype(code).char: np.dtype(code).str[1:] for code in "?bBhHiIlLqQfd
 _TYPES |= {"m": "i8", "M": "i8"}
 _NOT_SILENCED_BY_NAN = (np.fmod, np.logaddexp, np.logaddexp2, np.spacing)  # the last on Windows
 
+# On free-threaded Python, catch_warnings keeps its filters in a context variable.
+_warning_filters = getattr(warnings, "_get_filters", lambda: warnings.filters)
+
 
 class Value(NamedTuple):
     """An array's elements. The node holds them in native byte order, whatever the dtype's."""
@@ -66,14 +69,14 @@ class Graph(Builder):
         self.signals: dict[tuple[int, Shape], None] = {}
         self.errors = 0  # that NumPy reported while tracing, as it would on every call
         self.declined_errors = 0  # that the function handles, by an errstate or a warning filter
-        self._filters = warnings.filters
+        self._filters = _warning_filters()
         self._guard: int | None = None
         self._nan_outside: dict[int, int] = {}  # a guard, for nodes that are NaN where it is false
 
     @contextmanager
     def tracing(self) -> Iterator[None]:
         """Any other errstate that an operation then meets is the function's own."""
-        self._filters = warnings.filters
+        self._filters = _warning_filters()
         with np.errstate(all="call", call=self._note):
             yield
 
@@ -107,7 +110,7 @@ class Graph(Builder):
         if not errors_of(node, self.nodes):
             return self.add(node)
         muted = 0
-        is_handled = np.geterrcall() != self._note or warnings.filters is not self._filters
+        is_handled = np.geterrcall() != self._note or _warning_filters() is not self._filters
         for kind, mode in np.geterr().items():
             if mode == "ignore":
                 muted |= _ERRORS[kind]
