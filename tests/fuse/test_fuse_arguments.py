@@ -16,6 +16,7 @@ import pytest
 from support.compare import assert_identical, outcome
 from support.fusing import Watched, assert_agree, check
 from support.optional import require
+from support.type_checking import path_for_mypy
 
 from ufuncs import fuse
 from ufuncs._compose.fused import MOST_KEPT
@@ -73,7 +74,8 @@ def test_keeps_the_name_signature_and_docstring():
 def test_a_type_checker_sees_the_signature(python):
     require("mypy")
     code = "import ufuncs\n@ufuncs.fuse\ndef f(x: int, k: str = '') -> bytes: ...\nreveal_type(f)"
-    result = python("-m", "mypy", "--follow-imports=silent", "--allow-empty-bodies", "-c", code)
+    options = "--follow-imports=silent", "--allow-empty-bodies"
+    result = python("-m", "mypy", *options, "-c", code, MYPYPATH=path_for_mypy())
     assert "def (x: int, k: str =) -> bytes" in result.stdout.replace("builtins.", "")
 
 

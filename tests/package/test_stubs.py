@@ -2,6 +2,7 @@ import pkgutil
 from pathlib import Path
 
 from support.optional import require
+from support.type_checking import path_for_mypy
 
 import ufuncs
 
@@ -13,5 +14,4 @@ def test_stubs_match_the_compiled_modules(python, tmp_path):
     (tmp_path / "allowed").write_text(r".*\.__(pyx_capi|pyx_vtable|test)__")  # Cython's own
     config = Path(__file__).parents[2] / "pyproject.toml"
     options = ["--allowlist=allowed", f"--mypy-config-file={config}"]
-    checkout = "" if "site-packages" in core.parts else str(core.parents[1])
-    python("-m", "mypy.stubtest", *options, *modules, MYPYPATH=checkout)
+    python("-m", "mypy.stubtest", *options, *modules, MYPYPATH=path_for_mypy())
