@@ -3,7 +3,7 @@
 
 #ifdef UF_BUILDS_TARGET
 
-#include "loop/interpreter.hpp"
+#include "interpreter/interpreter.hpp"
 
 extern "C" const uf_machine UF_MACHINE = {Steps<VectorAccumulator>::find,
                                           VectorMachine::scratch_bytes, VectorMachine::run};

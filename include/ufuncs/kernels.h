@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 #include "copy/box.h"
-#include "loop/program.h"
+#include "interpreter/program.h"
 #include "operations.h"
 
 #ifdef __cplusplus

@@ -19,7 +19,7 @@ from support.optional import require
 from support.type_checking import path_for_mypy
 
 from ufuncs import fuse
-from ufuncs._compose.fused import MOST_KEPT
+from ufuncs._fuse.fused import MOST_KEPT
 
 X = np.arange(12)
 Pair = collections.namedtuple("Pair", "low high")

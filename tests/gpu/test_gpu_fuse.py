@@ -10,7 +10,7 @@ from support.values import random_values
 
 import ufuncs
 from ufuncs import gpu
-from ufuncs._compose.fused import MOST_KEPT
+from ufuncs._fuse.fused import MOST_KEPT
 from ufuncs.gpu import _device
 
 X = np.int32([-7, 0, 5, 11])

@@ -11,7 +11,7 @@ from support.values import INTEGER_DTYPES, edge_pairs, edge_values, random_value
 
 import ufuncs
 from ufuncs import gpu
-from ufuncs._compose.program import BOOL, RANGE, Builder, Node, Program
+from ufuncs._engine.ir.program import BOOL, RANGE, Builder, Node, Program
 from ufuncs._operations import OPERATIONS
 from ufuncs.gpu import _library, _tasks
 

@@ -4,9 +4,9 @@ tracing (standin, recording) -> typing (graph and its rules) -> layout -> passes
 """
 
 from ufuncs._compose import pickling
-from ufuncs._compose.fused import fuse
 from ufuncs._compose.pickling import load_composed
 from ufuncs._compose.ufunc import compose
+from ufuncs._fuse.fused import fuse
 
 __all__ = ["compose", "fuse"]
 

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ufuncs._compose.program import Program
-from ufuncs._compose.refusal import Refusal
-from ufuncs._compose.schedule import compile_program
 from ufuncs._compose.tape import Ref, Tape, merged
-from ufuncs._compose.traced import Tracer
-from ufuncs._compose.typed.graph import DType, is_supported
 from ufuncs._core.composed import definition_of, make_ufunc
 from ufuncs._core.engine import Code
+from ufuncs._engine.interpreter.schedule import compile_program
+from ufuncs._engine.ir.program import Program
+from ufuncs._engine.typing.graph import DType, is_supported
+from ufuncs._engine.typing.refusal import Refusal
+from ufuncs._engine.typing.traced import Tracer
 
 _DTYPES = [np.dtype(code) for code in "bBhHiIlLqQfd"]
 _LOGIC = {"bitwise_and", "bitwise_or", "bitwise_xor", "invert"}

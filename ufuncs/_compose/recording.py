@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from ufuncs._compose import tape
-from ufuncs._compose.refusal import refuse
-from ufuncs._compose.standin import StandIn, mapped, refusal, refuse_function
 from ufuncs._compose.tape import Call, Ref, Tape
-from ufuncs._compose.traced import MAX_VALUES
-from ufuncs._compose.typed import functions, ufuncs
 from ufuncs._core.composed import definition_of
+from ufuncs._engine.typing import functions, ufuncs
+from ufuncs._engine.typing.refusal import refuse
+from ufuncs._engine.typing.standin import StandIn, mapped, refusal, refuse_function
+from ufuncs._engine.typing.traced import MAX_VALUES
 
 MAX_PATHS = 256
 _BRANCHING = "write it with np.where"

@@ -83,7 +83,7 @@ cdef int load_stage(uf_stage *stage, source) except -1:
 
 
 cdef class Code:
-    """A schedule, in the form that loop/program.h describes."""
+    """A schedule, in the form that interpreter/program.h describes."""
 
     def __init__(self, schedule):
         self.schedule, self.memory = schedule, []

@@ -3,7 +3,7 @@
 cdef extern from "<stdlib.h>":
     pass  # the limited API no longer includes it, and NumPy's headers need it
 
-cdef extern from "ufuncs/loop/program.h" nogil:
+cdef extern from "ufuncs/interpreter/program.h" nogil:
     enum:
         UF_REJECTED, UF_FLOAT_ERRORS, UF_MOST_SCRATCH, UF_CALL_OPERANDS
         UF_load, UF_store, UF_signal, UF_prefetch, UF_return

@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike, NDArray
 
-from ufuncs._compose.fused import Fused
+from ufuncs._fuse.fused import Fused
 from ufuncs._reverse import reverse
 from ufuncs.gpu import _elementwise, _flip, _fuse
 from ufuncs.gpu._programs import host_only, not_writable

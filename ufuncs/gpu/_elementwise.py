@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ufuncs._compose.refusal import Refusal
-from ufuncs._compose.shapes import broadcast
-from ufuncs._compose.typed import ufuncs
-from ufuncs._compose.typed.graph import Value
-from ufuncs._compose.typed.operands import WEAK, probe
 from ufuncs._core.composed import definition_of
 from ufuncs._core.engine import REJECTED
+from ufuncs._engine.typing import ufuncs
+from ufuncs._engine.typing.graph import Value
+from ufuncs._engine.typing.operands import WEAK, probe
+from ufuncs._engine.typing.refusal import Refusal
+from ufuncs._engine.typing.shapes import broadcast
 from ufuncs.gpu import _flags, _programs, _tasks
 from ufuncs.gpu._storage import DType, Shape, Storage, as_host_array
 

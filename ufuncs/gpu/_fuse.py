@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from ufuncs._compose.fused import Fused
-from ufuncs._compose.program import Program, prune
-from ufuncs._compose.refusal import Refusal
-from ufuncs._compose.shapes import Shapes
-from ufuncs._compose.standin import mapped
-from ufuncs._compose.trace import Trace
 from ufuncs._core.engine import MAX_OPERANDS, REJECTED
+from ufuncs._engine.ir.program import Program, prune
+from ufuncs._engine.typing.refusal import Refusal
+from ufuncs._engine.typing.shapes import Shapes
+from ufuncs._engine.typing.standin import mapped
+from ufuncs._fuse.fused import Fused
+from ufuncs._fuse.trace import Trace
 from ufuncs.gpu import _flags, _programs, _tasks
 from ufuncs.gpu._storage import Shape
 

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ufuncs._compose import passes
 from ufuncs._compose.definition import Definition
-from ufuncs._compose.program import Program, rewrite, without_unused_inputs
-from ufuncs._compose.typed import functions, ufuncs
-from ufuncs._compose.typed.graph import DType, Graph, Value
-from ufuncs._compose.typed.operands import cast_value
+from ufuncs._engine import passes
+from ufuncs._engine.ir.program import Program, rewrite, without_unused_inputs
+from ufuncs._engine.typing import functions, ufuncs
+from ufuncs._engine.typing.graph import DType, Graph, Value
+from ufuncs._engine.typing.operands import cast_value
 
 _MOST_PROGRAMS = 256
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from string import Template
 from typing import Literal, NamedTuple, TypeAlias
 
-from ufuncs._compose.program import BOOL, SIZE, Node, Program, errors_of
+from ufuncs._engine.ir.program import BOOL, SIZE, Node, Program, errors_of
 from ufuncs._operations import DIVIDED_BY_ZERO, OPERATIONS, OVERFLOWED
 from ufuncs.gpu import _library
 

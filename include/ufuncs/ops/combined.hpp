@@ -2,7 +2,7 @@
 // a value is used twice a trip through memory.
 #pragma once
 
-#include "../loop/program.h"
+#include "../interpreter/program.h"
 #include "bitwise.hpp"
 #include "compare.hpp"
 

@@ -1,0 +1,258 @@
+// Runs a program: a block at a time on vectors, or one element at a time where each may depend on
+// the one before. program.h describes what it runs.
+#pragma once
+
+#include "../loop/float_errors.h"
+#include "lookup.hpp"
+#include "steps.hpp"
+#include "stream.hpp"
+
+namespace {
+
+constexpr ptrdiff_t line_bytes = 64;
+constexpr ptrdiff_t whole_lines(ptrdiff_t bytes) { return (bytes + line_bytes - 1) & -line_bytes; }
+
+// Hands out a thread's scratch memory.
+class Scratch {
+    char *next_;
+
+public:
+    explicit Scratch(char *memory) : next_(memory + (0 - std::uintptr_t(memory)) % line_bytes) {}
+
+    template <class T> T *take(ptrdiff_t count) {
+        T *const taken = (T *)next_;
+        next_ += whole_lines(count * ptrdiff_t(sizeof(T)));
+        return taken;
+    }
+};
+
+// The places of one thread, and the errors that it has met.
+template <class Accumulator> class Frame {
+    const uf_call &call_;
+    const uf_program &program_;
+    const uf_step *const steps_;
+    unsigned errors_ = 0, earlier_ = 0;
+
+    UF_NOINLINE void run_call(const uf_stage &stage, ptrdiff_t n, ptrdiff_t padded) {
+        char *args[UF_CALL_OPERANDS] = {};
+        ptrdiff_t steps[UF_CALL_OPERANDS] = {};
+        const auto size_of = [&](int i) { return program_.places[stage.places[i]].size; };
+        for (int i = 0; i < stage.nin + stage.nout; i++)
+            args[i] = places[stage.places[i]], steps[i] = place_steps[stage.places[i]];
+        if (stage.kind == UF_RUN_LOOP) errors_ |= stage.loop(args, n, steps);
+        else if (stage.kind == UF_RUN_NUMPY) stage.function(args, &n, steps, stage.data);
+        else look_up(args[1], size_of(1), call_.tables[stage.table], args[0], size_of(0), n);
+        for (int i = stage.nin; i < stage.nin + stage.nout; i++)
+            pad(places[stage.places[i]], n, padded, size_of(i));
+    }
+
+    UF_INLINE void run_stage(const uf_stage &stage, ptrdiff_t n, ptrdiff_t padded) {
+        if (stage.kind != UF_RUN_STEPS) return run_call(stage, n, padded);
+        const uf_step *const first = steps_ + stage.first_step;
+        if constexpr (Accumulator::pass_bytes == 0) return Accumulator::run_pass(first, places, 0);
+        // The last pass overlaps the one before, so a block need not be a whole number of them.
+        const ptrdiff_t last = padded * stage.lane_bytes - Accumulator::pass_bytes;
+        for (ptrdiff_t at = 0; at < last; at += Accumulator::pass_bytes)
+            Accumulator::run_pass(first, places, at);
+        Accumulator::run_pass(first, places, last);
+    }
+
+    UF_INLINE unsigned take_flags() const {
+        return program_.float_errors ? uf_take_float_errors() & program_.float_errors : 0;
+    }
+
+    // Keeps a stage's errors apart: they may be muted, and some of NumPy's loops lower the flags.
+    UF_NOINLINE void run_stage_apart(const uf_stage &stage, ptrdiff_t n, ptrdiff_t padded) {
+        const unsigned before = errors_ | take_flags();
+        errors_ = 0;
+        run_stage(stage, n, padded);
+        errors_ = before | ((errors_ | take_flags()) & ~stage.muted);
+    }
+
+public:
+    char **places;  // followed by where each operand's next block lies, for prefetching
+    ptrdiff_t *place_steps;
+
+    static ptrdiff_t place_bytes(const uf_place &place, ptrdiff_t block) {
+        if (place.kind == UF_OPERAND || place.kind == UF_ONE_VALUE) return 0;
+        if (Accumulator::pass_bytes == 0) return 8;
+        // A spare line takes the overshoot of `pad`, and keeps blocks from lying 4 KB apart.
+        return place.kind == UF_ONE_PASS ? Accumulator::pass_bytes
+                                         : block * place.size + line_bytes;
+    }
+
+    static ptrdiff_t scratch_bytes(const uf_program &program, ptrdiff_t block) {
+        ptrdiff_t bytes = 2 * line_bytes + 3 * whole_lines((program.place_count + 1) * 8);
+        for (int i = 0; i < program.place_count; i++)
+            bytes += place_bytes(program.places[i], block);
+        return bytes;
+    }
+
+    Frame(const uf_call &call, int step_list, Scratch &scratch, ptrdiff_t block)
+        : call_(call), program_(*call.program), steps_(program_.steps[step_list]) {
+        places = scratch.take<char *>(2 * program_.place_count + 1) + 1;
+        place_steps = scratch.take<ptrdiff_t>(program_.place_count);
+        places[-1] = (char *)&errors_;
+        char *const first = scratch.take<char>(0), *next = first;
+        for (int i = 0; i < program_.place_count; i++) {
+            const uf_place &place = program_.places[i];
+            places[i] = place.kind == UF_ONE_VALUE ? (char *)&place.value : next;
+            place_steps[i] = place.kind == UF_ONE_VALUE ? 0 : place.size;
+            next += place_bytes(place, block);
+        }
+        scratch.take<char>(next - first);
+        if (program_.float_errors) earlier_ = uf_take_float_errors();
+    }
+
+    UF_INLINE void run(ptrdiff_t n, ptrdiff_t padded) {
+        const uf_stage *stage = program_.stages, *const end = stage + program_.stage_count;
+        for (; stage < end; stage++) {
+            if (stage->muted || stage->kind == UF_RUN_NUMPY) run_stage_apart(*stage, n, padded);
+            else run_stage(*stage, n, padded);
+        }
+    }
+
+    // The errors met. The flags are left as they were found.
+    unsigned finish() {
+        errors_ |= take_flags();
+        if (earlier_) uf_raise_float_errors(earlier_);
+        return errors_;
+    }
+};
+
+struct VectorMachine {
+    using Places = Frame<VectorAccumulator>;
+
+    // Below this, prefetching costs more than it gives.
+    static constexpr ptrdiff_t cached_bytes = 8 << 20;
+
+    static ptrdiff_t granule_of(const uf_program &program) {
+        return VectorAccumulator::pass_bytes / u32(program.narrowest_lane);
+    }
+
+    static ptrdiff_t block_of(const uf_program &program) {
+        return UF_BLOCK_BYTES / u32(program.widest_value);
+    }
+
+    static ptrdiff_t scratch_bytes(const uf_program *program) {
+        const int operands = program->nin + program->nout;
+        const ptrdiff_t block = block_of(*program);
+        ptrdiff_t bytes = Places::scratch_bytes(*program, block) +
+                          whole_lines(operands * sizeof(Stream)) +
+                          whole_lines(operands * sizeof(Stream *));
+        for (int i = 0; i < operands; i++)
+            bytes += Stream::buffer_bytes(block, program->places[i].size, i < program->nin);
+        return bytes;
+    }
+
+    static bool is_aligned(const uf_operand &operand, ptrdiff_t size) {
+        std::uintptr_t merged = std::uintptr_t(operand.data);
+        for (int axis = 0; axis < operand.ndim; axis++) merged |= operand.axes[axis].step;
+        return (merged & (size - 1)) == 0;
+    }
+
+    static unsigned run(const uf_call *call, ptrdiff_t start, ptrdiff_t stop, char *memory) {
+        const uf_program &program = *call->program;
+        const int nin = program.nin, operands = nin + program.nout;
+        // The elements in a pass of the narrowest lanes. A block with fewer is padded.
+        const ptrdiff_t granule = granule_of(program);
+        const ptrdiff_t block = block_of(program);
+
+        Scratch scratch(memory);
+        const bool prefetches = call->bytes > cached_bytes;
+        Places frame(*call, prefetches ? int(UF_PREFETCHING) : int(UF_VECTOR_MACHINE), scratch,
+                     block);
+        Stream *const streams = scratch.take<Stream>(operands);
+        for (int i = 0; i < operands; i++) {
+            const uf_operand &operand = call->operands[i];
+            const ptrdiff_t size = program.places[i].size;
+            const bool in_place = (!operand.is_also_read || program.writes_last) &&
+                                  (!program.calls_numpy || is_aligned(operand, size));
+            char *const buffer = scratch.take<char>(Stream::buffer_bytes(block, size, i < nin));
+            streams[i].open(operand, size, i < nin, in_place, buffer, start,
+                            smaller(block, stop - start + granule));
+            if (streams[i].is_one_value()) frame.place_steps[i] = 0;
+        }
+        Stream::join_channels(streams, call->operands, nin, true);
+        Stream::join_channels(streams + nin, call->operands + nin, program.nout, false);
+
+        // Few streams end their rows before the call ends, so only those are asked about them.
+        int with_rows = 0;
+        Stream **const asked = scratch.take<Stream *>(operands);
+        for (int i = 0; i < operands; i++)
+            if (streams[i].has_long_rows(granule, stop - start)) asked[with_rows++] = streams + i;
+
+        const int prefetched = !prefetches ? 0 : prefetching_outputs_pays ? operands : nin;
+        char **const upcoming = frame.places + program.place_count;
+        for (int i = prefetched; prefetches && i < operands; i++) upcoming[i] = nullptr;
+
+        // The first block ends where an output reaches a cache line, and so the later ones do.
+        ptrdiff_t most = block;
+        if (stop - start > 4 * block && program.nout) most -= streams[nin].past_line_start();
+        for (ptrdiff_t n; start < stop; start += n, most = block) {
+            ptrdiff_t left = stop - start;
+            for (int i = 0; i < with_rows; i++) left = smaller(left, asked[i]->left_in_row());
+            // Padding and crossing a row's end both take a copy, so a full granule is left over.
+            n = left <= most || left >= most + granule ? smaller(left, most) : left - granule;
+            if (n < granule) n = smaller(granule, stop - start);
+            const ptrdiff_t padded = n < granule ? granule : n;
+            for (int i = 0; i < nin; i++) frame.places[i] = streams[i].read(n, padded);
+            for (int i = nin; i < operands; i++) frame.places[i] = streams[i].place(n, granule);
+            for (int i = 0; i < prefetched; i++) streams[i].find_upcoming(n, i < nin, upcoming + i);
+            frame.run(n, padded);
+            for (int i = nin; i < operands; i++) streams[i].write(n);
+        }
+        return frame.finish();
+    }
+};
+
+// Right for any overlap, since each element's results are stored before the next is read.
+struct SingleMachine {
+    using Places = Frame<SingleAccumulator>;
+    struct Operand {
+        Cursor cursor;
+        u64 copy;  // stands in for an element that cannot be used where it lies
+    };
+
+    static ptrdiff_t scratch_bytes(const uf_program *program) {
+        return Places::scratch_bytes(*program, 1) +
+               whole_lines((program->nin + program->nout) * sizeof(Operand));
+    }
+
+    static UF_INLINE void move(char *to, const char *from, ptrdiff_t size) {
+        with_size(size, [&](auto *type) UF_INLINE_LAMBDA { std::memcpy(to, from, sizeof(*type)); });
+    }
+
+    static unsigned run(const uf_call *call, ptrdiff_t start, ptrdiff_t stop, char *memory) {
+        const uf_program &program = *call->program;
+        const int nin = program.nin, count = nin + program.nout;
+        Scratch scratch(memory);
+        Places frame(*call, UF_SINGLE_MACHINE, scratch, 1);
+        Operand *const operands = scratch.take<Operand>(count);
+        char **const places = frame.places;
+        for (int i = 0; i < count; i++) {
+            const uf_operand &operand = call->operands[i];
+            operands[i].cursor.start(operand.data, operand.axes, operand.ndim);
+            operands[i].cursor.seek(start);
+            places[i] = (char *)&operands[i].copy;
+            if (i < nin && operand.ndim == 1 && operand.axes[0].step == 0) frame.place_steps[i] = 0;
+        }
+        const bool in_place = program.writes_last && !program.calls_numpy;
+        for (; start < stop; start++) {
+            if (in_place) {
+                for (int i = 0; i < count; i++) places[i] = operands[i].cursor.here;
+                frame.run(1, 1);
+            } else {
+                for (int i = 0; i < nin; i++)
+                    move(places[i], operands[i].cursor.here, program.places[i].size);
+                frame.run(1, 1);
+                for (int i = nin; i < count; i++)
+                    move(operands[i].cursor.here, places[i], program.places[i].size);
+            }
+            for (int i = 0; i < count; i++) operands[i].cursor.advance(1);
+        }
+        return frame.finish();
+    }
+};
+
+}  // namespace

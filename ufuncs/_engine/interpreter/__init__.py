@@ -1,0 +1,1 @@
+"""Turns a program into the stages and steps that the C++ interpreter runs."""

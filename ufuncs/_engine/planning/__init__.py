@@ -1,0 +1,1 @@
+"""Decides which values are computed together, and over which views of memory."""

@@ -1,0 +1,186 @@
+"""NumPy's other elementwise functions and methods as nodes. Each takes a graph first."""
+
+import functools
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ufuncs._engine.ir.program import RANGE
+from ufuncs._engine.typing import ufuncs
+from ufuncs._engine.typing.graph import DType, Graph, Value, stored_type, type_of
+from ufuncs._engine.typing.operands import cast, cast_value, operand, probe
+from ufuncs._engine.typing.refusal import refuse
+
+_TRUTH = np.dtype(bool)
+
+
+def astype(graph: Graph, x: Value, dtype: Any, casting: Any = "unsafe") -> Value:
+    return cast_value(graph, x, probe(x).astype(dtype, casting=casting).dtype)
+
+
+def view(graph: Graph, x: Value, dtype: Any) -> Value:
+    dtype = np.dtype(dtype)
+    if dtype.itemsize != x.dtype.itemsize:
+        refuse(f"a view of {x.dtype} as {dtype}, of another width", "use shifts and astype")
+    node = graph.viewed(graph.encoded(x), stored_type(dtype))
+    return graph.decoded(Value(node, dtype, x.shape, x.ndim))
+
+
+def byteswap(graph: Graph, x: Value) -> Value:
+    return x._replace(node=graph.swapped(x.node))
+
+
+def _choose(graph: Graph, conditions: Sequence[Any], choices: Sequence[Any], sample: Any) -> Value:
+    """The first choice whose condition holds, or the last. `sample` has each scalar, converted."""
+    nodes = [
+        cast(graph, x if isinstance(x, Value) else converted, sample.dtype)
+        for x, converted in zip(choices, sample, strict=True)
+    ]
+    node = nodes.pop()
+    for condition in reversed(conditions):
+        node = graph.op("where", cast(graph, condition, _TRUTH), nodes.pop(), node)
+    return graph.result(node, sample.dtype, *conditions, *choices)
+
+
+def where(graph: Graph, condition: Any, *choices: Any) -> Value:
+    if not choices:
+        refuse("np.where with one argument", "give it all three")
+    yes, no = (operand(graph, x) for x in choices)
+    sample = np.where([True, False], probe(yes, 2), probe(no, 2))
+    return _choose(graph, [operand(graph, condition)], [yes, no], sample)
+
+
+def select(graph: Graph, condlist: Any, choicelist: Any, default: Any = 0) -> Value:
+    conditions = [operand(graph, x) for x in condlist]
+    choices = [operand(graph, x) for x in (*choicelist, default)]
+    np.select([probe(x) for x in conditions], [0] * len(conditions))  # they must be bool
+    *probes, last = (probe(x, len(choices)) for x in choices)
+    picks = np.eye(len(conditions), len(choices), dtype=bool)
+    with np.errstate(all="ignore"):
+        sample = np.select(list(picks), probes, last)
+    result = _choose(graph, conditions, choices, sample)
+    # A float may not fit the dtype. NumPy always converts the default, and a choice where it holds.
+    if type(last) is float:
+        np.array(last).astype(sample.dtype)
+    for condition, x in zip(conditions, choices, strict=False):
+        if type(x) is float and (errors := _errors_of_cast(x, sample.dtype)):
+            graph.signal(cast(graph, condition, _TRUTH), result.shape, errors)
+    return result
+
+
+def _errors_of_cast(x: float, dtype: DType) -> int:
+    met = [0]
+    with np.errstate(all="call", call=lambda kind, errors: met.append(errors)):
+        np.array(x).astype(dtype)
+    return met[-1]
+
+
+@functools.cache
+def _clip_keeps_zeros() -> bool:
+    """Whether -0.0 stays so beside a scalar bound of 0.0, as from NumPy 2.1."""
+    return bool(np.signbit(np.clip(np.array([-0.0] * 2), 0.0, 1.0))[0])
+
+
+def clip(graph: Graph, a: Any, a_min: Any = None, a_max: Any = None, **bounds: Any) -> Value:
+    x = operand(graph, a)
+    low, high = (
+        None if bound is None else operand(graph, bound)
+        for bound in (bounds.pop("min", a_min), bounds.pop("max", a_max))
+    )
+    if bounds:
+        refuse(f"the keyword {next(iter(bounds))}= of clip")
+    dtype = np.clip(probe(x), probe(low), probe(high)).dtype
+    if isinstance(x, Value) and x.dtype.kind in "iu":  # NumPy passes over an int beyond the dtype
+        least, most = RANGE[type_of(x.dtype)]
+        low = None if type(low) is int and low <= least else low
+        high = None if type(high) is int and high >= most else high
+    are_scalars = all(bound is not None and not getattr(bound, "ndim", 0) for bound in (low, high))
+    result = cast_value(graph, x, dtype)
+    for ufunc, bound in ((np.maximum, low), (np.minimum, high)):
+        if bound is not None:
+            pair = [result, cast_value(graph, bound, dtype)]
+            if dtype.kind == "f" and are_scalars and _clip_keeps_zeros():
+                pair.reverse()  # of two equal values the second is taken
+            [result] = ufuncs.call(graph, ufunc, pair)
+    return result
+
+
+def power(graph: Graph, base: Value, exponent: Any) -> Value:
+    """`base ** exponent`, for which NumPy calls another ufunc where it can."""
+    exponent = operand(graph, exponent)
+    dtype = operator.pow(probe(base), probe(exponent)).dtype
+    if base.dtype.kind == "f" and dtype.kind == "f" and not isinstance(exponent, Value):
+        other = {0.5: np.sqrt, -1: np.reciprocal}.get(exponent)
+        if other:
+            return ufuncs.call(graph, other, [cast_value(graph, base, dtype)])[0]
+    return ufuncs.call(graph, np.power, [base, exponent], dtype)[0]
+
+
+def full_like(graph: Graph, a: Any, fill_value: Any, dtype: Any = None, **options: Any) -> Value:
+    if options.get("shape") is not None:
+        refuse("the keyword shape= of a *_like function")
+    fill = operand(graph, fill_value)
+    sample = np.full_like(probe(a, 1), probe(fill, 1), dtype, **options)
+    filled = cast_value(graph, fill if isinstance(fill, Value) else sample[0], sample.dtype)
+    return written(graph, a._replace(dtype=sample.dtype), filled)
+
+
+def _filled_with(number: int) -> Callable[..., Value]:
+    def like(graph: Graph, a: Value, dtype: Any = None, *rest: Any, **options: Any) -> Value:
+        return full_like(graph, a, number, dtype, **options)
+
+    return like
+
+
+def written(graph: Graph, target: Value, x: Value, mask: Value | None = None) -> Value:
+    """What `target` holds once `x` has been assigned to it: all of it, or where `mask` is true."""
+    new = cast_value(graph, x, target.dtype)
+    for value in (x, mask):
+        if value is not None and not value.shape <= target.shape:
+            graph.fits.add((value.shape, target.shape))
+    if mask is not None:
+        return target._replace(
+            node=graph.op("where", mask.node, new.node, target.node), stored=None
+        )
+    return target._replace(node=new.node, stored=new.stored)
+
+
+def unravel_index(graph: Graph, indices: Value, shape: Any, order: Any = "C") -> tuple[Value, ...]:
+    np.unravel_index(probe(indices, 1), shape, order)
+    lengths = [int(length) for length in np.atleast_1d(shape)]
+    lengths = lengths[::-1] if order == "C" else lengths
+    if not lengths:
+        refuse("np.unravel_index with an empty shape")
+    rest = in_range(graph, cast(graph, indices, np.dtype(np.intp)), math.prod(lengths), indices)
+    nodes = []
+    for length in lengths[:-1]:
+        nodes.append(graph.by("remainder", rest, length))
+        rest = graph.by("floor_divide", rest, length)
+    nodes.append(rest)
+    results = [graph.result(node, np.dtype(np.intp), indices) for node in nodes]
+    return tuple(results[::-1] if order == "C" else results)
+
+
+def in_range(graph: Graph, index: int, length: int, like: Value) -> int:
+    """Rejects an index outside [0, length), and gives one inside, which bounds what follows."""
+    unsigned = graph.converted(index, "u8")
+    graph.signal(graph.op("less", graph.constant("u8", length - 1), unsigned), like.shape)
+    return graph.converted(graph.by("minimum", unsigned, length - 1), graph.nodes[index].type)
+
+
+# Those that `compose` takes too.
+ELEMENTWISE: dict[Callable[..., Any], Callable[..., Any]] = {
+    np.where: where,
+    np.select: select,
+    np.clip: clip,
+    np.copy: lambda graph, a, order="K", subok=False: a,
+    np.astype: lambda graph, x, dtype, copy=True, device=None: astype(graph, x, dtype),
+    np.full_like: full_like,
+    np.empty_like: _filled_with(0),
+    np.zeros_like: _filled_with(0),
+    np.ones_like: _filled_with(1),
+    np.unravel_index: unravel_index,
+}

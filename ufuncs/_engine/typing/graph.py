@@ -1,0 +1,230 @@
+"""The growing record of a traced function: typed nodes, and what it needs of shapes.
+
+A value's shape is the set of nodes whose shapes broadcast to it. Those are inputs, and two kinds of
+node that only a graph has, since `layout` resolves them into views:
+
+    index        args: the value     detail: its shape, and the key
+    concatenate  args: the parts     detail: their shapes, and the axis
+"""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ufuncs._core.engine import REJECTED
+from ufuncs._engine.ir.program import BOOL, Builder, Node, errors_of, to_bits
+from ufuncs._engine.typing.refusal import Declined, refuse
+from ufuncs._operations import DIVIDED_BY_ZERO, INVALID, OPERATIONS, OVERFLOWED, UNDERFLOWED
+
+DType: TypeAlias = np.dtype[Any]
+Shape: TypeAlias = frozenset[int]
+
+_ERRORS = {"divide": DIVIDED_BY_ZERO, "over": OVERFLOWED, "under": UNDERFLOWED, "invalid": INVALID}
+_TYPES = {np.dtype(code).char: np.dtype(code).str[1:] for code in "?bBhHiIlLqQfd"}
+_TYPES |= {"m": "i8", "M": "i8"}
+_NOT_SILENCED_BY_NAN = (np.fmod, np.logaddexp, np.logaddexp2, np.spacing)  # the last on Windows
+
+# On free-threaded Python, catch_warnings keeps its filters in a context variable.
+_warning_filters = getattr(warnings, "_get_filters", lambda: warnings.filters)
+
+
+class Value(NamedTuple):
+    """An array's elements. The node holds them in native byte order, whatever the dtype's."""
+
+    node: int
+    dtype: DType
+    shape: Shape = frozenset()
+    ndim: int = 0
+    stored: int | None = None  # for a bool that lies in memory, its byte, which may be any
+
+
+def is_supported(dtype: DType) -> bool:
+    return dtype.char in _TYPES and dtype.names is None
+
+
+def type_of(dtype: DType) -> str:
+    if not is_supported(dtype):
+        cure = "cast small integers with astype(np.float32) first" if dtype == np.float16 else ""
+        refuse(f"values of dtype {dtype}", cure)
+    return _TYPES[dtype.char]
+
+
+def stored_type(dtype: DType) -> str:
+    return "u1" if dtype.kind == "b" else type_of(dtype)
+
+
+class Graph(Builder):
+    def __init__(self) -> None:
+        super().__init__()
+        self.array_count = 0
+        self.can_decline = False  # whether the function itself runs if an element is rejected
+        self.constants: list[np.ndarray[Any, Any]] = []  # arrays that follow the arguments
+        self.shapes: set[Shape] = set()  # each must broadcast, used or not
+        self.fits: set[tuple[Shape, Shape]] = set()  # the first must broadcast to the second
+        self.masks: set[tuple[Shape, Shape]] = set()  # the first must be the second's start
+        self.forwards: set[int] = set()  # arrays that must have no negative stride
+        self.signals: dict[tuple[int, Shape], None] = {}
+        self.errors = 0  # that NumPy reported while tracing, as it would on every call
+        self.declined_errors = 0  # that the function handles, by an errstate or a warning filter
+        self._filters = _warning_filters()
+        self._guard: int | None = None
+        self._nan_outside: dict[int, int] = {}  # a guard, for nodes that are NaN where it is false
+
+    @contextmanager
+    def tracing(self) -> Iterator[None]:
+        """Any other errstate that an operation then meets is the function's own."""
+        self._filters = _warning_filters()
+        with np.errstate(all="call", call=self._note):
+            yield
+
+    def _note(self, kind: str, errors: int) -> None:
+        self.errors |= errors
+
+    @contextmanager
+    def guarded(self, condition: int | None) -> Iterator[None]:
+        """Within it, operations report errors only where `condition` is true."""
+        outer = self._guard
+        if condition is not None:
+            self._guard = condition if outer is None else self.op("bitwise_and", outer, condition)
+        try:
+            yield
+        finally:
+            self._guard = outer
+
+    def op(self, op: str, *args: int) -> int:
+        """An operation of the list."""
+        compares = "compares" in OPERATIONS[op].facts
+        return self.emit(op, BOOL if compares else self.nodes[args[-1]].type, args)
+
+    def by(self, op: str, x: int, number: float) -> int:
+        return self.op(op, x, self.number(self.nodes[x].type, number))
+
+    def number(self, type_: str, number: float) -> int:
+        return self.constant(type_, to_bits(number, type_) if type_[0] == "f" else int(number))
+
+    def emit(self, op: str, type_: str, args: tuple[int, ...], detail: Any = None) -> int:
+        node = Node(op, type_, args, detail)
+        if not errors_of(node, self.nodes):
+            return self.add(node)
+        muted = 0
+        is_handled = np.geterrcall() != self._note or _warning_filters() is not self._filters
+        for kind, mode in np.geterr().items():
+            if mode == "ignore":
+                muted |= _ERRORS[kind]
+            elif mode != "call" or is_handled:
+                self.declined_errors |= _ERRORS[kind]
+        if self._guard is None:
+            return self.add(node._replace(muted=muted))
+        number = self.add(Node(op, type_, self._harmless(node, self._guard), detail, muted))
+        if type_[0] == "f" and op != "call":
+            self._nan_outside[number] = self._guard
+        return number
+
+    def _harmless(self, node: Node, guard: int) -> tuple[int, ...]:
+        """Operands that raise nothing where the guard is false. Arithmetic on a NaN is silent."""
+        if node.op == "signal":
+            return (self.op("bitwise_and", node.args[0], guard),)
+        args = list(node.args)
+        needs_ones = node.op == "call" and node.detail.ufunc in _NOT_SILENCED_BY_NAN
+        if needs_ones:
+            replaced = list(range(len(args)))
+        elif node.op == "call":  # a constant stays, since a loop may have another way for it
+            replaced = [i for i, arg in enumerate(args) if self.value_of(arg) is None] or [0]
+        elif node.type[0] == "f" and guard in map(self._nan_outside.get, args):
+            replaced = []
+        else:
+            replaced = [0 if node.type[0] == "f" else len(args) - 1]
+        for i in replaced:
+            type_ = self.nodes[args[i]].type
+            stays_float = type_[0] == "f" and (node.op == "call" or node.type[0] == "f")
+            harmless = self.number(type_, np.nan if stays_float and not needs_ones else 1)
+            args[i] = self.op("where", guard, args[i], harmless)
+        return tuple(args)
+
+    def regardless(self, answer: bool, x: int) -> int:
+        """A truth that does not depend on `x`. It still uses `x`, whose errors must be reported."""
+        return self.by("bitwise_or" if answer else "bitwise_and", self.op("equal", x, x), answer)
+
+    def signal(self, condition: int, shape: Shape, errors: int = REJECTED) -> None:
+        """By default, where the condition holds it is for the function itself to say why."""
+        self.signals[self.emit("signal", BOOL, (condition,), errors), shape] = None
+
+    def result(self, node: int, dtype: DType, *operands: object) -> Value:
+        """A value with the shape to which the operands broadcast."""
+        shape: Shape = frozenset()
+        ndim = 0
+        for operand in operands:
+            if isinstance(operand, Value):
+                shape, ndim = shape | operand.shape, max(ndim, operand.ndim)
+        self.shapes.add(shape)
+        return Value(node, dtype, shape, ndim)
+
+    def reshaped(self, node: Node, dtype: DType, ndim: int) -> Value:
+        """The value of a node that has a shape of its own."""
+        number = self.add(node)
+        return Value(number, dtype, frozenset([number]), ndim)
+
+    def array(self, dtype: DType, ndim: int) -> Value:
+        """The next array of the call, as it lies in memory; `decoded` gives its values."""
+        self.array_count += 1
+        type_ = stored_type(dtype) if is_supported(dtype) else "u1"  # it may never be used
+        return self.reshaped(Node("input", type_, (), self.array_count - 1), dtype, ndim)
+
+    def constant_array(self, array: np.ndarray[Any, Any]) -> Value:
+        self.constants.append(array)
+        return self.decoded(self.array(array.dtype, array.ndim))
+
+    def decoded(self, value: Value) -> Value:
+        if value.dtype.kind == "b":
+            return value._replace(node=self.by("not_equal", value.node, 0), stored=value.node)
+        type_of(value.dtype)
+        return value if value.dtype.isnative else value._replace(node=self.swapped(value.node))
+
+    def encoded(self, value: Value) -> int:
+        """The node that holds a value as it lies in memory."""
+        if value.dtype.kind == "b":
+            return self.emit("cast", "u1", (value.node,)) if value.stored is None else value.stored
+        return value.node if value.dtype.isnative else self.swapped(value.node)
+
+    def swapped(self, node: int) -> int:
+        type_ = self.nodes[node].type
+        if type_[1] == "1":
+            return node
+        return self.viewed(self.op("byteswap", self.viewed(node, f"u{type_[1]}")), type_)
+
+    def viewed(self, node: int, type_: str) -> int:
+        own = self.nodes[node].type
+        if own == type_:
+            return node
+        return self.add(Node("view" if "f" in (own[0], type_[0]) else "cast", type_, (node,)))
+
+    def scalar(self, scalar: Any) -> Value:
+        """A NumPy scalar or 0-d array."""
+        type_, array = type_of(scalar.dtype), np.asarray(scalar, scalar.dtype.newbyteorder("="))
+        bits = int(array.view(f"u{type_[1]}"))
+        return Value(self.constant(type_, bool(bits) if type_ == BOOL else bits), array.dtype)
+
+    def converted(self, node: int, type_: str) -> int:
+        """As `astype` converts between numbers."""
+        own = self.nodes[node].type
+        if own == type_:
+            return node
+        if type_ == BOOL:
+            return self.by("not_equal", node, 0)
+        if own[0] != "f" or type_ in ("f4", "f8", "i4", "i8"):
+            return self.emit("cast", type_, (node,))
+        # C converts to the other integers by way of a signed one that holds them.
+        if type_ != "u8":
+            return self.converted(self.converted(node, "i8" if type_ == "u4" else "i4"), type_)
+        is_high = self.op("less_equal", self.number(own, 2.0**63), node)
+        moved = self.op("where", is_high, self.number(own, 2.0**63), self.number(own, 0))
+        low = self.converted(self.converted(self.op("subtract", node, moved), "i8"), "u8")
+        return self.op("bitwise_xor", low, self.by("left_shift", self.converted(is_high, "u8"), 63))
+
+
+def decline_unless(condition: object) -> None:
+    if not condition:
+        raise Declined

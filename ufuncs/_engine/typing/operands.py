@@ -1,0 +1,51 @@
+"""Operands as NumPy takes them: values, and the Python and NumPy scalars beside them.
+
+Where NumPy's rules are intricate or differ between releases, NumPy is asked: the call is made on
+probes, tiny arrays of the right dtypes. That also raises whatever the real call would.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ufuncs._engine.typing import times
+from ufuncs._engine.typing.graph import DType, Graph, Value, decline_unless, type_of
+from ufuncs._engine.typing.refusal import refuse
+from ufuncs._fuse.keys import is_array
+
+WEAK = (int, float, complex)  # they take the other operand's dtype where they can
+
+
+def operand(graph: Graph, x: object) -> Any:
+    """A Value or a scalar. A list or tuple of numbers becomes an array that the trace keeps."""
+    if isinstance(x, (Value, *WEAK, np.generic)):
+        return x
+    if isinstance(x, np.ndarray) and (x.ndim or type(x) is not np.ndarray):
+        refuse("an ndarray that is not an argument", "pass it as one, or write it as a list")
+    decline_unless(isinstance(x, np.ndarray) or not is_array(x))  # the result would be of its type
+    array = np.array(x)
+    if array.dtype.hasobject:
+        refuse(f"an operand of type {type(x).__name__}")
+    return graph.constant_array(array) if array.ndim else array[()]
+
+
+def probe(x: object, length: int = 0) -> Any:
+    return np.zeros(length, x.dtype) if isinstance(x, Value) else x
+
+
+def cast(graph: Graph, x: Any, dtype: DType) -> int:
+    """The node of a value or scalar, as `astype` gives it."""
+    if not isinstance(x, Value):
+        exact = np.asarray(x, dtype) if type(x) in WEAK else np.asarray(x).astype(dtype)
+        return graph.scalar(exact).node
+    if x.dtype == dtype:
+        return x.node
+    if dtype.kind in "mM":
+        return times.converted(graph, x, dtype)
+    return graph.converted(x.node, type_of(dtype))
+
+
+def cast_value(graph: Graph, x: Any, dtype: DType) -> Value:
+    if isinstance(x, Value) and x.dtype == dtype:
+        return x._replace(dtype=dtype)
+    return graph.result(cast(graph, x, dtype), dtype, x)

@@ -1,0 +1,230 @@
+"""A ufunc's call as nodes: by our own kernels where we have them, and else by NumPy's loop."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ufuncs._core.engine import has_loop
+from ufuncs._elementwise import OPERATION_OF
+from ufuncs._engine.ir.program import BOOL, RANGE, Borrowed
+from ufuncs._engine.typing import times
+from ufuncs._engine.typing.graph import DType, Graph, Value, decline_unless, stored_type, type_of
+from ufuncs._engine.typing.operands import WEAK, cast, probe
+from ufuncs._engine.typing.refusal import refuse
+from ufuncs._operations import OPERATIONS
+
+_MIRRORED = {"greater": "less", "greater_equal": "less_equal"}
+_COMPARISONS = {name for name, operation in OPERATIONS.items() if "compares" in operation.facts}
+_LOGIC = {"logical_and": "bitwise_and", "logical_or": "bitwise_or", "logical_xor": "bitwise_xor"}
+_LOGIC |= {"logical_not": "invert"}
+_ON_BOOLS = {"add": "bitwise_or", "maximum": "bitwise_or", "not_equal": "bitwise_xor"}
+_ON_BOOLS |= {"multiply": "bitwise_and", "minimum": "bitwise_and"}
+_LARGEST_POWER = 64
+
+
+def _float_sign(graph: Graph, x: int) -> int:
+    zero, one, minus_one = (graph.number(graph.nodes[x].type, number) for number in (0, 1, -1))
+    rest = graph.op("where", graph.op("equal", x, zero), zero, x)
+    rest = graph.op("where", graph.op("less", x, zero), minus_one, rest)
+    return graph.op("where", graph.op("less", zero, x), one, rest)
+
+
+def _integer_sign(graph: Graph, x: int) -> int:
+    is_signed = graph.nodes[x].type[0] == "i"
+    return graph.by("minimum", graph.by("maximum", x, -1) if is_signed else x, 1)
+
+
+def _bitwise_count(graph: Graph, x: int) -> int:
+    size = graph.converted(graph.op("absolute", x), f"u{graph.nodes[x].type[1]}")
+    return graph.converted(graph.op("count_ones", size), "u1")
+
+
+def _same(graph: Graph, x: int) -> int:
+    return x
+
+
+# Ufuncs of one operand that are made of other operations, and the kinds of dtype where they are.
+_DERIVED: dict[tuple[str, str], Callable[[Graph, int], int]] = {
+    (name, kind): function
+    for names, kinds, function in [
+        ("positive conjugate", "iuf", _same),
+        ("floor ceil trunc", "biu", _same),
+        ("absolute", "b", _same),
+        ("square", "iuf", lambda graph, x: graph.op("multiply", x, x)),
+        ("reciprocal", "f", lambda g, x: g.op("divide", g.number(g.nodes[x].type, 1), x)),
+        ("fabs", "f", lambda graph, x: graph.op("absolute", x)),
+        ("sign", "f", _float_sign),
+        ("sign", "iu", _integer_sign),
+        ("bitwise_count", "iu", _bitwise_count),
+        ("isnan", "f", lambda graph, x: graph.op("not_equal", x, x)),
+        ("isinf", "f", lambda graph, x: graph.by("equal", graph.op("absolute", x), np.inf)),
+        ("isfinite", "f", lambda graph, x: graph.by("less", graph.op("absolute", x), np.inf)),
+        ("isnan isinf", "biu", lambda graph, x: graph.regardless(False, graph.converted(x, "u1"))),
+        ("isfinite", "biu", lambda graph, x: graph.regardless(True, graph.converted(x, "u1"))),
+    ]
+    for name in names.split()
+    for kind in kinds
+}
+
+
+def check_known(ufunc: np.ufunc) -> None:
+    if ufunc.signature or (ufunc not in OPERATION_OF and vars(np).get(ufunc.__name__) is not ufunc):
+        refuse(f"the ufunc {ufunc.__name__}", "it is not one of NumPy's elementwise ones")
+
+
+def loop_of(ufunc: np.ufunc, operands: Sequence[Any], dtype: Any) -> tuple[DType, ...]:
+    """The dtypes of the loop that NumPy picks, for a call that it has accepted."""
+    given = [
+        type(x) if type(x) in WEAK else x.dtype if isinstance(x, Value) else np.asarray(x).dtype
+        for x in operands
+    ]
+    options: dict[str, Any] = {"casting": "unsafe"} if dtype is not None else {}
+    if dtype is not None:
+        is_class = isinstance(dtype, type) and issubclass(dtype, np.dtype)
+        wanted = dtype if is_class else type(np.dtype(dtype))
+        options["signature"] = (None,) * ufunc.nin + (wanted,) * ufunc.nout
+    return ufunc.resolve_dtypes((*given, *[None] * ufunc.nout), **options)
+
+
+def call(graph: Graph, ufunc: np.ufunc, operands: Sequence[Any], dtype: Any = None) -> list[Value]:
+    """For a call that NumPy has accepted on probes."""
+    loop = loop_of(ufunc, operands, dtype)
+    operation = OPERATION_OF.get(ufunc)
+    name = operation.name if operation else ufunc.__name__
+    shape = graph.result(0, loop[0], *operands)
+    inputs = loop[: ufunc.nin]
+    if (name in _COMPARISONS or name in _MIRRORED) and _is_out_of_range(operands, inputs):
+        answer = ufunc(*(probe(x, 1) for x in operands), out=np.empty(1, bool))[0]
+        x = next((x for x in operands if isinstance(x, Value)), graph.scalar(answer))
+        return [shape._replace(node=graph.regardless(answer, x.node), dtype=loop[-1])]
+    if name in _MIRRORED:
+        name, operands, inputs = _MIRRORED[name], operands[::-1], inputs[::-1]
+
+    nodes: list[int] | None
+    if name in _LOGIC:
+        nodes = [graph.op(_LOGIC[name], *(cast(graph, x, np.dtype(bool)) for x in operands))]
+    else:
+        args = [cast(graph, x, dtype) for x, dtype in zip(operands, inputs, strict=True)]
+        kinds = "".join(dtype.kind for dtype in inputs)
+        if set(kinds) & set("mM"):
+            nodes = times.apply(
+                graph, name, args, kinds, shape.shape, not getattr(operands[-1], "ndim", 0)
+            )
+        else:
+            nodes = _by_own_kernels(graph, name, args, inputs[0])
+        if nodes is None:
+            nodes = _by_numpy(graph, (operation and operation.twin) or ufunc, args, loop, shape)
+    return [shape._replace(node=n, dtype=d) for n, d in zip(nodes, loop[ufunc.nin :], strict=True)]
+
+
+def _is_out_of_range(operands: Sequence[Any], inputs: Sequence[DType]) -> bool:
+    """NumPy compares integers with a Python int of any size, and all then give one answer."""
+    return any(
+        type(x) is int
+        and dtype.kind in "iu"
+        and not RANGE[type_of(dtype)][0] <= x <= RANGE[type_of(dtype)][1]
+        for x, dtype in zip(operands, inputs, strict=True)
+    )
+
+
+def _by_own_kernels(graph: Graph, name: str, args: list[int], dtype: DType) -> list[int] | None:
+    types = [graph.nodes[arg].type for arg in args]
+    if derived := _DERIVED.get((name, dtype.kind)):
+        return [derived(graph, *args)]
+    if name == "power":
+        return _small_power(graph, *args)
+    if dtype.kind == "b":
+        name = _ON_BOOLS.get(name, name)
+        if name in _COMPARISONS:
+            return [graph.op(name, *(graph.converted(arg, "u1") for arg in args))]
+    operation = OPERATIONS.get(name)
+    if operation is None or not operation.takes(dtype):
+        return None
+    if types[0] != types[-1]:
+        return [_compare_int64_with_uint64(graph, name, args, types.index("i8"))]
+    if name == "divmod":
+        return [graph.op("floor_divide", *args), graph.op("remainder", *args)]
+    return [graph.op(name, *args)]
+
+
+def _compare_int64_with_uint64(graph: Graph, name: str, args: list[int], signed: int) -> int:
+    as_unsigned = graph.op(name, *(graph.converted(arg, "u8") for arg in args))
+    if_negative = name == "not_equal" or (name != "equal" and signed == 0)
+    is_negative = graph.by("less", args[signed], 0)
+    return graph.op("where", is_negative, graph.constant(BOOL, if_negative), as_unsigned)
+
+
+def _small_power(graph: Graph, base: int, exponent: int) -> list[int] | None:
+    """Of floats, only a square is sure to round as `pow` does."""
+    type_ = graph.nodes[base].type
+    if type_[0] == "f":
+        return [graph.op("multiply", base, base)] if exponent == graph.number(type_, 2) else None
+    power = graph.value_of(exponent)
+    if power is None or not 0 <= power <= _LARGEST_POWER:
+        return None
+    result = base if power else graph.converted(graph.regardless(True, base), type_)
+    for digit in f"{power:b}"[1:]:
+        result = graph.op("multiply", result, result)
+        result = graph.op("multiply", result, base) if digit == "1" else result
+    return [result]
+
+
+def _by_numpy(
+    graph: Graph, ufunc: np.ufunc, args: list[int], loop: Sequence[DType], like: Value
+) -> list[int]:
+    for dtype in loop:
+        type_of(dtype)
+    # Where long and long long are the same, a table may hold only one of them.
+    as_long_long = [np.dtype("q") if dtype == np.int64 else dtype for dtype in loop]
+    spellings = [bytes(dtype.num for dtype in dtypes) for dtypes in (loop, as_long_long)]
+    types = next((types for types in spellings if has_loop(ufunc, types)), None)
+    if types is None:
+        refuse(
+            f"np.{ufunc.__name__} on {loop[0]}", f"NumPy {np.__version__} does not lend that loop"
+        )
+    # Times may overflow, and an integer may be raised to a negative power.
+    may_raise = times.overflow_raises() and any(dtype.kind in "mM" for dtype in loop)
+    if ufunc is np.power and loop[0].kind == "i":
+        if graph.can_decline:  # this way it is found before any write, and threads may run the loop
+            graph.signal(graph.by("less", args[1], 0), like.shape)
+            args = [args[0], graph.by("maximum", args[1], 0)]
+        may_raise = not graph.can_decline
+    stored = tuple(
+        graph.converted(arg, "u1") if graph.nodes[arg].type == BOOL else arg for arg in args
+    )
+    results = tuple(map(stored_type, loop[ufunc.nin :]))
+    nodes = []
+    for position, dtype in enumerate(loop[ufunc.nin :]):
+        borrowed = Borrowed(ufunc, types, results, position, may_raise)
+        node = graph.emit("call", results[position], stored, borrowed)
+        nodes.append(graph.decoded(Value(node, dtype)).node)
+    return nodes
+
+
+@functools.cache
+def minds_direction(ufunc: np.ufunc, type_: str) -> bool:
+    """Whether NumPy's loop rounds a reversed array otherwise, as `exp` does with AVX-512."""
+    if ufunc.nout > 1 or ufunc is np.ldexp:  # they are exact, and take other operands
+        return False
+    x = np.linspace(0.01, 2, 2000, dtype=type_)[::-1]
+    operands = [x, np.array(1.7, type_)][: ufunc.nin]
+    with np.errstate(all="ignore"):
+        return not np.array_equal(ufunc(*operands), ufunc(*map(np.copy, operands)), equal_nan=True)
+
+
+def check_scalar_overflow(
+    graph: Graph, ufunc: np.ufunc, operands: Sequence[Any], result: Value
+) -> None:
+    """Operators on NumPy's scalars differ from those on arrays: integers warn when they wrap."""
+    decline_unless(ufunc is not np.power)
+    wraps = (np.add, np.subtract, np.multiply, np.negative, np.absolute)
+    if result.dtype.kind in "iu" and ufunc in wraps:
+        roughly = graph.op(ufunc.__name__, *(cast(graph, x, np.dtype(float)) for x in operands))
+        low, high = (limit * (1 - 2.0**-40) for limit in RANGE[type_of(result.dtype)])
+        if result.dtype == np.uint64 and ufunc is np.subtract:
+            low = 2.0**12  # two large operands may round to the same float
+        below = graph.by("less", roughly, low)
+        above = graph.op("less", graph.number("f8", high), roughly)
+        graph.signal(graph.op("bitwise_or", below, above), result.shape)

@@ -1,0 +1,1 @@
+"""`fuse`: the wrapper, and what it records of a call."""
