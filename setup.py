@@ -1,31 +1,46 @@
-"""Builds the Cython modules, and the kernels once for each CPU target."""
+"""Builds the Cython modules, and the kernels once for each CPU target.
 
-import itertools
+Objects stay in build/objects, each with a digest of all that went into it, so a later build
+compiles only what changed. File times would not do: pip installs NumPy and Cython afresh, in a new
+folder, for every build.
+"""
+
+import copy
+import hashlib
 import os
 import re
 import sysconfig
-from concurrent.futures import ThreadPoolExecutor
+import tomllib
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
+import Cython
 import numpy
 from Cython.Build import cythonize
+from Cython.Build.Dependencies import create_dependency_tree
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.errors import OptionError
 
-KERNELS = ["include/ufuncs/interpreter.cpp", "include/ufuncs/kernels.cpp"]
-HEADERS = sorted(path.as_posix() for path in Path("include").rglob("*.h*"))
+KERNELS = [Path("include/ufuncs/interpreter.cpp"), Path("include/ufuncs/kernels.cpp")]
+X86_FLAGS = tomllib.loads(Path("pyproject.toml").read_text("utf-8"))["tool"]["ufuncs"]["x86-flags"]
 STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")  # abi3 needs the GIL
-X86_FLAGS = {
-    "avx2": ["-mavx2", "-mbmi2", "-mfma"],
-    "avx512": ["-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mbmi2"],
+MODULE_MACROS = [
+    ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
+    ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
+    *([("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else []),
+]
+CYTHON_DIRECTIVES = {
+    "auto_pickle": False,
+    "autotestdict": False,
+    "cdivision": True,
+    "freethreading_compatible": True,
 }
-X86_FLAGS["avx512vbmi"] = [*X86_FLAGS["avx512"], "-mavx512vbmi"]
-if "-DUF_NO_AVX512" in os.environ.get("CFLAGS", ""):  # it halves the time of a build
-    del X86_FLAGS["avx512"], X86_FLAGS["avx512vbmi"]
 
 
-def vector_targets(platform: str, msvc: bool) -> dict[str, list[str]]:
-    """Each target's own flags. include/ufuncs/targets.h lists the same names."""
+def platform_targets(platform: str, msvc: bool) -> dict[str, list[str]]:
+    """The vector targets of a platform, each with its own flags."""
     if platform.startswith("macosx"):  # one compiler run may build for both architectures
         return {"neon": []} | {
             name: [word for flag in flags for word in ("-Xarch_x86_64", flag)]
@@ -38,77 +53,131 @@ def vector_targets(platform: str, msvc: bool) -> dict[str, list[str]]:
     return {}
 
 
+def wanted_targets() -> set[str]:
+    """The targets that UFUNCS_BUILD_TARGETS names, and those whose kernels they call."""
+    x86 = list(X86_FLAGS)
+    known = ["scalar", *x86, "neon"]
+    default = ["avx2", "neon"] if "-DUF_NO_AVX512" in os.environ.get("CFLAGS", "") else known
+    named = os.environ.get("UFUNCS_BUILD_TARGETS", "").replace(",", " ").split() or default
+    if unknown := [name for name in named if name not in known]:
+        raise OptionError(
+            f"UFUNCS_BUILD_TARGETS: the target {unknown[0]!r} is unknown; "
+            f"choose from {', '.join(known)}"
+        )
+    return {*named, *(older for name in named if name in x86 for older in x86[: x86.index(name)])}
+
+
+def digest_of(sources: Iterable[Path], *settings: object) -> str:
+    """Changes with the settings, the sources, and every header of ours that they include."""
+    texts: dict[Path, bytes] = {}
+    pending = list(sources)
+    while pending:
+        path = pending.pop().resolve()
+        if path not in texts and path.is_file():
+            texts[path] = path.read_bytes()
+            for name in re.findall(rb'(?:#include|extern from) "(.+?)"', texts[path]):
+                pending += [path.parent / name.decode(), Path("include", name.decode())]
+    return hashlib.sha256(repr((settings, sorted(texts.values()))).encode()).hexdigest()
+
+
 class BuildWithKernels(build_ext):
-    def build_extension(self, extension: Extension) -> None:
-        msvc = self.compiler.compiler_type == "msvc"
-        if not msvc:
-            extension.libraries = ["m"]
-            extension.extra_compile_args = ["-fvisibility=hidden"]
-            # Only an optimising compiler turns the interpreter's last calls into jumps.
-            extension.extra_compile_args += ["-DUF_NO_TAIL_CALLS"] if self.debug else ["-O3", "-g0"]
-            if self.plat_name.startswith("linux") and not (self.debug or self.editable_mode):
-                extension.extra_link_args = ["-s"]  # the names of the steps outweigh their code
-            if self.plat_name.startswith("macosx"):
-                extension.extra_compile_args += ["-Wno-unused-command-line-argument"]
-        if extension.name == "ufuncs._core.targets":
-            extension.extra_objects = self.compile_kernels(extension.extra_compile_args, msvc)
-        super().build_extension(extension)
+    def build_extensions(self) -> None:
+        self.msvc = self.compiler.compiler_type == "msvc"
+        wanted, available = wanted_targets(), platform_targets(self.plat_name, self.msvc)
+        targets = {name: available[name] for name in reversed(available) if name in wanted}
+        targets["scalar"] = []
 
-    def compile_kernels(self, flags: list[str], msvc: bool) -> list[str]:
-        # The proofs of exactness need IEEE arithmetic, whatever CFLAGS asks for.
-        if msvc:
-            flags = [*flags, "/std:c++17", "/fp:precise", "/GR-", "/GL-", "/bigobj"]
-        else:
-            flags = [*flags, "-std=c++17", "-fno-fast-math", "-fno-exceptions", "-fno-rtti"]
-            flags += [
-                "-ffp-contract=off",
-                "-fno-math-errno",
-                "-falign-loops=32",
-                "-Wall",
-                "-Wextra",
-            ]
+        # Each compiler and set of flags has a folder, so one build does not undo another's work.
+        commands = [getattr(self.compiler, name, "") for name in ("compiler_so", "compiler_so_cxx")]
+        toolchain = digest_of([], commands, self.debug, self.define, self.undef)[:8]
+        self.folder = Path("build/objects", f"{self.plat_name}-{toolchain}")
 
-        def compile_for(job: tuple[str, str]) -> str:
-            source, name = job
-            macros = {f"UF_TARGET_{name}": None}
-            macros |= {"UF_TABLE": f"uf_kernels_{name}", "UF_MACHINE": f"uf_machine_{name}"}
-            return self.compiler.compile(
-                [source],
-                output_dir=str(Path(self.build_temp, name)),
-                macros=list(macros.items()),
-                extra_postargs=flags + chosen[name],
-            )[0]
-
-        chosen = {"scalar": [], **vector_targets(self.plat_name, msvc)}
         # MSVC's compiler object sets itself up on first use, which is not thread-safe.
-        with ThreadPoolExecutor(1 if msvc else os.cpu_count()) as pool:
-            return list(pool.map(compile_for, itertools.product(KERNELS, chosen)))
+        with ThreadPoolExecutor(1 if self.msvc else self.parallel or os.cpu_count()) as self.pool:
+            kernels = [
+                self.start_kernels(source, *target)
+                for source in KERNELS
+                for target in targets.items()
+            ]
+            modules = [self.start_module(extension, targets) for extension in self.extensions]
+        self.force = self.compiler.force = True  # linking is quick, and the targets may be others
+        for extension, module in zip(self.extensions, modules, strict=True):
+            jobs = [module, *kernels] if extension.name == "ufuncs._core.targets" else [module]
+            self.link(extension, [job.result() for job in jobs])
 
+    def common_flags(self) -> list[str]:
+        if self.msvc:
+            return []
+        # Only an optimising compiler turns the interpreter's last calls into jumps.
+        flags = ["-fvisibility=hidden", *(["-DUF_NO_TAIL_CALLS"] if self.debug else ["-O3", "-g0"])]
+        return flags + ["-Wno-unused-command-line-argument"] * self.plat_name.startswith("macosx")
 
-modules = Extension(
-    "ufuncs._core.*",
-    ["ufuncs/_core/*.pyx"],
-    include_dirs=["include", numpy.get_include()],
-    depends=[*KERNELS, *HEADERS],
-    define_macros=[
-        ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
-        ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
-        *([("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else []),
-    ],
-    py_limited_api=STABLE_ABI,
-)
+    def start_kernels(self, source: Path, target: str, target_flags: list[str]) -> Future[str]:
+        # The proofs of exactness need IEEE arithmetic, whatever CFLAGS asks for.
+        if self.msvc:
+            flags = ["/std:c++17", "/fp:precise", "/GR-", "/GL-", "/bigobj"]
+        else:
+            flags = ["-std=c++17", "-fno-fast-math", "-ffp-contract=off", "-fno-math-errno"]
+            flags += ["-fno-exceptions", "-fno-rtti", "-falign-loops=32", "-Wall", "-Wextra"]
+        options = {
+            "macros": [(f"UF_TARGET_{target}", None)],
+            "extra_postargs": [*self.common_flags(), *flags, *target_flags],
+        }
+        digest = digest_of([source], options)
+        return self.pool.submit(self.compile, source, self.folder / target, digest, options)
+
+    def start_module(self, extension: Extension, targets: Iterable[str]) -> Future[str]:
+        [source] = extension.sources
+        built = targets if extension.name == "ufuncs._core.targets" else []
+        options = {
+            "macros": [*MODULE_MACROS, *((f"UF_WITH_{target}", None) for target in built)],
+            "extra_postargs": self.common_flags(),
+        }
+        digest = digest_of(
+            map(Path, create_dependency_tree().all_dependencies(source)),
+            options,
+            CYTHON_DIRECTIVES,
+            (Cython.__version__, numpy.__version__, sysconfig.get_config_var("EXT_SUFFIX")),
+        )
+        translated, folder = Path("build/cython", source).with_suffix(".c"), self.folder / "modules"
+        if not self.is_current(translated, folder, digest):  # here, as Cython is not thread-safe
+            cythonize(
+                source, build_dir="build/cython", force=True, compiler_directives=CYTHON_DIRECTIVES
+            )
+        options["include_dirs"] = ["include", numpy.get_include()]
+        return self.pool.submit(self.compile, translated, folder, digest, options)
+
+    def object_of(self, source: Path, folder: Path) -> Path:
+        return Path(self.compiler.object_filenames([str(source)], output_dir=str(folder))[0])
+
+    def is_current(self, source: Path, folder: Path, digest: str) -> bool:
+        built = self.object_of(source, folder)
+        stamp = built.with_suffix(".digest")
+        return not self.force and built.exists() and stamp.exists() and stamp.read_text() == digest
+
+    def compile(self, source: Path, folder: Path, digest: str, options: dict[str, object]) -> str:
+        built = self.object_of(source, folder)
+        if not self.is_current(source, folder, digest):
+            built.parent.mkdir(parents=True, exist_ok=True)
+            built.with_suffix(".digest").unlink(missing_ok=True)
+            self.compiler.compile([str(source)], str(folder), debug=self.debug, **options)
+            built.with_suffix(".digest").write_text(digest)
+        return str(built)
+
+    def link(self, extension: Extension, objects: list[str]) -> None:
+        linked = copy.copy(extension)
+        linked.sources, linked.extra_objects = [], objects
+        linked.libraries = [] if self.msvc else ["m"]
+        if self.plat_name.startswith("linux") and not (self.debug or self.editable_mode):
+            linked.extra_link_args = ["-s"]  # the names of the steps outweigh their code
+        self.build_extension(linked)
+
 
 setup(
-    ext_modules=cythonize(
-        [modules],
-        build_dir="build/cython",
-        compiler_directives={
-            "auto_pickle": False,
-            "autotestdict": False,
-            "cdivision": True,
-            "freethreading_compatible": True,
-        },
-    ),
+    ext_modules=[
+        Extension(f"ufuncs._core.{source.stem}", [source.as_posix()], py_limited_api=STABLE_ABI)
+        for source in sorted(Path("ufuncs/_core").glob("*.pyx"))
+    ],
     cmdclass={"build_ext": BuildWithKernels},
     options={"bdist_wheel": {"py_limited_api": "cp311"}} if STABLE_ABI else {},
 )

@@ -1,11 +1,11 @@
 // The interpreter of one CPU target. It is compiled once for each; see targets.h.
 #include "targets.h"
 
-#ifdef UF_BUILDS_TARGET
+#ifdef UF_OWN
 
 #include "interpreter/interpreter.hpp"
 
-extern "C" const uf_machine UF_MACHINE = {Steps<VectorAccumulator>::find,
+extern "C" const uf_machine UF_OWN(uf_machine) = {Steps<VectorAccumulator>::find,
                                           VectorMachine::scratch_bytes, VectorMachine::run};
 
 #ifdef UF_TARGET_scalar

@@ -1,14 +1,14 @@
 // The table of one CPU target. It is compiled once for each; see targets.h.
 #include "targets.h"
 
-#ifdef UF_BUILDS_TARGET
+#ifdef UF_OWN
 
 #include "copy/channels.hpp"
 #include "copy/in_place.hpp"
 #include "loop/elementwise.hpp"
 #include "ops/all.hpp"
 
-extern "C" const uf_machine UF_MACHINE;
+extern "C" const uf_machine UF_OWN(uf_machine);
 
 namespace {
 
@@ -45,7 +45,7 @@ constexpr uf_kernels make_table() {
     table.copy = copy;
     table.swap = swap;
     table.mirror = mirror;
-    table.machines[UF_VECTOR_MACHINE] = &UF_MACHINE;
+    table.machines[UF_VECTOR_MACHINE] = &UF_OWN(uf_machine);
     table.machines[UF_SINGLE_MACHINE] = &uf_single_machine;
     table.prepare_divisor = prepare_divisor;
     return table;
@@ -57,6 +57,6 @@ constexpr uf_kernels make_table() {
 uf_twin uf_twins[UF_OP_COUNT][UF_TYPE_COUNT];
 #endif
 
-constexpr uf_kernels UF_TABLE = make_table();
+constexpr uf_kernels UF_OWN(uf_kernels) = make_table();
 
 #endif

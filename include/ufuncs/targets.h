@@ -10,10 +10,18 @@
 #define UF_ARM64 1
 #endif
 
-/* The kernels are compiled with UF_TARGET_<name> defined, and UF_TABLE and UF_MACHINE naming what
- * they export. A macOS build asks for every target, whichever architectures it is for. */
-#if defined(UF_TARGET_scalar) || (defined(UF_TARGET_neon) ? defined(UF_ARM64) : defined(UF_X86_64))
-#define UF_BUILDS_TARGET 1
+/* The kernels are compiled with UF_TARGET_<name> defined, and UF_OWN(uf_kernels) is then that
+ * target's table. A macOS build asks for every target, whichever architectures it is for. */
+#if defined(UF_TARGET_scalar)
+#define UF_OWN(name) name##_scalar
+#elif defined(UF_TARGET_avx2) && defined(UF_X86_64)
+#define UF_OWN(name) name##_avx2
+#elif defined(UF_TARGET_avx512) && defined(UF_X86_64)
+#define UF_OWN(name) name##_avx512
+#elif defined(UF_TARGET_avx512vbmi) && defined(UF_X86_64)
+#define UF_OWN(name) name##_avx512vbmi
+#elif defined(UF_TARGET_neon) && defined(UF_ARM64)
+#define UF_OWN(name) name##_neon
 #endif
 
 /* The target that takes rows of less than one of this one's registers. */
@@ -43,16 +51,19 @@ typedef struct {
 
 static inline int uf_always(void) { return 1; }
 
-/* Slowest first. setup.py compiles the same list; a target missing there fails to link. */
+/* Slowest first. The build defines UF_WITH_<name> for each target that it links. */
 static const uf_target uf_targets[] = {
     {"scalar", &uf_kernels_scalar, uf_always},
-#if defined(UF_X86_64)
+#if defined(UF_WITH_avx2) && defined(UF_X86_64)
     {"avx2", &uf_kernels_avx2, uf_has_avx2},
-#if !defined(_MSC_VER) && !defined(UF_NO_AVX512)
+#endif
+#if defined(UF_WITH_avx512) && defined(UF_X86_64)
     {"avx512", &uf_kernels_avx512, uf_has_avx512},
+#endif
+#if defined(UF_WITH_avx512vbmi) && defined(UF_X86_64)
     {"avx512vbmi", &uf_kernels_avx512vbmi, uf_has_avx512vbmi},
 #endif
-#elif defined(UF_ARM64)
+#if defined(UF_WITH_neon) && defined(UF_ARM64)
     {"neon", &uf_kernels_neon, uf_always},
 #endif
 };
