@@ -7,20 +7,13 @@
 #include "copy/box.h"
 #include "interpreter/program.h"
 #include "operations.h"
+#include "ops/twin.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 enum { UF_LOOP_OPERANDS = 4 }; /* the most that a loop takes; kernels.cpp checks it */
-
-/* NumPy's own loop for each operation and type, where it has one. The float kernels leave their
- * rare cases to it, so whoever calls those fills this in first. */
-typedef struct {
-    uf_numpy_loop function;
-    void *data;
-} uf_twin;
-extern uf_twin uf_twins[UF_OP_COUNT][UF_TYPE_COUNT];
 
 /* Takes a simplified box. */
 typedef void (*uf_box_kernel)(const uf_box *box);

@@ -42,6 +42,12 @@ enum {
 /* Errors, numbered as NumPy numbers its floating-point flags. */
 enum { UF_DIVIDED_BY_ZERO = 1, UF_OVERFLOWED = 2, UF_UNDERFLOWED = 4, UF_INVALID = 8 };
 
+/* Takes the inputs and then the outputs, as a NumPy inner loop does, with any overlap.
+ * Returns error bits, and raises no floating-point flag but "inexact". */
+typedef unsigned (*uf_loop)(char *const *args, ptrdiff_t n, const ptrdiff_t *steps);
+
+typedef void (*uf_numpy_loop)(char **args, const ptrdiff_t *n, const ptrdiff_t *steps, void *data);
+
 /* An identity is -1, 0, 1 or this. */
 enum { UF_NONE = 2 };
 

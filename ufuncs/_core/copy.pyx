@@ -166,18 +166,14 @@ cdef bint add_plain_axis(uint64_t *flipped, axis, int ndim) except -1:
     return flipped[0] & bit != 0  # not if it is repeated
 
 
-cdef char *end_of(cnp.ndarray x, bint high) noexcept:
-    """The lowest address of `x`, or the one past its highest."""
-    cdef char *end = cnp.PyArray_BYTES(x) + high * cnp.PyArray_ITEMSIZE(x)
-    cdef int axis
-    for axis in range(cnp.PyArray_NDIM(x)):
-        if (cnp.PyArray_STRIDE(x, axis) > 0) == high:
-            end += (cnp.PyArray_DIM(x, axis) - 1) * cnp.PyArray_STRIDE(x, axis)
-    return end
-
-
-cdef bint may_overlap(cnp.ndarray a, cnp.ndarray b) noexcept:
-    return end_of(a, False) < end_of(b, True) and end_of(b, False) < end_of(a, True)
+cdef uf_byte_range range_of(cnp.ndarray x) noexcept:
+    return uf_range_of(
+        cnp.PyArray_BYTES(x),
+        cnp.PyArray_NDIM(x),
+        <ptrdiff_t *>cnp.PyArray_DIMS(x),
+        <ptrdiff_t *>cnp.PyArray_STRIDES(x),
+        cnp.PyArray_ITEMSIZE(x),
+    )
 
 
 def flip_if_plain(x, axis, out, order):
@@ -208,7 +204,7 @@ def flip_if_plain(x, axis, out, order):
     cdef cnp.ndarray target = <cnp.ndarray>out
     if target.descr is not dtype or not cnp.PyArray_SAMESHAPE(target, array):
         return None
-    if not cnp.PyArray_ISWRITEABLE(target) or may_overlap(target, array):
+    if not cnp.PyArray_ISWRITEABLE(target) or uf_ranges_overlap(range_of(target), range_of(array)):
         return None
     copy_bytes(target, array, flipped, 0, cnp.PyArray_ITEMSIZE(array), False)
     return out

@@ -140,6 +140,16 @@ cdef extern from "ufuncs/kernels.h" nogil:
         const uf_machine **machines
         void (*prepare_divisor)(uf_divisor *divisor, int type, unsigned long long value) noexcept
 
+cdef extern from "ufuncs/byte_range.h" nogil:
+    ctypedef struct uf_byte_range:
+        size_t start, stop
+
+    uf_byte_range uf_range_of(
+        const char *data, int ndim, const ptrdiff_t *shape, const ptrdiff_t *strides,
+        ptrdiff_t item_size,
+    )
+    bint uf_ranges_overlap(uf_byte_range a, uf_byte_range b)
+
 cdef extern from "ufuncs/loop/overlap.h" nogil:
     ctypedef enum uf_order:
         UF_INDEPENDENT, UF_FORWARDS, UF_REDUCTION, UF_SEQUENTIAL
@@ -148,7 +158,7 @@ cdef extern from "ufuncs/loop/overlap.h" nogil:
         char **args, ptrdiff_t n, const ptrdiff_t *steps, int nin, int nout, const ptrdiff_t *sizes
     )
 
-cdef extern from "ufuncs/loop/float_errors.h" nogil:
+cdef extern from "ufuncs/float_errors.h" nogil:
     void uf_raise_float_errors(unsigned errors)
 
 

@@ -2,7 +2,7 @@
 // the one before. program.h describes what it runs.
 #pragma once
 
-#include "../loop/float_errors.h"
+#include "../float_errors.h"
 #include "lookup.hpp"
 #include "steps.hpp"
 #include "stream.hpp"

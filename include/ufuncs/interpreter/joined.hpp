@@ -1,11 +1,36 @@
 // Steps that join their result to the accumulator, in place of replacing it. program.h describes
-// them, and ops/combined.hpp says which there are.
+// them.
 #pragma once
 
 #include "../ops/combined.hpp"
 #include "accumulator.hpp"
 
 namespace {
+
+// Pairs that are worth one step, in which the result of `term` joins the accumulator: sums of
+// products, fields that are packed together, and conditions.
+constexpr bool joins(uf_op join, int term, bool floats) {
+    const bool sums = join == UF_add || join == UF_subtract;
+    switch (term) {
+    case UF_equal:
+    case UF_less:
+    case UF_less_equal:
+    case UF_and_equal: return join == UF_bitwise_and || join == UF_bitwise_or || join == UF_where;
+    case UF_load: return sums || join == UF_multiply;
+    case UF_add:
+    case UF_subtract: return floats && (sums || join == UF_multiply);
+    case UF_multiply:
+    case UF_multiply_halves:
+    case UF_multiply_high_shift: return sums;
+    case UF_bitwise_and:
+    case UF_left_shift:
+    case UF_right_shift:
+    case UF_shift_and:
+    case UF_shift_left_and:
+        return join == UF_add || join == UF_bitwise_or || join == UF_bitwise_xor;
+    default: return false;
+    }
+}
 
 // Runs `Term` on a stand-in for the accumulator, which passes each result through `Kernel`.
 template <class Term, class Kernel, class L, uf_origin... origins> struct Joined {

@@ -52,12 +52,6 @@ typedef struct {
     uf_origin origins[3];
 } uf_step_key;
 
-/* Takes the inputs and then the outputs, as a NumPy inner loop does, with any overlap.
- * Returns error bits, and raises no floating-point flag but "inexact". */
-typedef unsigned (*uf_loop)(char *const *args, ptrdiff_t n, const ptrdiff_t *steps);
-
-typedef void (*uf_numpy_loop)(char **args, const ptrdiff_t *n, const ptrdiff_t *steps, void *data);
-
 typedef enum { UF_RUN_STEPS, UF_RUN_LOOP, UF_RUN_NUMPY, UF_RUN_LOOKUP } uf_stage_kind;
 
 typedef struct {

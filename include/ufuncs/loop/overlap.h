@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "../byte_range.h"
+
 typedef enum {
     UF_INDEPENDENT, /* elements may be computed in any order, or at once */
     UF_FORWARDS,    /* forwards, any number at a time: inputs are read before results reach them */
@@ -15,10 +17,8 @@ typedef enum {
 
 static inline int uf_disjoint(char *const *args, ptrdiff_t n, const ptrdiff_t *steps,
                               const ptrdiff_t *sizes, int a, int b) {
-    const ptrdiff_t a_reach = (n - 1) * steps[a], b_reach = (n - 1) * steps[b];
-    const ptrdiff_t b_start = (ptrdiff_t)((uintptr_t)args[b] - (uintptr_t)args[a]);
-    return (a_reach > 0 ? a_reach : 0) + sizes[a] <= b_start + (b_reach < 0 ? b_reach : 0) ||
-           b_start + (b_reach > 0 ? b_reach : 0) + sizes[b] <= (a_reach < 0 ? a_reach : 0);
+    return !uf_ranges_overlap(uf_range_of(args[a], 1, &n, steps + a, sizes[a]),
+                              uf_range_of(args[b], 1, &n, steps + b, sizes[b]));
 }
 
 /* Columns of one array: equal steps, with each element in a gap of the other operand. */

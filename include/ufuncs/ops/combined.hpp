@@ -2,7 +2,6 @@
 // a value is used twice a trip through memory.
 #pragma once
 
-#include "../interpreter/program.h"
 #include "bitwise.hpp"
 #include "compare.hpp"
 
@@ -65,30 +64,5 @@ template <class T> struct multiply_high_shift {
 };
 
 }  // namespace op
-
-// Pairs that are worth one step, in which the result of `term` joins the accumulator: sums of
-// products, fields that are packed together, and conditions.
-constexpr bool joins(uf_op join, int term, bool floats) {
-    const bool sums = join == UF_add || join == UF_subtract;
-    switch (term) {
-    case UF_equal:
-    case UF_less:
-    case UF_less_equal:
-    case UF_and_equal: return join == UF_bitwise_and || join == UF_bitwise_or || join == UF_where;
-    case UF_load: return sums || join == UF_multiply;
-    case UF_add:
-    case UF_subtract: return floats && (sums || join == UF_multiply);
-    case UF_multiply:
-    case UF_multiply_halves:
-    case UF_multiply_high_shift: return sums;
-    case UF_bitwise_and:
-    case UF_left_shift:
-    case UF_right_shift:
-    case UF_shift_and:
-    case UF_shift_left_and:
-        return join == UF_add || join == UF_bitwise_or || join == UF_bitwise_xor;
-    default: return false;
-    }
-}
 
 }  // namespace

@@ -1,9 +1,9 @@
 // Calls NumPy's own loop for an operation, as one of ours.
 #pragma once
 
-#include "../kernels.h"
-#include "../loop/float_errors.h"
+#include "../float_errors.h"
 #include "operation.hpp"
+#include "twin.h"
 
 namespace {
 

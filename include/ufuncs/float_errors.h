@@ -5,7 +5,7 @@
 #include <fenv.h>
 #include <float.h>
 
-#include "../operations.h"
+#include "operations.h"
 
 /* Returns the flags that are raised, and lowers them. */
 static inline unsigned uf_take_float_errors(void) {
