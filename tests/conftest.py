@@ -5,9 +5,11 @@ import textwrap
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support.engine import verified
 
 import ufuncs
 from ufuncs._core import loops, pool, targets
+from ufuncs._engine import compiler
 
 settings.register_profile(
     "seeded",
@@ -17,6 +19,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# Every program that any test compiles is verified after each pass.
+compiler.each_form = verified(compiler.each_form)
 
 
 def pytest_report_header():

@@ -6,12 +6,10 @@ import numpy as np
 import numpy.ma
 
 from ufuncs._core.elementwise import make_ufunc
-from ufuncs._operations import DIVIDED_BY_ZERO, OPERATIONS, Operation
+from ufuncs._operations import DIVIDED_BY_ZERO, OPERATION_OF, OPERATIONS, Operation
 
 # Our ufunc for each operation that has loops.
 UFUNCS: dict[Operation, np.ufunc] = {}
-# The operation of each of ours, and of each of NumPy's that is in the list.
-OPERATION_OF = {twin: operation for operation in OPERATIONS.values() if (twin := operation.twin)}
 
 _BY_PUBLIC_NAME = {op.public_name: op for op in OPERATIONS.values() if "loops" in op.facts}
 

@@ -48,3 +48,5 @@ class Operation(NamedTuple):
 
 
 OPERATIONS = {row[1]: Operation(*row) for row in targets.operations()}
+# The operation of each of NumPy's ufuncs that is in the list. Ours are added as they are made.
+OPERATION_OF = {twin: operation for operation in OPERATIONS.values() if (twin := operation.twin)}

@@ -2,30 +2,14 @@
 
 import numpy as np
 import pytest
+from support.engine import one_line, program_of
 
-from ufuncs._core import engine
-from ufuncs._engine import passes
-from ufuncs._engine.interpreter.schedule import Schedule
-from ufuncs._engine.interpreter.shortcuts import Shortcut
-from ufuncs._engine.ir.program import Program, prune
-from ufuncs._engine.typing.traced import Tracer
-from ufuncs._operations import OPERATIONS
+from ufuncs._engine import each_form
+from ufuncs._engine.interpreter.schedule import Shortcut
 
 
-def after(last_pass, func, dtypes):
-    tracer = Tracer([(9,)] * len(dtypes.split()))
-    arguments = [tracer.argument(np.dtype(dtype), 1) for dtype in dtypes.split()]
-    with tracer.tracing():
-        results = func(*arguments)
-    results = results if isinstance(results, tuple) else (results,)
-    outputs = tuple(tracer.encoded(result._value) for result in results)
-    types = tuple(node.type for node in tracer.nodes if node.op == "input")
-    program = prune(
-        Program(types, tuple(tracer.nodes), outputs, tuple(n for n, _ in tracer.signals))
-    )
-    for run_pass in passes.FOR_CPU[: passes.FOR_CPU.index(last_pass) + 1]:
-        program = run_pass(program)
-    return program
+def after(name, func, dtypes):
+    return dict(each_form(program_of(func, dtypes)))[name]
 
 
 def cases(*rows):
@@ -64,7 +48,7 @@ def cases(*rows):
     ("M8[s]", lambda t: np.isnat(t), "cast.u1(equal.b1(x0, -9223372036854775808))"),
 )
 def test_simplify(dtypes, func, expected):
-    assert str(after(passes.simplify, func, dtypes)) == expected
+    assert one_line(after("simplify", func, dtypes)) == expected
 
 
 @cases(
@@ -74,7 +58,7 @@ def test_simplify(dtypes, func, expected):
     ("f8", lambda x: x.astype("i4"), "cast.i4(x0)"),
 )
 def test_spell_out_casts(dtypes, func, expected):
-    assert str(after(passes.spell_out_casts, func, dtypes)) == expected
+    assert one_line(after("spell_out_casts", func, dtypes)) == expected
 
 
 @cases(
@@ -89,7 +73,7 @@ def test_spell_out_casts(dtypes, func, expected):
     ("u1", lambda x: x > 3, "bitwise_and.i1(less.u1(3, x0), 1)"),
 )
 def test_choose_lanes(dtypes, func, expected):
-    assert str(after(passes.choose_lanes, func, dtypes)) == expected
+    assert one_line(after("choose_lanes", func, dtypes)) == expected
 
 
 @cases(
@@ -120,7 +104,7 @@ def test_choose_lanes(dtypes, func, expected):
     ("i4", lambda x: x // -1, "floor_divide.i4(x0, -1)"),
 )
 def test_divide_by_multiplying(dtypes, func, expected):
-    assert str(after(passes.divide_by_multiplying, func, dtypes)) == expected
+    assert one_line(after("divide_by_multiplying", func, dtypes)) == expected
 
 
 @cases(
@@ -142,29 +126,24 @@ def test_divide_by_multiplying(dtypes, func, expected):
     ),
 )
 def test_combine(dtypes, func, expected):
-    assert str(after(passes.combine, func, dtypes)) == expected
+    assert one_line(after("combine", func, dtypes)) == expected
 
 
-NAMES = {op.code: name for name, op in OPERATIONS.items()}
-NAMES |= {code: name for name, code in engine.MOVES.items()}
-
-
-def written(run):
+def written(step):
     """A shortcut is in brackets, and its join follows a colon."""
-    if not isinstance(run, Shortcut):
-        return NAMES[run.op]
-    return f"[{NAMES[run.step.op]}{':' + NAMES[run.join.op] if run.join else ''}]"
+    if not isinstance(step, Shortcut):
+        return step.op
+    return f"[{step.term.op}{':' + step.join.op if step.join else ''}]"
 
 
 def scheduled(func, dtypes):
     """The schedule, and its stages by kind or by the names of their steps."""
-    schedule = Schedule(after(passes.combine, func, dtypes))
-    texts = (
-        " ".join(word for word in map(written, runs) if word not in ("prefetch", "return"))
-        for runs in schedule.passes
-    )
+    schedule = after("schedule", func, dtypes)
     return schedule, [
-        next(texts) if stage.kind == "steps" else stage.kind for stage in schedule.stages
+        " ".join(word for word in map(written, stage.steps) if word not in ("prefetch", "return"))
+        if stage.kind == "steps"
+        else stage.kind
+        for stage in schedule.stages
     ]
 
 

@@ -11,7 +11,7 @@ from support.values import INTEGER_DTYPES, edge_pairs, edge_values, random_value
 
 import ufuncs
 from ufuncs import gpu
-from ufuncs._engine.ir.program import BOOL, RANGE, Builder, Node, Program
+from ufuncs._engine import BOOL, RANGE, Builder, Node
 from ufuncs._operations import OPERATIONS
 from ufuncs.gpu import _library, _tasks
 
@@ -41,7 +41,7 @@ def _run_as_written(operations, type_, arrays):
     """No typing or simplifying comes between, so each operation's own GLSL runs."""
     builder, stored = Builder(), "u1" if type_ == BOOL else type_
     a, b, condition = (
-        builder.add(Node("cast", to, (builder.add(Node("input", origin, (), n)),)))
+        builder.add(Node("cast", to, (builder.add(Node("input", origin, position=n)),)))
         for n, (origin, to) in enumerate([(stored, type_), (stored, type_), ("u1", BOOL)])
     )
     outputs, dtypes = [], []
@@ -51,7 +51,7 @@ def _run_as_written(operations, type_, arrays):
         number = builder.add(Node(operation.name, result, args))
         outputs.append(builder.add(Node("cast", "u1", (number,))) if result == BOOL else number)
         dtypes.append(np.dtype(result))
-    program = Program((stored, stored, "u1"), tuple(builder.nodes), tuple(outputs))
+    program = builder.program(outputs)
     task = _tasks.Task(program, arrays[0].shape, arrays, dtypes, [None] * len(dtypes))
     return [np.asarray(gpu.DeviceArray._holding(x)) for x in _tasks.compute([task], 0)[0]]
 

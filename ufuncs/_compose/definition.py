@@ -8,13 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ufuncs._compose.tape import Ref, Tape, merged
+from ufuncs._compose.traced import Tracer
 from ufuncs._core.composed import definition_of, make_ufunc
-from ufuncs._core.engine import Code
-from ufuncs._engine.interpreter.schedule import compile_program
-from ufuncs._engine.ir.program import Program
-from ufuncs._engine.typing.graph import DType, is_supported
-from ufuncs._engine.typing.refusal import Refusal
-from ufuncs._engine.typing.traced import Tracer
+from ufuncs._engine import Code, DType, Program, Refusal, compile_program, is_supported
 
 _DTYPES = [np.dtype(code) for code in "bBhHiIlLqQfd"]
 _LOGIC = {"bitwise_and", "bitwise_or", "bitwise_xor", "invert"}
@@ -79,8 +75,10 @@ class Definition:
             )
             if tracer.errors:  # from converting a constant, which NumPy does in every call
                 tracer.signal(tracer.constant("b1", 1), frozenset(), tracer.errors)
-        types = tuple(tracer.nodes[value.node].type for value in inputs)
-        return Program(types, tuple(tracer.nodes), outputs)
+        program = tracer.program(outputs)
+        if len(program.inputs) != self.tape.nin:  # only a damaged pickle can hold an array
+            raise TypeError(f"{self.name} has an operand that is neither an input nor a number")
+        return program
 
     def compile(self, dtype: DType) -> Code:
         try:

@@ -21,10 +21,10 @@ import numpy as np
 from ufuncs._compose import tape
 from ufuncs._compose.definition import Definition, Labels
 from ufuncs._compose.tape import Call, Ref, Tape
+from ufuncs._compose.traced import MAX_VALUES
 from ufuncs._core.composed import MAX_OPERANDS, definition_of
 from ufuncs._elementwise import UFUNCS
-from ufuncs._engine.typing.functions import ELEMENTWISE
-from ufuncs._engine.typing.traced import MAX_VALUES
+from ufuncs._engine import ELEMENTWISE
 
 FORMAT = 1
 _MOST_RECENT = 64

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from ufuncs._compose import tape
+from ufuncs._compose.standin import StandIn, mapped, refusal, refuse_function
 from ufuncs._compose.tape import Call, Ref, Tape
+from ufuncs._compose.traced import MAX_VALUES
 from ufuncs._core.composed import definition_of
-from ufuncs._engine.typing import functions, ufuncs
-from ufuncs._engine.typing.refusal import refuse
-from ufuncs._engine.typing.standin import StandIn, mapped, refusal, refuse_function
-from ufuncs._engine.typing.traced import MAX_VALUES
+from ufuncs._engine import ELEMENTWISE, check_known, refuse
 
 MAX_PATHS = 256
 _BRANCHING = "write it with np.where"
@@ -130,7 +129,7 @@ class Scalar(StandIn):
 
     def __array_function__(self, func: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         recorder = self._recorder
-        if func not in functions.ELEMENTWISE:
+        if func not in ELEMENTWISE:
             refuse_function(func.__name__)
         if func is np.unravel_index:
             count = np.size(args[1] if len(args) > 1 else kwargs["shape"])
@@ -153,7 +152,7 @@ class Scalar(StandIn):
         if method != "__call__":
             refuse(f"{ufunc.__name__}.{method}")
         if definition_of(ufunc) is None:
-            ufuncs.check_known(ufunc)
+            check_known(ufunc)
         [out, *others] = options.pop("out", [None])
         if others or not isinstance(out, Scalar | None):
             refuse(f"the keyword out= of {ufunc.__name__}")

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ufuncs._engine.typing.graph import is_supported
-from ufuncs._engine.typing.standin import leaves, mapped
+from ufuncs._compose.standin import leaves, mapped
+from ufuncs._engine import is_supported
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,6 @@ from typing_extensions import disjoint_base
 
 MAX_OPERANDS: int
 REJECTED: int
-MOVES: dict[str, int]
 
 @disjoint_base
 class Code:

@@ -9,18 +9,22 @@ from ufuncs._core.pool cimport run_split, threads_for
 from ufuncs._core.targets cimport kernels
 from ufuncs._core.ufunc_api cimport UFunc, find_loop
 
+from ufuncs._core import targets
+
 cdef enum:
     FEWEST_FOR_VECTORS = 5  # elements
 
 MAX_OPERANDS = MOST_OPERANDS
 REJECTED = UF_REJECTED
-MOVES = {
+cdef dict MOVES = {
     "load": UF_load,
     "store": UF_store,
     "signal": UF_signal,
     "prefetch": UF_prefetch,
     "return": UF_return,
 }
+cdef dict CODES = {name: code for code, name, *_ in targets.operations()} | MOVES
+cdef dict TYPES = {name: number for number, name in enumerate(targets.TYPES)}
 cdef dict ORIGINS = {
     "accumulator": UF_ACCUMULATOR,
     "memory": UF_MEMORY,
@@ -28,7 +32,7 @@ cdef dict ORIGINS = {
     "divisor": UF_IMMEDIATE,
 }
 cdef dict PLACES = {
-    "operand": UF_OPERAND, "pass": UF_ONE_PASS, "block": UF_ONE_BLOCK, "value": UF_ONE_VALUE
+    "operand": UF_OPERAND, "strip": UF_ONE_PASS, "block": UF_ONE_BLOCK, "value": UF_ONE_VALUE
 }
 cdef dict STAGES = {
     "steps": UF_RUN_STEPS, "loop": UF_RUN_LOOP, "numpy": UF_RUN_NUMPY, "lookup": UF_RUN_LOOKUP
@@ -53,28 +57,25 @@ def has_loop(ufunc, bytes types):
     return find_loop(<UFunc *>ufunc, types) >= 0
 
 
-cdef int load_stage(uf_stage *stage, source) except -1:
+cdef int load_call(uf_stage *stage, source) except -1:
     cdef UFunc *ufunc
     cdef int i, op, type
-    stage.kind, stage.muted = STAGES[source.kind], source.muted
     stage.nin, stage.nout = len(source.inputs), len(source.outputs)
     if stage.nin + stage.nout > UF_CALL_OPERANDS:
         raise ValueError("a stage has too many operands")
     for i, place in enumerate(source.inputs + source.outputs):
         stage.places[i] = place
-    if stage.kind == UF_RUN_STEPS:
-        stage.first_step, stage.lane_bytes = source.detail
-    elif stage.kind == UF_RUN_LOOP:
-        op, type = source.detail
+    if stage.kind == UF_RUN_LOOP:
+        op, type = CODES[source.op], TYPES[source.type]
         stage.loop = kernels.loops[op][type]
         if uf_types[type].kind == b"f" and kernels.twins[op][type].function == NULL:
-            raise TypeError(f"NumPy offers no inner loop of {uf_operations[op].name.decode()}")
+            raise TypeError(f"NumPy offers no inner loop of {source.op}")
     elif stage.kind == UF_RUN_LOOKUP:
-        stage.table, = source.detail
+        stage.table = source.table
     else:
-        owner, types = source.detail
+        owner = source.ufunc
         ufunc = <UFunc *>owner
-        i = find_loop(ufunc, types)
+        i = find_loop(ufunc, source.type_numbers)
         if i < 0:
             raise TypeError(f"NumPy offers no inner loop of {owner}")
         stage.function = <uf_numpy_loop>ufunc.functions[i]
@@ -82,21 +83,34 @@ cdef int load_stage(uf_stage *stage, source) except -1:
     return 0
 
 
+cdef bint is_shortcut(item) except -1:
+    return len(item) == 3  # a Step has four fields
+
+
+cdef ptrdiff_t longhand_count(tuple items) except -1:
+    """The most steps that these can become, which they do on a machine with no shortcuts."""
+    cdef ptrdiff_t count = 0
+    for item in items:
+        count += longhand_count(item.longhand) if is_shortcut(item) else 1
+    return count
+
+
 cdef class Code:
-    """A schedule, in the form that interpreter/program.h describes."""
+    """A Schedule, in the form that interpreter/program.h describes."""
 
     def __init__(self, schedule):
         self.schedule, self.memory = schedule, []
         cdef uf_place *places = <uf_place *>self.allocate(len(schedule.places), sizeof(uf_place))
         cdef int i
-        for i, (kind, size, value) in enumerate(schedule.places):
+        for i, (kind, size, bits) in enumerate(schedule.places):
             places[i].kind, places[i].size = PLACES[kind], size
-            uf_store_bits(<char *>&places[i].value, value, size)
+            uf_store_bits(<char *>&places[i].value, bits, size)
         self.program.nin, self.program.nout = schedule.nin, schedule.nout
         self.program.places, self.program.place_count = places, len(schedule.places)
         self.program.stage_count = len(schedule.stages)
-        self.program.narrowest_lane = schedule.narrowest_lane
-        self.program.widest_value = schedule.widest_value
+        lanes = [stage.lane_bytes for stage in schedule.stages if stage.kind == "steps"]
+        self.program.widest_value = max(lanes + [x.size for x in schedule.places], default=1)
+        self.program.narrowest_lane = min(lanes, default=self.program.widest_value)
         self.operand_bytes = sum([size for kind, size, _ in schedule.places if kind == "operand"])
         self.program.float_errors = schedule.float_errors
         self.program.writes_last = schedule.writes_last
@@ -112,28 +126,29 @@ cdef class Code:
     cdef int load_operands(self, uf_source *operand, uf_step_key *key, source) except -1:
         cdef uf_divisor *divisor
         cdef int k
-        key.op, key.type, key.stored, operands = source
-        for k, (origin, value) in enumerate(operands):
+        op, lanes, operands, stored = source
+        key.op, key.type, key.stored = CODES[op], TYPES[lanes], TYPES[stored] if stored else 0
+        for k, (origin, place, bits) in enumerate(operands):
             key.origins[k] = ORIGINS[origin]
             if origin == "memory":
-                operand.place = value
+                operand.place = place
                 operand.advances = -(self.program.places[operand.place].kind != UF_ONE_PASS)
                 operand.place += self.program.place_count if key.op == UF_prefetch else 0
             elif origin == "immediate":
-                uf_store_bits(operand.immediate, value, uf_types[key.type].size)
+                uf_store_bits(operand.immediate, bits, uf_types[key.type].size)
             elif origin == "divisor":
                 operand.divisor = divisor = <uf_divisor *>self.allocate(1, sizeof(uf_divisor))
-                kernels.prepare_divisor(divisor, key.type, value)
+                kernels.prepare_divisor(divisor, key.type, bits)
             if origin != "accumulator":
                 operand += 1
         return 0
 
     cdef uf_step *load_run(self, uf_step *step, run, int machine) except NULL:
-        """Takes a Step or a Shortcut, and returns where the next goes."""
+        """Load a Step or a Shortcut, and return where the next goes."""
         cdef uf_step_key key, join_key
         cdef uf_source joined[3]
         memset(joined, 0, sizeof(joined))
-        source, join, longhand = run if len(run) == 3 else (run, None, None)
+        source, join, longhand = run if is_shortcut(run) else (run, None, None)
         self.load_operands(step.sources, &key, source)
         if join is not None:
             self.load_operands(joined, &join_key, join)
@@ -150,25 +165,31 @@ cdef class Code:
         return step
 
     cdef int link(self) except -1:
-        """Finds the kernels, unless they are those of the target in use."""
+        """Find the kernels, unless they are already those of the target in use."""
         if self.linked == kernels:
             return 0
-        cdef int i, which, machine, count = self.program.stage_count
+        cdef int i, which, machine, step_count = 0
         cdef uf_step *steps
         cdef uf_step *step
-        cdef uf_stage *stages = <uf_stage *>self.allocate(count, sizeof(uf_stage))
+        cdef uf_stage *stages = <uf_stage *>self.allocate(
+            self.program.stage_count, sizeof(uf_stage)
+        )
         for i, stage in enumerate(self.schedule.stages):
-            load_stage(&stages[i], stage)
+            stages[i].kind, stages[i].muted = STAGES[stage.kind], stage.muted
+            if stages[i].kind == UF_RUN_STEPS:
+                stages[i].first_step, stages[i].lane_bytes = step_count, stage.lane_bytes
+                step_count += longhand_count(stage.steps)
+            else:
+                load_call(&stages[i], stage)
             self.program.calls_numpy |= stages[i].kind == UF_RUN_NUMPY
         self.program.stages = stages
-        starts = [stages[i].first_step for i in range(count) if stages[i].kind == UF_RUN_STEPS]
         for which in range(UF_STEP_LISTS):
             machine = which if which < UF_MACHINES else UF_VECTOR_MACHINE
-            steps = <uf_step *>self.allocate(self.schedule.step_count, sizeof(uf_step))
-            for i, runs in zip(starts, self.schedule.passes):
-                step = steps + i
-                for run in runs:
-                    if which == UF_PREFETCHING or run[0] != UF_prefetch:
+            steps = <uf_step *>self.allocate(step_count, sizeof(uf_step))
+            for i, stage in enumerate(self.schedule.stages):
+                step = steps + stages[i].first_step
+                for run in stage.steps if stages[i].kind == UF_RUN_STEPS else ():
+                    if which == UF_PREFETCHING or run[0] != "prefetch":
                         step = self.load_run(step, run, machine)
             self.program.steps[which] = steps
             self.machines[machine] = kernels.machines[machine]

@@ -10,11 +10,11 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from ufuncs._compose.standin import leaves
 from ufuncs._core.fused import Dispatcher, Plan
-from ufuncs._engine.interpreter.schedule import compile_program
+from ufuncs._engine import compile_program
 from ufuncs._engine.typing.graph import decline_unless
 from ufuncs._engine.typing.refusal import Declined, Refusal
-from ufuncs._engine.typing.standin import leaves
 from ufuncs._fuse import keys, layout
 from ufuncs._fuse.trace import Trace, trace
 

@@ -17,13 +17,13 @@ from typing import Any
 import numpy as np
 
 from ufuncs._core.fused import Dispatcher
+from ufuncs._engine.typing.operands import is_array
 
 _BY_VALUE = (int, str, bytes, range, enum.Enum, np.dtype, types.NoneType, types.EllipsisType)
 _BY_REPR = (float, numbers.Number, datetime.date, datetime.time, datetime.timedelta)
 _BY_IDENTITY = (type, types.FunctionType, types.ModuleType, np.ufunc, type(np.where), Dispatcher)
 _CONTAINERS = (tuple, list, set, frozenset, bytearray, collections.deque)
 _HIDE_NOTHING = (object, types.SimpleNamespace, functools.partial)
-_ARRAY_PROTOCOLS = ("__array__", "__array_ufunc__", "__array_interface__", "__array_function__")
 _DEEPEST, _MOST_ITEMS, _MOST_BYTES = 4, 256, 4096
 _IMMUTABLE_TYPE = 1 << 8  # a flag that no class written in Python has
 
@@ -44,16 +44,6 @@ class _Identity:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _Identity) and other._get() is self._get() is not None
-
-
-def is_array(x: object) -> bool:
-    kind: Any = type(x)
-    return _has_array_protocol(kind)
-
-
-@functools.lru_cache(256)
-def _has_array_protocol(kind: Any) -> bool:
-    return any(hasattr(kind, name) for name in _ARRAY_PROTOCOLS)
 
 
 def names_in(function: object) -> frozenset[str]:

@@ -13,7 +13,7 @@ import numpy as np
 from ufuncs._core import targets
 from ufuncs._core.engine import MAX_OPERANDS, Code
 from ufuncs._core.fused import Job, Plan
-from ufuncs._engine.ir.program import BOOL, SIZE, Node, Program, without_unused_inputs
+from ufuncs._engine import BOOL, SIZE, Node, Program, without_unused_inputs
 from ufuncs._engine.planning.flatten import Flat, TooLarge, View, flatten
 from ufuncs._engine.typing.graph import DType, decline_unless
 from ufuncs._engine.typing.shapes import Lengths, Shapes
@@ -116,7 +116,7 @@ def _axes_followed(program: Program, inputs: Sequence[Operand]) -> list[int]:
     for node in program.nodes:
         bits = 0
         if node.op == "input":
-            bits = sum(1 << axis for axis, step in enumerate(inputs[node.detail].steps) if step)
+            bits = sum(1 << axis for axis, step in enumerate(inputs[node.position].steps) if step)
         for arg in node.args:
             bits |= followed[arg]
         followed.append(bits)
@@ -302,7 +302,7 @@ class _Planner:
                 for x in (*used, Operand(array, 0, steps))
             ]
             self.jobs.append(Job(self._code_for(part), size, views, tables))
-            nodes[number] = Node("input", node.type, (), len(inputs))
+            nodes[number] = Node("input", node.type, position=len(inputs))
             inputs.append(Operand(array, 0, steps))
             types.append(node.type)
         return program._replace(inputs=tuple(types), nodes=tuple(nodes)), inputs

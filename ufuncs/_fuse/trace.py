@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ufuncs._compose.standin import leaves, mapped
+from ufuncs._compose.traced import MAX_VALUES, Traced, Tracer
 from ufuncs._engine.typing import refusal
 from ufuncs._engine.typing.graph import DType, Graph, Shape, decline_unless
 from ufuncs._engine.typing.shapes import as_index
-from ufuncs._engine.typing.standin import leaves, mapped
-from ufuncs._engine.typing.traced import MAX_VALUES, Traced, Tracer
 
 _UNCHANGING = (int, float, complex, str, bytes, type(None), np.generic, np.dtype, type, enum.Enum)
 

@@ -7,12 +7,7 @@ from typing import Any
 import numpy as np
 
 from ufuncs._core.composed import definition_of
-from ufuncs._core.engine import REJECTED
-from ufuncs._engine.typing import ufuncs
-from ufuncs._engine.typing.graph import Value
-from ufuncs._engine.typing.operands import WEAK, probe
-from ufuncs._engine.typing.refusal import Refusal
-from ufuncs._engine.typing.shapes import broadcast
+from ufuncs._engine import REJECTED, WEAK, Refusal, Value, broadcast, check_known, loop_of, probe
 from ufuncs.gpu import _flags, _programs, _tasks
 from ufuncs.gpu._storage import DType, Shape, Storage, as_host_array
 
@@ -23,7 +18,7 @@ def apply(
     definition, name = definition_of(ufunc), ufunc.__name__
     if definition is None:
         try:
-            ufuncs.check_known(ufunc)
+            check_known(ufunc)
         except Refusal:
             raise _programs.host_only(name) from None
     inputs = list(map(_operand, inputs))
@@ -36,7 +31,7 @@ def apply(
         ufunc(*probes, **options)
     else:
         _flags.from_callers_line(ufunc, *probes, **options)
-    loop = ufuncs.loop_of(ufunc, outlines, options.get("dtype"))
+    loop = loop_of(ufunc, outlines, options.get("dtype"))
     return _run(name, definition or ufunc, inputs, loop, outs)
 
 

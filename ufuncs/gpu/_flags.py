@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ufuncs._core.elementwise import report_errors
-from ufuncs._engine.ir.program import Program, errors_of
+from ufuncs._engine import Program, errors_of
 from ufuncs._operations import DIVIDED_BY_ZERO, INVALID, OVERFLOWED, UNDERFLOWED
 
 _KINDS = {DIVIDED_BY_ZERO: "divide", OVERFLOWED: "over", UNDERFLOWED: "under", INVALID: "invalid"}
@@ -21,7 +21,7 @@ def worth_reading(program: Program, inputs: Sequence[object], always: int) -> in
         return 0
     nodes = [
         node._replace(bounds=(x, x))
-        if node.op == "input" and isinstance(x := inputs[node.detail], int)
+        if node.op == "input" and isinstance(x := inputs[node.position], int)
         else node
         for node in program.nodes
     ]

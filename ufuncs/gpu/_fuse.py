@@ -6,11 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from ufuncs._core.engine import MAX_OPERANDS, REJECTED
-from ufuncs._engine.ir.program import Program, prune
-from ufuncs._engine.typing.refusal import Refusal
-from ufuncs._engine.typing.shapes import Shapes
-from ufuncs._engine.typing.standin import mapped
+from ufuncs._compose.standin import mapped
+from ufuncs._engine import MAX_OPERANDS, REJECTED, Program, Refusal, Shapes, prune
 from ufuncs._fuse.fused import Fused
 from ufuncs._fuse.trace import Trace
 from ufuncs.gpu import _flags, _programs, _tasks
@@ -161,13 +158,13 @@ def _make_plan(name: str, trace: Trace, arguments: Sequence[Any]) -> _Plan | Non
     for node, shape in graph.signals:
         # NumPy's scalars warn when they wrap, which the engine tests in floats. A 0-d DeviceArray
         # is an array, and wraps silently.
-        if shapes.of(shape) or not _needs_floats(_programs.as_program(graph, [node])):
+        if shapes.of(shape) or not _needs_floats(graph.program([node])):
             signals[shapes.of(shape)].append(node)
 
     given, parts = [*arguments, *graph.constants], []
     for lengths in {**signals, **outputs}:
         nodes = [trace.outputs[number].node for number in outputs[lengths]]
-        program = prune(_programs.as_program(graph, nodes, tuple(signals[lengths])))
+        program = prune(graph.program(nodes, tuple(signals[lengths])))
         prepared = _programs.prepare(name, program)
         _programs.check_dtypes(name, *(given[n].dtype.newbyteorder("=") for n in prepared.used))
         if len(prepared.used) + len(nodes) > MAX_OPERANDS:

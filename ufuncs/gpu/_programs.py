@@ -6,11 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ufuncs._compose.definition import Definition
-from ufuncs._engine import passes
-from ufuncs._engine.ir.program import Program, rewrite, without_unused_inputs
-from ufuncs._engine.typing import functions, ufuncs
-from ufuncs._engine.typing.graph import DType, Graph, Value
-from ufuncs._engine.typing.operands import cast_value
+from ufuncs._engine import (
+    DType,
+    Graph,
+    Program,
+    Value,
+    astype,
+    call,
+    cast_value,
+    rewrite,
+    simplify,
+    where,
+    without_unused_inputs,
+)
 
 _MOST_PROGRAMS = 256
 
@@ -49,12 +57,12 @@ def check_dtypes(name: str, *dtypes: DType) -> None:
 
 def prepare(name: str, program: Program) -> Prepared:
     """Simplify a program and drop the inputs that it does not read, or say why it cannot run."""
-    program = passes.simplify(program)
+    program = simplify(program)
     for node in program.nodes:
         check_dtypes(name, np.dtype(node.type))
-        if node.op == "call":
-            what = node.detail.ufunc.__name__
-            if node.detail.ufunc is np.power:
+        if node.loop:
+            what = node.loop.ufunc.__name__
+            if node.loop.ufunc is np.power:
                 what += ", other than by a small constant,"
             raise host_only(what if what.startswith(name) else f"{name}'s use of {what}")
     program, used = without_unused_inputs(program)
@@ -84,27 +92,22 @@ def of_call(
             for result, dtype in zip(results, outs, strict=True)
         ]
     name = function.name if isinstance(function, Definition) else function.__name__
-    return prepare(name, as_program(graph, outputs))
-
-
-def as_program(graph: Graph, outputs: list[int], effects: tuple[int, ...] = ()) -> Program:
-    types = tuple(node.type for node in graph.nodes if node.op == "input")
-    return Program(types, tuple(graph.nodes), tuple(outputs), effects)
+    return prepare(name, graph.program(outputs))
 
 
 def _results(
     graph: Graph, function: Any, operands: list[Any], dtypes: tuple[DType, ...]
 ) -> list[Value]:
     if function is np.where:
-        return [functions.where(graph, *operands)]
+        return [where(graph, *operands)]
     if function is np.astype:
-        return [functions.astype(graph, operands[0], dtypes[0])]
+        return [astype(graph, operands[0], dtypes[0])]
     if not isinstance(function, Definition):
-        return ufuncs.call(graph, function, operands)
+        return call(graph, function, operands)
     spliced = rewrite(
         function.program(operands[0].dtype),
         graph,
-        lambda node: operands[node.detail].node if node.op == "input" else graph.add(node),
+        lambda node: operands[node.position].node if node.op == "input" else graph.add(node),
     )
     return [
         graph.decoded(Value(n, dtype)) for n, dtype in zip(spliced.outputs, dtypes, strict=True)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from string import Template
 from typing import Literal, NamedTuple, TypeAlias
 
-from ufuncs._engine.ir.program import BOOL, SIZE, Node, Program, errors_of
+from ufuncs._engine import BOOL, SIZE, Node, Program, errors_of
 from ufuncs._operations import DIVIDED_BY_ZERO, OPERATIONS, OVERFLOWED
 from ufuncs.gpu import _library
 
@@ -119,18 +119,18 @@ def _on_one_lane(kernel: Kernel) -> list[str]:
     nodes, lines = kernel.program.nodes, []
     divisions: dict[tuple[int, ...], str] = {}
     for number, node in enumerate(nodes):
-        op, type_, args, detail, muted, _ = node
+        op, type_, args = node.op, node.type, node.args
         values = _values(args)
-        errors = errors_of(node, nodes) & ~muted
+        errors = errors_of(node, nodes) & ~node.muted
         if op == "signal":
             lines.append(f"raised |= {values} * {errors:d}u;")
             continue
         if op == "input":
             # Naming one lane of a scalar lets the compiler prepare a divisor once for all lanes.
-            lane = "0u" if kernel.layouts[detail] == "scalar" else "lane"
-            value = f"get_lane_{type_}(chunk{detail:d}, {lane})"
+            lane = "0u" if kernel.layouts[node.position] == "scalar" else "lane"
+            value = f"get_lane_{type_}(chunk{node.position:d}, {lane})"
         elif op == "constant":
-            value = f"from_words_{type_}(uvec2({_words(detail)}))"
+            value = f"from_words_{type_}(uvec2({_words(node.value)}))"
         elif op == "cast":
             value = f"from_words_{type_}(to_words_{nodes[args[0]].type}({values}))"
         elif OPERATIONS[op].errors:
@@ -160,17 +160,17 @@ def _on_whole_chunks(program: Program) -> list[str] | None:
 
 def _of_whole_chunks(node: Node, nodes: Sequence[Node]) -> str | None:
     """A bool is a byte here, 0 or 1."""
-    op, type_, args, detail, *_ = node
+    op, type_, args = node.op, node.type, node.args
     if op == "input":
-        return f"chunk{detail:d}.front"
+        return f"chunk{node.position:d}.front"
     if op == "constant":
         unit = 256 ** SIZE[type_]
-        return f"uvec2({_words(detail % unit * ((2**64 - 1) // (unit - 1)))}).xyxy"
+        return f"uvec2({_words(node.value % unit * ((2**64 - 1) // (unit - 1)))}).xyxy"
     if op == "cast":
         return _values(args)
     if op == "invert":
         return f"{_values(args)} ^ {'0x01010101u' if type_ == BOOL else '~0u'}"
-    if op == "not_equal" and nodes[args[1]].op == "constant" and nodes[args[1]].detail == 0:
+    if op == "not_equal" and nodes[args[1]].op == "constant" and nodes[args[1]].value == 0:
         return f"truth_of_bytes({_values(args[:1])})"
     return f"{op}_{type_}({_values(args)})" if op in _BIT_BY_BIT else None
 

@@ -1,1 +1,1 @@
-"""Turns a program into the stages and steps that the C++ interpreter runs."""
+"""Turns a lowered program into a schedule: the stages and steps that the C++ interpreter runs."""

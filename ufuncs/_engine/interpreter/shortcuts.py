@@ -1,74 +1,69 @@
 """Finds the runs of steps that a machine may have as one, which spares loads and stores."""
 
-from typing import NamedTuple, TypeAlias
+from collections.abc import Sequence
 
-from ufuncs._core.engine import MOVES
-
-_LOAD, _STORE = MOVES["load"], MOVES["store"]
-_ACCUMULATOR = ("accumulator", 0)
+from ufuncs._engine.interpreter.schedule import ACCUMULATOR, Place, Shortcut, Source, Step
+from ufuncs._operations import OPERATIONS
 
 
-class Step(NamedTuple):
-    op: int
-    type: int
-    stored: int
-    operands: tuple[tuple[str, int], ...]  # each one's origin, and its place or value
-
-
-class Shortcut(NamedTuple):
-    """One step for all of `longhand`. interpreter/program.h says what a join is."""
-
-    step: Step
-    join: Step | None
-    longhand: "tuple[Run, ...]"
-
-
-Run: TypeAlias = Step | Shortcut
-
-
-def _is_plain(step: Run, move: int) -> bool:
-    return isinstance(step, Step) and step.op == move and step.type == step.stored
-
-
-def _is_operation(step: Run) -> bool:
-    return isinstance(step, Step) and step.op < _LOAD
-
-
-def _with_folded_loads(steps: list[Step]) -> list[Run]:
-    """An operation can read its operand from where the load before it would."""
-    runs: list[Run] = []
-    for step in steps:
-        load = runs[-1] if runs else step
-        if isinstance(load, Step) and _is_plain(load, _LOAD) and _is_operation(step):
-            operands = [load.operands[0] if x == _ACCUMULATOR else x for x in step.operands]
-            runs[-1] = Shortcut(step._replace(operands=tuple(operands)), None, (load, step))
-        else:
-            runs.append(step)
-    return runs
-
-
-def _first(run: Run) -> Step:
-    return run.step if isinstance(run, Shortcut) else run
-
-
-def with_shortcuts(steps: list[Step], passing: set[int]) -> list[Run]:
-    """`steps` are one stage's, and `passing` the places whose values no later stage reads."""
-    waiting, done = _with_folded_loads(steps), list[Run]()
-    needed: set[tuple[str, int]] = set()  # by the steps that are done, going backwards
+def with_shortcuts(steps: list[Step], places: Sequence[Place]) -> tuple[Step | Shortcut, ...]:
+    """Rewrite the steps of one stage. It goes backwards, to know which stores are read later."""
+    waiting, done = _with_folded_loads(steps), list[Step | Shortcut]()
+    read_later: set[Source] = set()
     while waiting:
-        run = last = waiting.pop()
-        if len(waiting) >= 2 and _is_operation(last) and _is_plain(waiting[-2], _STORE):
-            store, term, join = _first(waiting[-2]), _first(waiting[-1]), _first(last)
-            [held] = store.operands
-            starts_anew = term.op <= _LOAD and _ACCUMULATOR not in term.operands
-            if starts_anew and [x for x in join.operands if x[0] == "memory"] == [held]:
-                longhand: tuple[Run, ...] = (waiting.pop(), last)
-                if held[1] in passing and held not in needed and held not in term.operands:
-                    longhand = (waiting.pop(), *longhand)  # nothing else reads what was stored
-                run = Shortcut(term, join, longhand)
-        if _first(run).op == _STORE:
-            needed.difference_update(_first(run).operands)
+        item = _take_join(waiting, places, read_later) or waiting.pop()
+        step = item.term if isinstance(item, Shortcut) else item
+        if step.op == "store":
+            read_later.difference_update(step.operands)
         else:
-            needed.update(_first(run).operands)
-        done.append(run)
-    return done[::-1]
+            read_later.update(step.operands)
+        done.append(item)
+    return tuple(reversed(done))
+
+
+def _is_plain(step: Step, move: str) -> bool:
+    """Whether a step is this move, and changes no width."""
+    return step.op == move and step.lanes == step.stored
+
+
+def _with_folded_loads(steps: list[Step]) -> list[Step | Shortcut]:
+    """load(x); op(acc, y)  ->  op(x, y)"""
+    folded: list[Step | Shortcut] = []
+    for step in steps:
+        load = folded[-1] if folded else None
+        if isinstance(load, Step) and _is_plain(load, "load") and step.op in OPERATIONS:
+            operands = [load.operands[0] if x == ACCUMULATOR else x for x in step.operands]
+            folded[-1] = Shortcut(step._replace(operands=tuple(operands)), None, (load, step))
+        else:
+            folded.append(step)
+    return folded
+
+
+def _take_join(
+    waiting: list[Step | Shortcut], places: Sequence[Place], read_later: set[Source]
+) -> Shortcut | None:
+    """store(p); term; join(acc, p)  ->  join(term, acc), if `waiting` ends with those three
+
+    The term must not read the accumulator, and p must be the join's only operand in memory. The
+    store stays unless it was for the join alone.
+    """
+    if len(waiting) < 3:
+        return None
+    store, middle, join = waiting[-3:]
+    if not (isinstance(store, Step) and _is_plain(store, "store")):
+        return None
+    if not (isinstance(join, Step) and join.op in OPERATIONS):
+        return None
+    term, [stored] = middle.term if isinstance(middle, Shortcut) else middle, store.operands
+    replaces_accumulator = term.op == "load" or term.op in OPERATIONS
+    if not replaces_accumulator or ACCUMULATOR in term.operands:
+        return None
+    if [source for source in join.operands if source.origin == "memory"] != [stored]:
+        return None
+    is_read = (
+        places[stored.place].kind != "strip" or stored in read_later or stored in term.operands
+    )
+    count = 2 if is_read else 3
+    longhand = tuple(waiting[-count:])
+    del waiting[-count:]
+    return Shortcut(term, join, longhand)

@@ -2,43 +2,52 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
-from ufuncs._engine.ir.program import SIZE, Node, Program
+from ufuncs._engine.ir.lowered import LaneNode, LaneProgram
+from ufuncs._engine.ir.types import SIZE
 from ufuncs._operations import OPERATIONS
 
-
-def is_call(node: Node) -> bool:
-    return node.op in ("call", "lookup") or (
-        node.op in OPERATIONS and "steps" not in OPERATIONS[node.op].facts
-    )
+_CALLS = {"call", "lookup", *(name for name, op in OPERATIONS.items() if "steps" not in op.facts)}
 
 
-def lane_bytes(node: Node) -> int:
-    return max(SIZE[node.type], SIZE[node.detail]) if node.op == "resize" else SIZE[node.type]
+def is_call(node: LaneNode) -> bool:
+    """Whether a node is computed by a loop over the whole block, and not by a step."""
+    return node.op in _CALLS
 
 
-def is_narrowing(node: Node) -> bool:
-    return node.op == "resize" and SIZE[node.type] < SIZE[node.detail]
+def lane_bytes(node: LaneNode) -> int:
+    """The lane width of a node's stage. A resize runs at the wider of its two widths."""
+    return max(node.size, SIZE[node.resized_from]) if node.op == "resize" else node.size
 
 
-def _stage_key(node: Node) -> Hashable:
-    """Nodes with equal keys can share a stage. One call gives a quotient and its remainder."""
-    if not is_call(node):
-        return lane_bytes(node), node.muted
-    if node.op == "call":
-        return node.detail._replace(result=0), node.args, node.muted
-    both = node.op in ("floor_divide", "remainder")
-    return "divmod" if both else node.op, node.type, node.args, node.detail, node.muted
+def is_narrowing(node: LaneNode) -> bool:
+    return node.op == "resize" and node.size < SIZE[node.resized_from]
 
 
-def with_copies(program: Program) -> tuple[list[Node], list[int]]:
-    """Gives each output a node of its own, and spreads out a constant that is read as a block."""
+def keeps_accumulator(node: LaneNode) -> bool:
+    """A signal gives no value, and a narrowing goes straight to memory."""
+    return node.op == "signal" or is_narrowing(node)
+
+
+def users_of(nodes: Sequence[LaneNode]) -> list[list[int]]:
+    users: list[list[int]] = [[] for _ in nodes]
+    for number, node in enumerate(nodes):
+        for arg in set(node.args):
+            users[arg].append(number)
+    return users
+
+
+def with_copies(program: LaneProgram) -> LaneProgram:
+    """Append "copy" nodes, which only the scheduler knows, for values that no step would store.
+
+    Those are an output that is an input, a constant or an earlier output; and a constant that is
+    resized or used as an index, since those steps read a block from memory.
+    """
     nodes, outputs = list(program.nodes), list[int]()
 
     def copy_of(number: int) -> int:
-        size = SIZE[nodes[number].type]
-        nodes.append(Node("copy", f"u{size}", (number,)))
+        nodes.append(LaneNode("copy", f"u{nodes[number].size}", (number,)))
         return len(nodes) - 1
 
     for number, node in enumerate(program.nodes):
@@ -46,58 +55,89 @@ def with_copies(program: Program) -> tuple[list[Node], list[int]]:
             nodes[number] = node._replace(args=(copy_of(node.args[0]),))
     for number in program.outputs:
         outputs.append(copy_of(number) if number in outputs or not nodes[number].args else number)
-    return nodes, outputs
+    return program._replace(nodes=tuple(nodes), outputs=tuple(outputs))
 
 
-def keeps_accumulator(node: Node) -> bool:
-    return node.op == "signal" or is_narrowing(node)
+def _stage_key(node: LaneNode) -> Hashable:
+    """Nodes with equal keys can share a stage. One call gives a quotient and its remainder."""
+    if not is_call(node):
+        return lane_bytes(node), node.muted
+    if node.loop:
+        return node.loop._replace(result=0), node.args, node.muted
+    op = "divmod" if node.op in ("floor_divide", "remainder") else node.op
+    return op, node.lanes, node.args, node.table, node.muted
 
 
-def _ranks(nodes: list[Node], users: list[list[int]]) -> list[int]:
-    """Depth first and the deeper operand first, which keeps few values waiting."""
+def _ranks(nodes: Sequence[LaneNode], users: list[list[int]]) -> list[int]:
+    """Number the nodes in post-order, the deeper operand first, which keeps few values waiting."""
     depths = [0] * len(nodes)
     for number, node in enumerate(nodes):
         depths[number] = 1 + max([depths[arg] for arg in node.args], default=0)
-    ranks, count = [0] * len(nodes), 0
-    pending = [number for number in reversed(range(len(nodes))) if not users[number]]
-    while pending:
-        number = pending.pop()
-        if number < 0:
-            ranks[~number] = count = count + 1
-        elif not ranks[number]:
-            ranks[number] = -1
-            pending += [~number, *sorted(nodes[number].args, key=depths.__getitem__)]
+    ranks, count, visited = [0] * len(nodes), 0, set[int]()
+    stack = [(number, False) for number in reversed(range(len(nodes))) if not users[number]]
+    while stack:
+        number, has_operands = stack.pop()
+        if has_operands:
+            count += 1
+            ranks[number] = count
+        elif number not in visited:
+            visited.add(number)
+            stack.append((number, True))
+            stack += [(arg, False) for arg in sorted(nodes[number].args, key=depths.__getitem__)]
     return ranks
 
 
-def in_stages(nodes: list[Node], users: list[list[int]]) -> list[list[int]]:
-    """A stage takes every node that is ready for it, and first those that use the accumulator."""
-    keys, ranks = [_stage_key(node) for node in nodes], _ranks(nodes, users)
-    missing = [len({a for a in node.args if nodes[a].args}) for node in nodes]
-    ready: dict[Hashable, list[tuple[int, int]]] = defaultdict(list)
-    for number, node in enumerate(nodes):
-        if node.args and not missing[number]:
-            heapq.heappush(ready[keys[number]], (ranks[number], number))
-    stages = []
-    while ready:
-        key = min(ready, key=lambda key: ready[key][0])
-        waiting, stage, following = ready[key], list[int](), list[int]()
-        while waiting or following:
-            number = following.pop() if following else heapq.heappop(waiting)[1]
-            stage.append(number)
-            is_held = not keeps_accumulator(nodes[number])
-            keepers: list[int] = []
-            for user in sorted(users[number], key=ranks.__getitem__):
-                missing[user] -= 1
-                if missing[user]:
-                    continue
-                if is_held and keys[user] == key and keeps_accumulator(nodes[user]):
-                    keepers.append(user)
-                elif is_held and keys[user] == key and not following:
-                    following.append(user)
-                else:
-                    heapq.heappush(ready[keys[user]], (ranks[user], user))
-            following += keepers
-        del ready[key]
-        stages.append(stage)
+def in_stages(nodes: Sequence[LaneNode], users: list[list[int]]) -> list[list[int]]:
+    """Return the nodes of each stage. Inputs and constants are in none."""
+    queue, stages = _ReadyQueue(nodes, users), []
+    while queue.ready:
+        stages.append(queue.take_stage())
     return stages
+
+
+class _ReadyQueue:
+    """List scheduling: a node is ready once all its operands are computed."""
+
+    def __init__(self, nodes: Sequence[LaneNode], users: list[list[int]]) -> None:
+        self._nodes, self._users = nodes, users
+        self._keys, self._ranks = [_stage_key(node) for node in nodes], _ranks(nodes, users)
+        self._missing = [len({arg for arg in node.args if nodes[arg].args}) for node in nodes]
+        self.ready: dict[Hashable, list[tuple[int, int]]] = defaultdict(list)  # heaps, by rank
+        for number, node in enumerate(nodes):
+            if node.args and not self._missing[number]:
+                self._push(number)
+
+    def _push(self, number: int) -> None:
+        heapq.heappush(self.ready[self._keys[number]], (self._ranks[number], number))
+
+    def take_stage(self) -> list[int]:
+        """Take the ready node of least rank, and all that are or become ready for its stage."""
+        key = min(self.ready, key=lambda key: self.ready[key][0])
+        heap, stage = self.ready[key], list[int]()
+        next_up: list[int] = []  # a stack of the nodes that can use what the accumulator holds
+        while heap or next_up:
+            number = next_up.pop() if next_up else heapq.heappop(heap)[1]
+            stage.append(number)
+            self._release_users(number, next_up)
+        del self.ready[key]
+        return stage
+
+    def _release_users(self, number: int, next_up: list[int]) -> None:
+        """Queue the users that a node makes ready. Some can take it from the accumulator.
+
+        Those are all the users that leave the accumulator as it is, and after them one other.
+        """
+        is_held = not keeps_accumulator(self._nodes[number])
+        keepers = []
+        for user in sorted(self._users[number], key=self._ranks.__getitem__):
+            self._missing[user] -= 1
+            if self._missing[user]:
+                continue
+            can_follow = is_held and self._keys[user] == self._keys[number]
+            if can_follow and keeps_accumulator(self._nodes[user]):
+                keepers.append(user)
+            elif can_follow and not next_up:
+                next_up.append(user)
+            else:
+                self._push(user)
+        next_up += keepers

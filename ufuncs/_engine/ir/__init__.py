@@ -1,1 +1,1 @@
-"""The forms that a program takes."""
+"""The two forms of a program, `typed` and `lowered`, and the verifier of each."""

@@ -1,4 +1,18 @@
-"""Each pass is a function from program to program. Only `simplify` suits the GPU as well."""
+"""The passes. Each is a function from program to program that keeps every bit and every error.
+
+=======================  =======  =======
+pass                     takes    gives
+=======================  =======  =======
+`simplify`               typed    typed
+`spell_out_casts`        typed    typed
+`choose_lanes`           typed    lowered
+`divide_by_multiplying`  lowered  lowered
+`combine`                lowered  lowered
+=======================  =======  =======
+
+The CPU runs all five in this order, and the GPU only the first. The docstring of a rewrite rule
+reads ``before  ->  after``, followed by its condition and the reason why it is exact.
+"""
 
 from ufuncs._engine.passes.combine import combine
 from ufuncs._engine.passes.convert import spell_out_casts
@@ -6,13 +20,4 @@ from ufuncs._engine.passes.divide import divide_by_multiplying
 from ufuncs._engine.passes.lanes import choose_lanes
 from ufuncs._engine.passes.simplify import simplify
 
-FOR_CPU = (simplify, spell_out_casts, choose_lanes, divide_by_multiplying, combine)
-
-__all__ = [
-    "FOR_CPU",
-    "choose_lanes",
-    "combine",
-    "divide_by_multiplying",
-    "simplify",
-    "spell_out_casts",
-]
+__all__ = ["choose_lanes", "combine", "divide_by_multiplying", "simplify", "spell_out_casts"]

@@ -1,102 +1,193 @@
-"""Replaces common runs of steps by the single steps of ops/combined.hpp, and cheapens products."""
+"""Replaces common runs of steps by the single steps of ops/combined.hpp, and cheapens products.
+
+Below, c and d are constants. An inner operation is absorbed only if nothing else uses its value,
+since it would otherwise be computed twice.
+"""
 
 import math
 from collections import Counter
+from collections.abc import Callable
 
-from ufuncs._engine.ir.program import Builder, Node, Program, from_bits, prune, rewrite
+from ufuncs._engine.ir.lowered import LaneBuilder, LaneNode, LaneProgram
+from ufuncs._engine.ir.ssa import prune, rewrite
+from ufuncs._engine.ir.types import FLOATS, from_bits, unsigned
 
 
-def combine(program: Program) -> Program:
+def combine(program: LaneProgram) -> LaneProgram:
     program = prune(program)
     uses = Counter([*program.outputs, *program.effects])
     uses.update([arg for node in program.nodes for arg in node.args])
-    combiner, counts = _Combiner(), iter([uses[n] for n in range(len(program.nodes))])
+    builder, use_counts = _Combiner(), iter([uses[n] for n in range(len(program.nodes))])
 
-    def rule(node: Node) -> int:
-        number = combiner.add(
-            combiner.clamped(node) if node.type[0] == "f" else combiner.combined(node)
-        )
-        combiner.uses[number] += next(counts)
+    def replace(node: LaneNode) -> int:
+        for rule in (FLOAT_RULES if node.lanes in FLOATS else INTEGER_RULES).get(node.op, ()):
+            if combined := rule(builder, node):
+                node = combined
+                break
+        number = builder.add(node)
+        builder.uses[number] += next(use_counts)
         return number
 
-    return prune(rewrite(program, combiner, rule))
+    return prune(rewrite(program, builder, replace))
 
 
-class _Combiner(Builder):
+class _Combiner(LaneBuilder):
     def __init__(self) -> None:
         super().__init__()
         self.uses: Counter[int] = Counter()
 
-    def _only_use(self, number: int, op: str) -> Node | None:
-        """The node, if it is an integer `op` by a constant that nothing else needs."""
+    def used_once(self, number: int, op: str) -> LaneNode | None:
+        """The node, if it is an `op` with a single use."""
         node = self.nodes[number]
-        fits = node.op == op and self.uses[number] == 1 and node.type[0] != "f"
-        return node if fits and self.value_of(node.args[1]) is not None else None
+        return node if node.op == op and self.uses[number] == 1 else None
 
-    def _shifted_copy(self, args: tuple[int, ...], op: str) -> Node | None:
-        """The shift, if one of two operands is the other shifted."""
-        for x, other in (args, args[::-1]):
-            if (shift := self._only_use(other, op)) and shift.args[0] == x:
+    def by_constant(self, number: int, op: str) -> LaneNode | None:
+        """The node, if it is ``op(x, c)`` on integers, with a single use."""
+        node = self.used_once(number, op)
+        if node and node.lanes not in FLOATS and self.is_constant(node.args[1]):
+            return node
+        return None
+
+    def is_constant(self, number: int) -> bool:
+        return self.nodes[number].op == "constant"
+
+    def shifted_copy(self, node: LaneNode, op: str) -> LaneNode | None:
+        """The shift, if one operand of the node is the other shifted by a constant."""
+        for x, other in (node.args, node.args[::-1]):
+            if (shift := self.by_constant(other, op)) and shift.args[0] == x:
                 return shift
         return None
 
-    def clamped(self, node: Node) -> Node:
-        """np.clip of floats, which puts each bound first."""
-        if node.op == "minimum" and self.uses[node.args[1]] == 1:
-            inner = self.nodes[node.args[1]]
-            if inner.op == "maximum" and inner.type == node.type:
-                limits = inner.args[0], node.args[0]
-                values = [self.value_of(limit) for limit in limits]
-                if all(v is not None and not math.isnan(from_bits(v, node.type)) for v in values):
-                    return node._replace(op="clamp", args=(inner.args[1], *limits))
-        return node
 
-    def combined(self, node: Node) -> Node:
-        op, args = node.op, node.args
-        by_constant = len(args) == 2 and self.value_of(args[1]) is not None
-        if op == "multiply":
-            return self._product(node)
-        if op == "bitwise_xor" and (shift := self._shifted_copy(args, "right_shift")):
-            return node._replace(op="xor_shifted", type=shift.type, args=shift.args)
-        if op == "bitwise_and" and by_constant:
-            if shift := self._only_use(args[0], "right_shift"):
-                return node._replace(op="shift_and", type=shift.type, args=(*shift.args, args[1]))
-            if shift := self._only_use(args[0], "left_shift"):
-                return node._replace(op="shift_left_and", args=(*shift.args, args[1]))
-            merged = self.nodes[args[0]]
-            is_merge = merged.op == "bitwise_or" and self.uses[args[0]] == 1
-            if is_merge and (shift := self._shifted_copy(merged.args, "left_shift")):
-                return node._replace(op="spread", args=(*shift.args, args[1]))
-        if op == "left_shift" and by_constant and (kept := self._only_use(args[0], "bitwise_and")):
-            moved = self.constant(
-                node.type, self.nodes[kept.args[1]].detail << self.nodes[args[1]].detail
-            )
-            return node._replace(op="shift_left_and", args=(kept.args[0], args[1], moved))
-        if op == "equal" and by_constant and (kept := self._only_use(args[0], "bitwise_and")):
-            return node._replace(op="and_equal", args=(*kept.args, args[1]))
-        if op == "not_equal" and self.value_of(args[1]) == 0:  # one comparison, not inverted
-            return node._replace(op="less", type=f"u{node.type[1]}", args=args[::-1])
-        if op == "add":
-            for x, other in (args, args[::-1]):
-                if product := self._only_use(x, "multiply"):
-                    return node._replace(op="multiply_add", args=(*product.args, other))
-        if op == "minimum" and by_constant:
-            inner = self._only_use(args[0], "maximum")
-            if inner and self.bounds_as(args[1], inner.type) and self.bounds_as(args[0], node.type):
-                return node._replace(op="clamp", type=inner.type, args=(*inner.args, args[1]))
-        return node
+def xor_shifted(builder: _Combiner, node: LaneNode) -> LaneNode | None:
+    """x ^ (x >> c)  ->  xor_shifted(x, c), in the shift's lanes, whose sign matters"""
+    if shift := builder.shifted_copy(node, "right_shift"):
+        return node._replace(op="xor_shifted", lanes=shift.lanes, args=shift.args)
+    return None
 
-    def _product(self, node: Node) -> Node:
-        """Whole 32- and 64-bit products take several instructions, and those of halves one."""
-        a, b = node.args
-        if node.type[1] == "8":
-            for half, type_ in (("u4", "u8"), ("i4", "i8")):
-                if self.bounds_as(a, half) and self.bounds_as(b, half):
-                    return node._replace(op="multiply_halves", type=type_)
-        if node.type[1] == "4":
-            for signed, unsigned in ((a, b), (b, a)):
-                if self.bounds_as(signed, "i2") and all(
-                    self.bounds_as(unsigned, t) for t in ("i2", "u2")
-                ):
-                    return node._replace(op="multiply_halves", type="i4", args=(signed, unsigned))
-        return node
+
+def shift_then_mask(builder: _Combiner, node: LaneNode) -> LaneNode | None:
+    """(x >> c) & d  ->  shift_and(x, c, d);  (x << c) & d  ->  shift_left_and(x, c, d)"""
+    shifted, d = node.args
+    if not builder.is_constant(d):
+        return None
+    if shift := builder.by_constant(shifted, "right_shift"):
+        return node._replace(op="shift_and", lanes=shift.lanes, args=(*shift.args, d))
+    if shift := builder.by_constant(shifted, "left_shift"):
+        return node._replace(op="shift_left_and", args=(*shift.args, d))
+    return None
+
+
+def spread(builder: _Combiner, node: LaneNode) -> LaneNode | None:
+    """(x | x << c) & d  ->  spread(x, c, d)"""
+    union, d = builder.used_once(node.args[0], "bitwise_or"), node.args[1]
+    if union and builder.is_constant(d) and (shift := builder.shifted_copy(union, "left_shift")):
+        return node._replace(op="spread", args=(*shift.args, d))
+    return None
+
+
+def mask_then_shift(builder: _Combiner, node: LaneNode) -> LaneNode | None:
+    """(x & d) << c  ->  shift_left_and(x, c, d << c)"""
+    masked, c = builder.by_constant(node.args[0], "bitwise_and"), node.args[1]
+    if masked and builder.is_constant(c):
+        x, d = masked.args
+        moved = builder.constant(node.lanes, builder.nodes[d].value << builder.nodes[c].value)
+        return node._replace(op="shift_left_and", args=(x, c, moved))
+    return None
+
+
+def and_equal(builder: _Combiner, node: LaneNode) -> LaneNode | None:
+    """(x & c) == d  ->  and_equal(x, c, d)"""
+    masked, d = builder.by_constant(node.args[0], "bitwise_and"), node.args[1]
+    if masked and builder.is_constant(d):
+        return node._replace(op="and_equal", args=(*masked.args, d))
+    return None
+
+
+def non_zero(builder: _Combiner, node: LaneNode) -> LaneNode | None:
+    """x != 0  ->  0 < x in unsigned lanes, which spares inverting a mask"""
+    if builder.value_of(node.args[1]) == 0:
+        return node._replace(op="less", lanes=unsigned(node.lanes), args=node.args[::-1])
+    return None
+
+
+def multiply_add(builder: _Combiner, node: LaneNode) -> LaneNode | None:
+    """x * c + y  ->  multiply_add(x, c, y)"""
+    for term, y in (node.args, node.args[::-1]):
+        if product := builder.by_constant(term, "multiply"):
+            return node._replace(op="multiply_add", args=(*product.args, y))
+    return None
+
+
+def product_of_32_bits(builder: _Combiner, node: LaneNode) -> LaneNode | None:
+    """a * b  ->  multiply_halves(a, b) in 64-bit lanes, if u4 or i4 holds both operands
+
+    A whole product takes several instructions, and that of the low halves one.
+    """
+    if node.size != 8:
+        return None
+    a, b = node.args
+    for half, lanes in (("u4", "u8"), ("i4", "i8")):
+        if builder.bounds_within(a, half) and builder.bounds_within(b, half):
+            return node._replace(op="multiply_halves", lanes=lanes)
+    return None
+
+
+def product_of_16_bits(builder: _Combiner, node: LaneNode) -> LaneNode | None:
+    """a * b  ->  multiply_halves(a, b) in 32-bit lanes, if i2 holds both and b is not negative
+
+    On x86 the instruction also adds the product of the high halves, so that of b must be zero.
+    """
+    if node.size != 4:
+        return None
+    within = builder.bounds_within
+    for a, b in (node.args, node.args[::-1]):
+        if within(a, "i2") and within(b, "i2") and within(b, "u2"):
+            return node._replace(op="multiply_halves", lanes="i4", args=(a, b))
+    return None
+
+
+def integer_clamp(builder: _Combiner, node: LaneNode) -> LaneNode | None:
+    """minimum(maximum(x, c), d)  ->  clamp(x, c, d), in the lanes of the maximum
+
+    One of the two may be signed and the other not. So d must mean the same in the lanes of the
+    maximum, and the maximum must mean the same in those of the minimum.
+    """
+    raised, d = node.args
+    inner = builder.by_constant(raised, "maximum")
+    if not inner or not builder.is_constant(d):
+        return None
+    if builder.bounds_within(d, inner.lanes) and builder.bounds_within(raised, node.lanes):
+        return node._replace(op="clamp", lanes=inner.lanes, args=(*inner.args, d))
+    return None
+
+
+def float_clamp(builder: _Combiner, node: LaneNode) -> LaneNode | None:
+    """minimum(d, maximum(c, x))  ->  clamp(x, c, d), if neither c nor d is NaN
+
+    This is np.clip, whose bounds come first so that x is kept where it equals one. The kernel
+    would ignore a bound that is NaN, where NumPy gives NaN.
+    """
+    inner = builder.used_once(node.args[1], "maximum")
+    if not inner or inner.lanes != node.lanes:
+        return None
+    (c, x), d = inner.args, node.args[0]
+    for bits in (builder.value_of(c), builder.value_of(d)):
+        if bits is None or math.isnan(from_bits(bits, node.lanes)):
+            return None
+    return node._replace(op="clamp", args=(x, c, d))
+
+
+# By the outermost operation. A rule returns the node that replaces it, or None.
+_Rule = Callable[[_Combiner, LaneNode], LaneNode | None]
+INTEGER_RULES: dict[str, list[_Rule]] = {
+    "bitwise_xor": [xor_shifted],
+    "bitwise_and": [shift_then_mask, spread],
+    "left_shift": [mask_then_shift],
+    "equal": [and_equal],
+    "not_equal": [non_zero],
+    "add": [multiply_add],
+    "multiply": [product_of_32_bits, product_of_16_bits],
+    "minimum": [integer_clamp],
+}
+FLOAT_RULES: dict[str, list[_Rule]] = {"minimum": [float_clamp]}

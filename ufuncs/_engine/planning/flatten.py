@@ -10,7 +10,9 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 from ufuncs._core.engine import MAX_OPERANDS, REJECTED
-from ufuncs._engine.ir.program import BOOL, Builder, Node, Program
+from ufuncs._engine.ir.ssa import with_args
+from ufuncs._engine.ir.typed import Builder, Node, Program
+from ufuncs._engine.ir.types import BOOL
 from ufuncs._engine.typing.graph import Graph, decline_unless
 from ufuncs._engine.typing.refusal import Refusal
 from ufuncs._engine.typing.shapes import Lengths, Shapes
@@ -75,9 +77,7 @@ def flatten(
             raise TooLarge(
                 f"cannot take more than {MAX_OPERANDS} views of arguments and results at once"
             )
-        program = Program(
-            tuple(flattener.types),
-            tuple(flattener.nodes),
+        program = flattener.program(
             tuple(new[node][mapping] for node, _ in results for mapping in mappings),
             (
                 *flattener.checks,
@@ -99,7 +99,6 @@ class _Flattener(Builder):
         self.new: dict[int, dict[Mapping, int]] = {}
         self.inputs: dict[View, int] = {}
         self.tables: dict[View, int] = {}
-        self.types: list[str] = []
         self.checks: list[int] = []
 
     def visit(self, roots: list[int], mappings: list[Mapping]) -> None:
@@ -120,25 +119,25 @@ class _Flattener(Builder):
                 raise TooLarge(f"cannot take more than {MAX_NODES} steps, counting each view apart")
 
         for number in sorted(new):
-            op, type_, args, detail, muted, bounds = nodes[number]
+            node = nodes[number]
+            op, type_, args = node.op, node.type, node.args
             for mapping in new[number]:
                 if op == "input":
-                    result = self._input(View(detail, self._own(number, mapping)), type_)
+                    result = self._input(View(node.position, self._own(number, mapping)), type_)
                 elif op in ("index", "concatenate"):
                     arg, inner = sources[number, mapping]
                     result = new[arg][inner]
                 elif op == "lookup":
-                    result = self._look_up(detail, type_, new[args[0]][mapping])
+                    result = self._look_up(node.table, type_, new[args[0]][mapping])
                 else:
                     operands = tuple([new[arg][mapping] for arg in args])
-                    result = self.add(Node(op, type_, operands, detail, muted, bounds))
+                    result = self.add(with_args(node, operands))
                 new[number][mapping] = result
 
     def _input(self, view: View, type_: str) -> int:
         if view not in self.inputs:
-            self.inputs[view] = len(self.types)
-            self.types.append(type_)
-        return self.add(Node("input", type_, (), self.inputs[view]))
+            self.inputs[view] = len(self.inputs)
+        return self.add(Node("input", type_, position=self.inputs[view]))
 
     def _own(self, number: int, mapping: Mapping) -> Mapping:
         """Undoes the broadcasting of a node that has a shape of its own."""
@@ -150,7 +149,7 @@ class _Flattener(Builder):
         """The operand that an index or a stack reads, and how."""
         node, own = self._graph.nodes[number], self._own(number, mapping)
         if node.op == "concatenate":
-            parts, axis = node.detail
+            parts, axis = self._graph.reshapings[node.position]
             position, step, followed = own[axis]
             if step:
                 raise _Unroll(followed)
@@ -158,7 +157,7 @@ class _Flattener(Builder):
                 if position < (length := self._shapes.of(part)[axis]):
                     return arg, (*own[:axis], (position, 0, 0), *own[axis + 1 :])
                 position -= length
-        shape, key = node.detail
+        shape, key = self._graph.reshapings[node.position]
         axes, lengths, inner = iter(own), iter(self._shapes.of(shape)), []
         for item in key:
             if item is None:
@@ -181,7 +180,7 @@ class _Flattener(Builder):
         while self._graph.nodes[table].op == "index":
             table, mapping = self._source(table, mapping)
         position = self.tables.setdefault(
-            View(self._graph.nodes[table].detail, mapping), len(self.tables)
+            View(self._graph.nodes[table].position, mapping), len(self.tables)
         )
 
         def step(op: str, type_: str, *args: int) -> int:
@@ -195,6 +194,8 @@ class _Flattener(Builder):
         unsigned = step("cast", "u8", step("add", signed, index, turn))
         last = self.constant("u8", length - 1)
         self.checks.append(
-            self.add(Node("signal", BOOL, (step("less", BOOL, last, unsigned),), REJECTED))
+            self.add(Node("signal", BOOL, (step("less", BOOL, last, unsigned),), errors=REJECTED))
         )
-        return self.add(Node("lookup", type_, (step("minimum", "u8", unsigned, last),), position))
+        return self.add(
+            Node("lookup", type_, (step("minimum", "u8", unsigned, last),), table=position)
+        )

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ufuncs._engine.ir.program import RANGE
+from ufuncs._engine.ir.types import RANGE
 from ufuncs._engine.typing import ufuncs
 from ufuncs._engine.typing.graph import DType, Graph, Value, stored_type, type_of
 from ufuncs._engine.typing.operands import cast, cast_value, operand, probe

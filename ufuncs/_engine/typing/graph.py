@@ -3,8 +3,8 @@
 A value's shape is the set of nodes whose shapes broadcast to it. Those are inputs, and two kinds of
 node that only a graph has, since `layout` resolves them into views:
 
-    index        args: the value     detail: its shape, and the key
-    concatenate  args: the parts     detail: their shapes, and the axis
+    index        args: the value     reshapings[position]: its shape, and the key
+    concatenate  args: the parts     reshapings[position]: their shapes, and the axis
 """
 
 import warnings
@@ -15,7 +15,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ufuncs._core.engine import REJECTED
-from ufuncs._engine.ir.program import BOOL, Builder, Node, errors_of, to_bits
+from ufuncs._engine.ir.typed import Builder, Node, NumpyLoop, errors_of
+from ufuncs._engine.ir.types import BOOL, to_bits
 from ufuncs._engine.typing.refusal import Declined, refuse
 from ufuncs._operations import DIVIDED_BY_ZERO, INVALID, OPERATIONS, OVERFLOWED, UNDERFLOWED
 
@@ -62,6 +63,8 @@ class Graph(Builder):
         self.array_count = 0
         self.can_decline = False  # whether the function itself runs if an element is rejected
         self.constants: list[np.ndarray[Any, Any]] = []  # arrays that follow the arguments
+        self.reshapings: dict[int, Any] = {}
+        self._positions: dict[object, int] = {}
         self.shapes: set[Shape] = set()  # each must broadcast, used or not
         self.fits: set[tuple[Shape, Shape]] = set()  # the first must broadcast to the second
         self.masks: set[tuple[Shape, Shape]] = set()  # the first must be the second's start
@@ -105,8 +108,15 @@ class Graph(Builder):
     def number(self, type_: str, number: float) -> int:
         return self.constant(type_, to_bits(number, type_) if type_[0] == "f" else int(number))
 
-    def emit(self, op: str, type_: str, args: tuple[int, ...], detail: Any = None) -> int:
-        node = Node(op, type_, args, detail)
+    def emit(
+        self,
+        op: str,
+        type_: str,
+        args: tuple[int, ...],
+        loop: NumpyLoop | None = None,
+        errors: int = 0,
+    ) -> int:
+        node = Node(op, type_, args, loop=loop, errors=errors)
         if not errors_of(node, self.nodes):
             return self.add(node)
         muted = 0
@@ -118,7 +128,7 @@ class Graph(Builder):
                 self.declined_errors |= _ERRORS[kind]
         if self._guard is None:
             return self.add(node._replace(muted=muted))
-        number = self.add(Node(op, type_, self._harmless(node, self._guard), detail, muted))
+        number = self.add(node._replace(args=self._harmless(node, self._guard), muted=muted))
         if type_[0] == "f" and op != "call":
             self._nan_outside[number] = self._guard
         return number
@@ -128,7 +138,7 @@ class Graph(Builder):
         if node.op == "signal":
             return (self.op("bitwise_and", node.args[0], guard),)
         args = list(node.args)
-        needs_ones = node.op == "call" and node.detail.ufunc in _NOT_SILENCED_BY_NAN
+        needs_ones = node.loop is not None and node.loop.ufunc in _NOT_SILENCED_BY_NAN
         if needs_ones:
             replaced = list(range(len(args)))
         elif node.op == "call":  # a constant stays, since a loop may have another way for it
@@ -150,7 +160,7 @@ class Graph(Builder):
 
     def signal(self, condition: int, shape: Shape, errors: int = REJECTED) -> None:
         """By default, where the condition holds it is for the function itself to say why."""
-        self.signals[self.emit("signal", BOOL, (condition,), errors), shape] = None
+        self.signals[self.emit("signal", BOOL, (condition,), errors=errors), shape] = None
 
     def result(self, node: int, dtype: DType, *operands: object) -> Value:
         """A value with the shape to which the operands broadcast."""
@@ -162,6 +172,11 @@ class Graph(Builder):
         self.shapes.add(shape)
         return Value(node, dtype, shape, ndim)
 
+    def reshaping(self, description: object) -> int:
+        position = self._positions.setdefault(description, len(self._positions))
+        self.reshapings[position] = description
+        return position
+
     def reshaped(self, node: Node, dtype: DType, ndim: int) -> Value:
         """The value of a node that has a shape of its own."""
         number = self.add(node)
@@ -171,7 +186,7 @@ class Graph(Builder):
         """The next array of the call, as it lies in memory; `decoded` gives its values."""
         self.array_count += 1
         type_ = stored_type(dtype) if is_supported(dtype) else "u1"  # it may never be used
-        return self.reshaped(Node("input", type_, (), self.array_count - 1), dtype, ndim)
+        return self.reshaped(Node("input", type_, position=self.array_count - 1), dtype, ndim)
 
     def constant_array(self, array: np.ndarray[Any, Any]) -> Value:
         self.constants.append(array)

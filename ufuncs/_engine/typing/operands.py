@@ -4,6 +4,8 @@ Where NumPy's rules are intricate or differ between releases, NumPy is asked: th
 probes, tiny arrays of the right dtypes. That also raises whatever the real call would.
 """
 
+import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,33 @@ import numpy as np
 from ufuncs._engine.typing import times
 from ufuncs._engine.typing.graph import DType, Graph, Value, decline_unless, type_of
 from ufuncs._engine.typing.refusal import refuse
-from ufuncs._fuse.keys import is_array
 
 WEAK = (int, float, complex)  # they take the other operand's dtype where they can
+_ARRAY_PROTOCOLS = ("__array__", "__array_ufunc__", "__array_interface__", "__array_function__")
+
+
+def is_array(x: object) -> bool:
+    """Whether NumPy takes an object for an array, or lets it handle calls itself."""
+    kind: Any = type(x)
+    return _has_array_protocol(kind)
+
+
+@functools.lru_cache(256)
+def _has_array_protocol(kind: Any) -> bool:
+    return any(hasattr(kind, name) for name in _ARRAY_PROTOCOLS)
+
+
+def broadcast(shapes: Sequence[tuple[int, ...]]) -> tuple[int, ...]:
+    """``np.broadcast_shapes``, without its limits of 32 axes and of a size that memory may hold."""
+    result = [1] * max(map(len, shapes), default=0)
+    for shape in shapes:
+        for axis, length in enumerate(shape, -len(shape)):
+            if result[axis] == 1:
+                result[axis] = length
+            elif length not in (1, result[axis]):
+                listed = " ".join(map(str, shapes))
+                raise ValueError(f"operands could not be broadcast together with shapes {listed}")
+    return tuple(result)
 
 
 def operand(graph: Graph, x: object) -> Any:

@@ -1,28 +1,16 @@
 """The shapes of a graph's values, for arrays of given shapes. Bad ones raise as in NumPy."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ufuncs._engine.typing.graph import Graph, Shape
+from ufuncs._engine.typing.operands import broadcast
 from ufuncs._engine.typing.shaping import Key
 
 Lengths: TypeAlias = tuple[int, ...]
 _NO_BYTES = np.dtype([])
-
-
-def broadcast(shapes: Sequence[Lengths]) -> Lengths:
-    """``np.broadcast_shapes``, without its limits of 32 axes and of a size that memory may hold."""
-    result = [1] * max(map(len, shapes), default=0)
-    for shape in shapes:
-        for axis, length in enumerate(shape, -len(shape)):
-            if result[axis] == 1:
-                result[axis] = length
-            elif length not in (1, result[axis]):
-                listed = " ".join(map(str, shapes))
-                raise ValueError(f"operands could not be broadcast together with shapes {listed}")
-    return tuple(result)
 
 
 def as_index(key: Key) -> tuple[int | slice | None, ...]:
@@ -45,7 +33,8 @@ class Shapes:
         return self._known[shape]
 
     def _add(self, number: int) -> None:
-        op, _, _, detail, *_ = self._graph.nodes[number]
+        op, position = self._graph.nodes[number].op, self._graph.nodes[number].position
+        detail: Any = position if op == "input" else self._graph.reshapings.get(position)
         if op == "input":
             constant = detail - len(self._arguments)
             shape = (

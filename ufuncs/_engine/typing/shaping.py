@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ufuncs._engine.ir.program import Node
+from ufuncs._engine.ir.typed import Node
 from ufuncs._engine.typing.graph import Graph, Value, decline_unless
 from ufuncs._engine.typing.operands import cast, operand, probe
 from ufuncs._engine.typing.refusal import refuse
@@ -42,10 +42,11 @@ def index(graph: Graph, x: Value, key: Key) -> Value:
     if all(item == WHOLE for item in key):
         return x
     ndim = sum(not isinstance(item, int) for item in key)
+    position = graph.reshaping((x.shape, key))
 
     def indexed(node: int) -> Value:
         return graph.reshaped(
-            Node("index", graph.nodes[node].type, (node,), (x.shape, key)), x.dtype, ndim
+            Node("index", graph.nodes[node].type, (node,), position=position), x.dtype, ndim
         )
 
     return indexed(x.node) if x.stored is None else graph.decoded(indexed(x.stored))
@@ -65,7 +66,7 @@ def _concatenate(graph: Graph, parts: Sequence[Value], axis: int, dtype: Any) ->
     decline_unless(len({part.ndim for part in parts}) == 1)
     nodes = tuple(cast(graph, part, dtype) for part in parts)
     detail = (tuple(part.shape for part in parts), axis)
-    node = Node("concatenate", graph.nodes[nodes[0]].type, nodes, detail)
+    node = Node("concatenate", graph.nodes[nodes[0]].type, nodes, position=graph.reshaping(detail))
     return graph.reshaped(node, dtype, parts[0].ndim)
 
 
@@ -88,6 +89,6 @@ def look_up(graph: Graph, table: Value, indexes: Value) -> Value:
     """`table` is a view of an argument, as it lies in memory. `layout` adds the bounds check."""
     decline_unless(indexes.dtype.kind in "iu")
     position = cast(graph, indexes, np.dtype(np.intp))
-    node = graph.add(Node("lookup", graph.nodes[table.node].type, (position,), table.node))
+    node = graph.add(Node("lookup", graph.nodes[table.node].type, (position,), table=table.node))
     graph.signals[node, indexes.shape] = None
     return graph.decoded(Value(node, table.dtype, indexes.shape, indexes.ndim))

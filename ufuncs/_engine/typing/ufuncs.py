@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ufuncs._core.engine import has_loop
-from ufuncs._elementwise import OPERATION_OF
-from ufuncs._engine.ir.program import BOOL, RANGE, Borrowed
+from ufuncs._engine.ir.typed import NumpyLoop
+from ufuncs._engine.ir.types import BOOL, RANGE
 from ufuncs._engine.typing import times
 from ufuncs._engine.typing.graph import DType, Graph, Value, decline_unless, stored_type, type_of
 from ufuncs._engine.typing.operands import WEAK, cast, probe
 from ufuncs._engine.typing.refusal import refuse
-from ufuncs._operations import OPERATIONS
+from ufuncs._operations import OPERATION_OF, OPERATIONS
 
 _MIRRORED = {"greater": "less", "greater_equal": "less_equal"}
 _COMPARISONS = {name for name, operation in OPERATIONS.items() if "compares" in operation.facts}
@@ -197,8 +197,8 @@ def _by_numpy(
     results = tuple(map(stored_type, loop[ufunc.nin :]))
     nodes = []
     for position, dtype in enumerate(loop[ufunc.nin :]):
-        borrowed = Borrowed(ufunc, types, results, position, may_raise)
-        node = graph.emit("call", results[position], stored, borrowed)
+        numpy_loop = NumpyLoop(ufunc, types, results, position, may_raise)
+        node = graph.emit("call", results[position], stored, loop=numpy_loop)
         nodes.append(graph.decoded(Value(node, dtype)).node)
     return nodes
 

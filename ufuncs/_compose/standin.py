@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from ufuncs._engine.typing.refusal import refuse
+from ufuncs._engine import refuse
 
 _REDUCTION = "reduce the result outside, or pass the total in as an argument"
 _VIEW = "do that to the argument or the result outside"

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ufuncs._compose.standin import StandIn, mapped, refusal, refuse_function
 from ufuncs._compose.tape import Tape
 from ufuncs._core.composed import definition_of
 from ufuncs._engine.typing import functions, shaping, ufuncs
@@ -13,7 +14,6 @@ from ufuncs._engine.typing.graph import DType, Graph, Value, decline_unless
 from ufuncs._engine.typing.operands import cast, cast_value, operand, probe
 from ufuncs._engine.typing.refusal import refuse
 from ufuncs._engine.typing.shapes import Shapes
-from ufuncs._engine.typing.standin import StandIn, mapped, refusal, refuse_function
 
 MAX_VALUES = 4032
 _FUNCTIONS: dict[Any, Any] = {
@@ -65,8 +65,8 @@ class Tracer(Graph):
 
     def check_directions(self, result: Value, operands: Iterable[object]) -> None:
         """We run NumPy's loops forwards. Where backwards would differ, the function must run."""
-        op, type_, _, detail, *_ = self.nodes[result.node]
-        if op != "call" or type_[0] != "f" or not ufuncs.minds_direction(detail.ufunc, type_):
+        loop, type_ = self.nodes[result.node].loop, self.nodes[result.node].type
+        if not loop or type_[0] != "f" or not ufuncs.minds_direction(loop.ufunc, type_):
             return
         for x in operands:
             if isinstance(x, Traced) and x.dtype == result.dtype:  # else a buffer would hold it

@@ -1,0 +1,97 @@
+"""Imports go one way: from a layer to itself, or to those before it in LAYERS."""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+import ufuncs
+from ufuncs import _engine
+
+PACKAGE = Path(ufuncs.__file__).parent
+# A module belongs to the longest name here with which its own name starts.
+LAYERS = [
+    "_core",
+    "_operations",
+    "_engine.ir",
+    "_engine.typing",
+    "_engine.passes",
+    "_engine.interpreter",
+    "_engine.compiler",
+    "_engine.planning",
+    "_engine",
+    "_cgroup",
+    "_elementwise",
+    "_reverse",
+    "_flip",
+    "_patch",
+    "_settings",
+    "_compose",
+    "_fuse",
+    "_compose.__init__",  # it also exports `fuse`, since stored pickles name it there
+    "__init__",
+    "gpu",
+    "_cli",
+    "__main__",
+    "_pyinstaller",
+]
+# `ufuncs.gpu` is loaded on first use, and `show_config` reads `ufuncs.__version__`.
+EXCEPTIONS = {("__init__", "gpu.__init__"), ("_settings", "__init__")}
+
+
+def module_name(dotted):
+    """The module within the package that a dotted name refers to, or that it is an attribute of."""
+    path = PACKAGE.joinpath(*dotted.split(".")[1:])
+    if path.is_dir():
+        return ".".join([*dotted.split(".")[1:], "__init__"])
+    if any(path.parent.glob(f"{path.name}.*")):
+        return dotted.removeprefix("ufuncs.")
+    return module_name(dotted.rpartition(".")[0])
+
+
+def imported_names(path):
+    if path.suffix != ".py":  # Cython
+        pattern = r"^\s*(?:from|c?import) (ufuncs[\w.]*)"
+        return re.findall(pattern, path.read_text("utf-8"), re.MULTILINE)
+    names = []
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            names += [f"{node.module}.{alias.name}" for alias in node.names]
+    return [name for name in names if name.split(".")[0] == "ufuncs"]
+
+
+@pytest.fixture(scope="module")
+def imports():
+    """Pairs of a module, and a dotted name that it imports."""
+    paths = [path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".pyx", ".pxd")]
+    return [
+        (".".join(path.relative_to(PACKAGE).with_suffix("").parts), name)
+        for path in paths
+        for name in imported_names(path)
+    ]
+
+
+def layer_of(module):
+    matches = [layer for layer in LAYERS if f"{module}.".startswith(f"{layer}.")]
+    assert matches, f"{module} is in no layer"
+    return LAYERS.index(max(matches, key=len))
+
+
+def test_imports_go_one_way(imports):
+    pairs = {(module, module_name(name)) for module, name in imports}
+    assert ("_engine.compiler", "_engine.passes.__init__") in pairs
+    assert {(user, used) for user, used in pairs if layer_of(used) > layer_of(user)} <= EXCEPTIONS
+
+
+def test_the_gpu_uses_only_the_public_names_of_the_engine(imports):
+    used = {
+        name
+        for module, name in imports
+        if module.startswith("gpu.") and name.startswith(("ufuncs._engine", "ufuncs._core.engine"))
+    }
+    assert used
+    assert used <= {f"ufuncs._engine.{name}" for name in _engine.__all__}
