@@ -1,4 +1,4 @@
-"""Loads a schedule for the interpreter, and runs it over the thread pool."""
+"""Checks a schedule, loads it for the interpreter, and runs it over the thread pool."""
 
 from cpython.bytearray cimport PyByteArray_AsString
 from cpython.exc cimport PyErr_Occurred
@@ -8,6 +8,8 @@ from libc.string cimport memset
 from ufuncs._core.pool cimport run_split, threads_for
 from ufuncs._core.targets cimport kernels
 from ufuncs._core.ufunc_api cimport UFunc, find_loop
+
+import numpy as np
 
 from ufuncs._core import targets
 
@@ -25,6 +27,15 @@ cdef dict MOVES = {
 }
 cdef dict CODES = {name: code for code, name, *_ in targets.operations()} | MOVES
 cdef dict TYPES = {name: number for number, name in enumerate(targets.TYPES)}
+cdef dict SIZES = {name: int(name[1]) for name in targets.TYPES if name[0] in "iuf"}
+cdef dict NUMPY_SIZES = {np.dtype(c).num: np.dtype(c).itemsize for c in "?bBhHiIlLqQfdmM"}
+cdef dict MOVE_ORIGINS = {
+    "load": ("memory", "immediate"),
+    "store": ("memory",),
+    "signal": ("immediate",),
+    "prefetch": ("memory",),
+    "return": ("accumulator",),
+}
 cdef dict ORIGINS = {
     "accumulator": UF_ACCUMULATOR,
     "memory": UF_MEMORY,
@@ -57,12 +68,133 @@ def has_loop(ufunc, bytes types):
     return find_loop(<UFunc *>ufunc, types) >= 0
 
 
+cdef bint is_shortcut(item) except -1:
+    return len(item) == 3  # a Step has four fields
+
+
+cdef int require(bint holds, str rule, part) except -1:
+    if not holds:
+        raise ValueError(f"the schedule breaks the rule that {rule}: {part}")
+    return 0
+
+
+cdef int check_schedule(schedule) except -1:
+    """Its sequences must be tuples, since they are read again whenever the target changes."""
+    cdef tuple places = schedule.places, stages = schedule.stages
+    counts = schedule.nin, schedule.nout
+    require(min(counts) >= 0 and sum(counts) <= MOST_OPERANDS, "operands are few", counts)
+    require(sum(counts) <= len(places), "each operand has a place", counts)
+    require(schedule.work >= 1, "work is positive", schedule.work)
+    for number, place in enumerate(places):
+        kind, size, _ = place
+        require(kind in PLACES and size in (1, 2, 4, 8), "a place has a kind and a size", place)
+        require((kind == "operand") == (number < sum(counts)), "the operands come first", place)
+    for stage in stages:
+        require(stage.kind in STAGES, "a stage has a kind", stage)
+        if stage.kind != "steps":
+            check_call(schedule, stage)
+            continue
+        ends = len(stage.steps) and not is_shortcut(stage.steps[-1])
+        require(ends and stage.steps[-1].op == "return", "a stage ends by returning", stage)
+        check_steps(schedule, stage.steps, stage.lane_bytes)
+    return 0
+
+
+cdef place_at(schedule, number, bint is_written, part):
+    cdef tuple places = schedule.places
+    require(0 <= number < len(places), "a place exists", part)
+    place = places[number]
+    if is_written:
+        is_writable = number >= schedule.nin and place.kind != "value"
+        require(is_writable, "no input or constant is written", part)
+    return place
+
+
+cdef int check_call(schedule, stage) except -1:
+    cdef tuple inputs = stage.inputs, outputs = stage.outputs
+    require(len(inputs) + len(outputs) <= UF_CALL_OPERANDS, "a call has few operands", stage)
+    places = [place_at(schedule, number, False, stage) for number in inputs]
+    places += [place_at(schedule, number, True, stage) for number in outputs]
+    require("strip" not in [place.kind for place in places], "a call takes whole blocks", stage)
+    wanted = sizes = [place.size for place in places]
+    if stage.kind == "loop":
+        require(has_own_loop(stage.op, stage.type), "the loop exists", stage)
+        counts = uf_operations[<int>CODES[stage.op]].nin, uf_operations[<int>CODES[stage.op]].nout
+        wanted = [SIZES[stage.type]] * len(places)
+    elif stage.kind == "numpy":
+        require(isinstance(stage.ufunc, np.ufunc), "the loop exists", stage)
+        require(stage.ufunc.signature is None, "the loop is elementwise", stage)
+        counts = stage.ufunc.nin, stage.ufunc.nout
+        wanted = [NUMPY_SIZES.get(number) for number in stage.type_numbers]
+    else:
+        require(0 <= stage.table < MOST_OPERANDS, "tables are few", stage)
+        require("value" not in [place.kind for place in places], "a call takes whole blocks", stage)
+        counts = 1, 1
+    require((len(inputs), len(outputs)) == counts, "a call has its loop's operands", stage)
+    return require(sizes == wanted, "a place is as wide as its values", stage)
+
+
+cdef bint has_own_loop(op, type) except -1:
+    if op in MOVES or op not in CODES or type not in SIZES:
+        return False
+    return kernels.loops[<int>CODES[op]][<int>TYPES[type]] != NULL
+
+
+cdef int check_steps(schedule, tuple items, lane_bytes) except -1:
+    for item in items:
+        if not is_shortcut(item):
+            check_step(schedule, item, lane_bytes)
+            continue
+        term, join, longhand = item
+        require(len(longhand) > 0, "a shortcut stands for some steps", item)
+        check_step(schedule, term, lane_bytes)
+        if join is not None:
+            check_step(schedule, join, lane_bytes)
+        check_steps(schedule, longhand, lane_bytes)
+    return 0
+
+
+cdef int check_step(schedule, step, lane_bytes) except -1:
+    cdef tuple operands
+    op, lanes, operands, stored = step
+    require(op in CODES, "the operation exists", step)
+    require(SIZES.get(lanes, 0) == lane_bytes > 0, "a step has its stage's lane width", step)
+    cdef bint is_move = op in MOVES
+    cdef int count = 1 if is_move else uf_operations[<int>CODES[op]].nin
+    require(len(operands) == count, "a step has its operation's operands", step)
+    require(stored in SIZES if is_move else not stored, "only moves have a stored type", step)
+    size = SIZES[stored] if is_move else lane_bytes
+    for position, (origin, number, bits) in enumerate(operands):
+        if is_move:
+            origins = MOVE_ORIGINS[op]
+        elif position == 1 and op in ("quotient_by", "remainder_by"):
+            origins = ("divisor",)
+            all_ones = (<object>1 << 8 * size) - 1
+            small = (0, 1, all_ones) if lanes[0] == "i" else (0, 1)
+            require(bits & all_ones not in small, "a divisor is not 0, 1 or -1", step)
+        else:
+            origins = ("accumulator", "memory", "immediate")
+        require(origin in origins, "an operand's origin suits its step", step)
+        if origin == "memory":
+            check_memory(place_at(schedule, number, op == "store", step), step, size, lane_bytes)
+        else:
+            require(size == lane_bytes, "only memory has another width than the lanes", step)
+    return 0
+
+
+cdef int check_memory(place, step, size, lane_bytes) except -1:
+    """A step reads or writes elements of `size` bytes there."""
+    kind, own_size, _ = place
+    require(kind != "value", "a step takes a constant as an immediate", step)
+    require(kind == "operand" or step.op != "prefetch", "only operands are prefetched", step)
+    fits = size == (lane_bytes if kind == "strip" else own_size)
+    return require(fits, "a place is as wide as its values", step)
+
+
 cdef int load_call(uf_stage *stage, source) except -1:
     cdef UFunc *ufunc
     cdef int i, op, type
     stage.nin, stage.nout = len(source.inputs), len(source.outputs)
-    if stage.nin + stage.nout > UF_CALL_OPERANDS:
-        raise ValueError("a stage has too many operands")
     for i, place in enumerate(source.inputs + source.outputs):
         stage.places[i] = place
     if stage.kind == UF_RUN_LOOP:
@@ -83,10 +215,6 @@ cdef int load_call(uf_stage *stage, source) except -1:
     return 0
 
 
-cdef bint is_shortcut(item) except -1:
-    return len(item) == 3  # a Step has four fields
-
-
 cdef ptrdiff_t longhand_count(tuple items) except -1:
     """The most steps that these can become, which they do on a machine with no shortcuts."""
     cdef ptrdiff_t count = 0
@@ -96,9 +224,14 @@ cdef ptrdiff_t longhand_count(tuple items) except -1:
 
 
 cdef class Code:
-    """A Schedule, in the form that interpreter/program.h describes."""
+    """A Schedule, in the form that interpreter/program.h describes.
+
+    The interpreter trusts what it runs. So a schedule that would make it reach outside its places,
+    or run past its steps, is a ValueError here.
+    """
 
     def __init__(self, schedule):
+        check_schedule(schedule)
         self.schedule, self.memory = schedule, []
         cdef uf_place *places = <uf_place *>self.allocate(len(schedule.places), sizeof(uf_place))
         cdef int i
@@ -159,7 +292,7 @@ cdef class Code:
         if step.function != NULL:
             return step + 1
         if longhand is None:
-            raise SystemError(f"the interpreter has no step for {source}")
+            raise ValueError(f"the interpreter has no step for {source}")
         for part in longhand:
             step = self.load_run(step, part, machine)
         return step
