@@ -28,6 +28,9 @@ _IMMEDIATES: dict[str, tuple[int, ...]] = {
     **dict.fromkeys(["shift_and", "shift_left_and", "and_equal", "spread"], (1, 2)),
     **dict.fromkeys(["multiply_high_shift", "clamp"], (1, 2)),
 }
+# The position of the count, in the operations that shift.
+_SHIFT_COUNT = dict.fromkeys(["left_shift", "right_shift", "shift_and", "shift_left_and"], 1)
+_SHIFT_COUNT |= {"xor_shifted": 1, "spread": 1, "multiply_high_shift": 2}
 
 
 class InvalidProgram(Exception):
@@ -146,10 +149,16 @@ def _verify_lane_node(node: LaneNode, operands: list[LaneNode], inputs: Sequence
         keeps_kind = (source in FLOATS) == (node.lanes in FLOATS)
         require(keeps_kind or (source, node.lanes) == ("f8", "i4"), "a resize keeps the kind")
     elif node.op in OPERATIONS or node.op == "signal":
-        require(all(x.size == node.size for x in operands), "operands are as wide as its lanes")
-        if node.op not in ("where", "signal"):  # these move bits, so any lanes will do
-            require(node.lanes in OPERATIONS[node.op].types, "it takes these lanes")
-        for position in _IMMEDIATES.get(node.op, ()):
-            require(operands[position].op == "constant", f"operand {position} is a constant")
+        _verify_lane_operation(node, operands)
     else:
         _verify_source(node, node.lanes, inputs)
+
+
+def _verify_lane_operation(node: LaneNode, operands: list[LaneNode]) -> None:
+    require(all(x.size == node.size for x in operands), "operands are as wide as its lanes")
+    if node.op not in ("where", "signal"):  # these move bits, so any lanes will do
+        require(node.lanes in OPERATIONS[node.op].types, "it takes these lanes")
+    for position in _IMMEDIATES.get(node.op, ()):
+        require(operands[position].op == "constant", f"operand {position} is a constant")
+    if node.op in _SHIFT_COUNT and (count := operands[_SHIFT_COUNT[node.op]]).op == "constant":
+        require(0 <= count.value < 8 * node.size, "a constant count is less than the width")
