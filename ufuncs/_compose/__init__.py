@@ -1,6 +1,8 @@
-"""Functions that run in one pass: two doors, `compose` and `fuse`, to one engine.
+"""`compose`: a Python function of numbers as a true ufunc.
 
-tracing (standin, recording) -> typing (graph and its rules) -> layout -> passes -> schedule
+`recording` runs the function on stand-ins, and notes its NumPy calls on a `tape`. For each dtype
+that the ufunc meets, `definition` replays the tape on the typed stand-ins of `traced`, which gives
+the engine a program. `pickling` stores the tape.
 """
 
 from ufuncs._compose import pickling

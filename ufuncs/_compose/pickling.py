@@ -47,6 +47,7 @@ def _functions() -> dict[str, Callable[..., Any]]:
 
 
 def _encoded(x: Any) -> Any:
+    """An argument of a call, as JSON can hold it."""
     if isinstance(x, Ref):
         return {"value": x.number}
     if isinstance(x, np.number | np.bool):
@@ -71,7 +72,7 @@ def _encoded(x: Any) -> Any:
 
 
 def _decoded(x: Any, values: int) -> Any:
-    """`values` have been computed so far."""
+    """The reverse of `_encoded`. A reference must be to one of the first `values` values."""
     match x:
         case None | int() | str():
             return x
@@ -93,10 +94,12 @@ def _decoded(x: Any, values: int) -> Any:
 
 
 def _text_of(ufunc: np.ufunc) -> str:
+    """The JSON text of a composed ufunc, and of all that it calls."""
     names: dict[Any, str | int] = {function: name for name, function in _functions().items()}
     entries: list[dict[str, Any]] = []
 
     def name_of(function: Any) -> str | int:
+        """A composed ufunc is added to the list when it is first met, after those it calls."""
         if function not in names:
             definition = definition_of(function)
             calls = [
@@ -123,6 +126,7 @@ def _text_of(ufunc: np.ufunc) -> str:
 
 
 def _read_call(entry: Any, values: int, earlier: list[np.ufunc]) -> Call:
+    """Read a call that follows `values` values. It must be one that `compose` could have made."""
     name, args, kwargs, count, guard = entry
     function = earlier[name] if type(name) is int else _functions().get(name)
     if function is None:
@@ -143,6 +147,7 @@ def _read_call(entry: Any, values: int, earlier: list[np.ufunc]) -> Call:
 
 
 def _read_ufunc(entry: Any, earlier: list[np.ufunc]) -> np.ufunc:
+    """Make the ufunc of one entry of the list, which may call the `earlier` ones."""
     match entry:
         case {
             "name": str(name),
@@ -152,7 +157,7 @@ def _read_ufunc(entry: Any, earlier: list[np.ufunc]) -> np.ufunc:
             "nin": int(nin),
             "calls": list(listed),
             "outputs": list(outputs),
-        } if nin > 0 and nin < nin + len(outputs) <= MAX_OPERANDS and len(listed) <= MAX_VALUES:
+        } if outputs and 0 < nin <= MAX_OPERANDS - len(outputs) and len(listed) <= MAX_VALUES:
             calls, values = [], nin
             for call in listed:
                 calls.append(_read_call(call, values, earlier))
@@ -164,7 +169,7 @@ def _read_ufunc(entry: Any, earlier: list[np.ufunc]) -> np.ufunc:
 
 
 def _already_here(text: str, entry: Any) -> np.ufunc | None:
-    """The same program under its own name, so that a decorated `def` unpickles as itself."""
+    """Find an equal ufunc under the stored name, so that a decorated `def` unpickles as itself."""
     found: Any = getattr(sys.modules.get(entry["module"]), "__dict__", {}).get(entry["name"])
     return found if definition_of(found) and _text_of(found) == text else None
 

@@ -1,4 +1,4 @@
-"""What the stand-ins of both doors share: NumPy's operators, and the refusals."""
+"""What the stand-ins of `compose` and `fuse` share: NumPy's operators, and the refusals."""
 
 from collections.abc import Callable
 from typing import Any, NoReturn

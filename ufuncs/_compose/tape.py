@@ -1,6 +1,6 @@
-"""An untyped program: the NumPy calls that a function of scalars made, ready to be made again.
+"""An untyped program: the NumPy calls that a function of scalars made, ready to be replayed.
 
-Made again on empty arrays, they give the function's dtypes. On stand-ins, they give its nodes.
+A replay on empty arrays gives the function's dtypes, and one on typed stand-ins gives its program.
 """
 
 from collections.abc import Callable, Sequence
@@ -39,7 +39,10 @@ class Tape(NamedTuple):
         inputs: Sequence[Any],
         guarded: Callable[[Any], AbstractContextManager[object]] = nullcontext,
     ) -> list[Any]:
-        """The inputs are of one dtype."""
+        """Make each call on inputs of one dtype, and return the outputs.
+
+        A call that has a guard is made within the context that `guarded` gives for its value.
+        """
         values = list(inputs)
 
         def resolved(x: object) -> object:
@@ -47,26 +50,27 @@ class Tape(NamedTuple):
 
         for function, args, kwargs, _, guard in self.calls:
             args, kwargs = mapped(resolved, args), kwargs and mapped(resolved, kwargs)
-            try:
-                if guard is None:
-                    results = function(*args, **kwargs)
-                else:
-                    with guarded(values[guard.number]):
-                        results = function(*args, **kwargs)
-            except OverflowError as error:
-                constants = [x for x in leaves((args, kwargs)) if type(x) is int]
-                if not constants or "to convert" not in str(error):  # else NumPy has named it
-                    raise
-                raise OverflowError(
-                    f"the constant {max(constants, key=abs)} is too large"
-                ) from None
-            for result in results if type(results) is tuple else (results,):
-                if not is_supported(result.dtype) or result.dtype.kind in "mM":
-                    raise TypeError(
-                        f"{function.__name__} would give {result.dtype}; cast with astype first"
-                    )
-                values.append(result)
+            with nullcontext() if guard is None else guarded(values[guard.number]):
+                values += _call(function, args, kwargs)
         return [values[output.number] for output in self.outputs]
+
+
+def _call(function: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Any, ...]:
+    """Return a call's results, or raise an error that names what a composed ufunc cannot hold."""
+    try:
+        returned = function(*args, **kwargs)
+    except OverflowError as error:
+        constants = [x for x in leaves((args, kwargs)) if type(x) is int]
+        if not constants or "to convert" not in str(error):  # NumPy has named the constant itself
+            raise
+        raise OverflowError(f"the constant {max(constants, key=abs)} is too large") from None
+    results = returned if type(returned) is tuple else (returned,)
+    for result in results:
+        if not is_supported(result.dtype) or result.dtype.kind in "mM":
+            raise TypeError(
+                f"{function.__name__} would give {result.dtype}; cast with astype first"
+            )
+    return results
 
 
 # What a tape calls where NumPy has only a method, or nothing. Stored pickles name these, so their
@@ -84,13 +88,14 @@ def view(x: Any, dtype: np.dtype[Any]) -> Any:
 
 
 def assigned(x: Any, mask: Any, scalar: Any) -> Any:
+    """What x is after ``x[mask] = scalar``."""
     x = x.copy()
     x[mask] = scalar
     return x
 
 
 def counted(like: Any, ufunc: np.ufunc, *operands: Any) -> Any:
-    """In scalar Python a bool is a number, as in ``(a > 0) - (a < 0)``."""
+    """Call a ufunc. Bools alone count in the dtype of `like`, as in ``(a > 0) - (a < 0)``."""
     return ufunc(*operands, dtype=like.dtype) if all(map(_is_bool, operands)) else ufunc(*operands)
 
 
@@ -99,15 +104,13 @@ def _is_bool(x: object) -> bool:
 
 
 def merged(like: Any, conditions: Sequence[Any], results: Sequence[Any]) -> Any:
-    """The result of whichever path is taken. The conditions are the tree of paths in prefix order,
-    with None for each end. Unless a path's result says otherwise, constants take the inputs' dtype.
+    """Pick each element's result from the path that it takes.
+
+    `conditions` is the tree of paths in prefix order, with None for each leaf, and `results` has a
+    result for each leaf. So ``a if p else (b if q else c)`` has ``[p, None, q, None, None]``.
     """
-    is_a_test = len(results) > 1 and all(map(_is_bool, results))
-    is_decided = is_a_test or any(hasattr(x, "dtype") and not _is_bool(x) for x in results)
-    dtype = np.result_type(
-        *[getattr(x, "dtype", x) for x in results], bool if is_decided else like.dtype
-    )
-    ends = [
+    dtype = _merged_dtype(like, results)
+    leaf_values = [
         x.astype(dtype)
         if isinstance(x, np.ndarray)
         else np.full_like(like, np.array(x, dtype)[()], dtype)
@@ -116,6 +119,16 @@ def merged(like: Any, conditions: Sequence[Any], results: Sequence[Any]) -> Any:
     stack: list[Any] = []
     for condition in reversed(conditions):
         stack.append(
-            ends.pop() if condition is None else np.where(condition, stack.pop(), stack.pop())
+            leaf_values.pop()
+            if condition is None
+            else np.where(condition, stack.pop(), stack.pop())
         )
     return stack[0]
+
+
+def _merged_dtype(like: Any, results: Sequence[Any]) -> np.dtype[Any]:
+    """Promote the results. Where Python's numbers would decide the dtype, that of `like` joins."""
+    is_a_test = len(results) > 1 and all(map(_is_bool, results))
+    has_own_dtype = is_a_test or any(hasattr(x, "dtype") and not _is_bool(x) for x in results)
+    dtypes = [getattr(x, "dtype", x) for x in results]
+    return np.result_type(*dtypes, bool if has_own_dtype else like.dtype)

@@ -292,6 +292,7 @@ class Traced(StandIn):
         return tracer.stand_in(result, func is np.clip)._in_order(kwargs.get("order"))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        """Try the call on probes, type it, and write its results to `out` where `where` is true."""
         tracer, is_composed = self._tracer, definition_of(ufunc) is not None
         if method != "__call__":
             refuse(f"{ufunc.__name__}.{method}")

@@ -120,6 +120,7 @@ def compose(
 
 
 def _record(func: Callable[..., object], nin: int) -> Tape:
+    """Record the function, and turn each way in which that can fail into the documented error."""
     try:
         return record(func, nin)
     except Refusal as refusal:
@@ -135,7 +136,7 @@ def _record(func: Callable[..., object], nin: int) -> Tape:
 
 
 def _bind_suffixed_name(ufunc: np.ufunc, func: Callable[..., object]) -> None:
-    """Release 0.1.0 pickled a composed ufunc by its name in its module."""
+    """Put a renamed ufunc in its module under the new name, where pickles of 0.1.0 look for it."""
     if not inspect.isfunction(func):
         return
     name, namespace = ufunc.__name__, func.__globals__
@@ -174,6 +175,6 @@ def _rejects_arguments(func: Callable[..., object], nin: int) -> bool:
 
 
 def _safe_name(name: str) -> str:
-    """NumPy, pandas and dask run an operation of their own for a ufunc that bears its name."""
+    """Add a suffix to a name like "add", for which NumPy, pandas and dask would run their own."""
     taken = isinstance(vars(np).get(name), np.ufunc) or hasattr(operator, f"__{name}__")
     return name + _SUFFIX if taken else name

@@ -34,7 +34,11 @@ def byteswap(graph: Graph, x: Value) -> Value:
 
 
 def _choose(graph: Graph, conditions: Sequence[Any], choices: Sequence[Any], sample: Any) -> Value:
-    """The first choice whose condition holds, or the last. `sample` has each scalar, converted."""
+    """The first choice whose condition holds, or else the last.
+
+    `sample` is NumPy's own result, with one item from each choice. It gives the dtype, and the
+    value to which NumPy converts each choice that is a scalar.
+    """
     nodes = [
         cast(graph, x if isinstance(x, Value) else converted, sample.dtype)
         for x, converted in zip(choices, sample, strict=True)
@@ -54,6 +58,7 @@ def where(graph: Graph, condition: Any, *choices: Any) -> Value:
 
 
 def select(graph: Graph, condlist: Any, choicelist: Any, default: Any = 0) -> Value:
+    """``np.select``, with the warnings that NumPy gives as it converts Python's floats."""
     conditions = [operand(graph, x) for x in condlist]
     choices = [operand(graph, x) for x in (*choicelist, default)]
     np.select([probe(x) for x in conditions], [0] * len(conditions))  # they must be bool
@@ -72,6 +77,7 @@ def select(graph: Graph, condlist: Any, choicelist: Any, default: Any = 0) -> Va
 
 
 def _errors_of_cast(x: float, dtype: DType) -> int:
+    """The errors that NumPy reports as it converts a number."""
     met = [0]
     with np.errstate(all="call", call=lambda kind, errors: met.append(errors)):
         np.array(x).astype(dtype)
@@ -85,6 +91,7 @@ def _clip_keeps_zeros() -> bool:
 
 
 def clip(graph: Graph, a: Any, a_min: Any = None, a_max: Any = None, **bounds: Any) -> Value:
+    """``np.clip``, as a maximum and then a minimum."""
     x = operand(graph, a)
     low, high = (
         None if bound is None else operand(graph, bound)
@@ -93,10 +100,7 @@ def clip(graph: Graph, a: Any, a_min: Any = None, a_max: Any = None, **bounds: A
     if bounds:
         refuse(f"the keyword {next(iter(bounds))}= of clip")
     dtype = np.clip(probe(x), probe(low), probe(high)).dtype
-    if isinstance(x, Value) and x.dtype.kind in "iu":  # NumPy passes over an int beyond the dtype
-        least, most = RANGE[type_of(x.dtype)]
-        low = None if type(low) is int and low <= least else low
-        high = None if type(high) is int and high >= most else high
+    low, high = _bounds_that_matter(x, low, high)
     are_scalars = all(bound is not None and not getattr(bound, "ndim", 0) for bound in (low, high))
     result = cast_value(graph, x, dtype)
     for ufunc, bound in ((np.maximum, low), (np.minimum, high)):
@@ -106,6 +110,17 @@ def clip(graph: Graph, a: Any, a_min: Any = None, a_max: Any = None, **bounds: A
                 pair.reverse()  # of two equal values the second is taken
             [result] = ufuncs.call(graph, ufunc, pair)
     return result
+
+
+def _bounds_that_matter(x: Any, low: Any, high: Any) -> tuple[Any, Any]:
+    """NumPy ignores a Python int that lies at or beyond the limit of an integer dtype."""
+    if not isinstance(x, Value) or x.dtype.kind not in "iu":
+        return low, high
+    least, most = RANGE[type_of(x.dtype)]
+    return (
+        None if type(low) is int and low <= least else low,
+        None if type(high) is int and high >= most else high,
+    )
 
 
 def power(graph: Graph, base: Value, exponent: Any) -> Value:
@@ -149,6 +164,7 @@ def written(graph: Graph, target: Value, x: Value, mask: Value | None = None) ->
 
 
 def unravel_index(graph: Graph, indices: Value, shape: Any, order: Any = "C") -> tuple[Value, ...]:
+    """``np.unravel_index``, by dividing by each length in turn, the innermost axis first."""
     np.unravel_index(probe(indices, 1), shape, order)
     lengths = [int(length) for length in np.atleast_1d(shape)]
     lengths = lengths[::-1] if order == "C" else lengths
@@ -165,13 +181,13 @@ def unravel_index(graph: Graph, indices: Value, shape: Any, order: Any = "C") ->
 
 
 def in_range(graph: Graph, index: int, length: int, like: Value) -> int:
-    """Rejects an index outside [0, length), and gives one inside, which bounds what follows."""
+    """Reject an index outside [0, length). The result is clamped, so later nodes have bounds."""
     unsigned = graph.converted(index, "u8")
     graph.signal(graph.op("less", graph.constant("u8", length - 1), unsigned), like.shape)
     return graph.converted(graph.by("minimum", unsigned, length - 1), graph.nodes[index].type)
 
 
-# Those that `compose` takes too.
+# The typing rule for each of NumPy's functions that is elementwise, but is no ufunc.
 ELEMENTWISE: dict[Callable[..., Any], Callable[..., Any]] = {
     np.where: where,
     np.select: select,

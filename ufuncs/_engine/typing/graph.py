@@ -16,7 +16,7 @@ import numpy as np
 
 from ufuncs._core.engine import REJECTED
 from ufuncs._engine.ir.typed import Builder, Node, NumpyLoop, errors_of
-from ufuncs._engine.ir.types import BOOL, to_bits
+from ufuncs._engine.ir.types import BOOL, FLOATS, SIZE, to_bits, unsigned
 from ufuncs._engine.typing.refusal import Declined, refuse
 from ufuncs._operations import DIVIDED_BY_ZERO, INVALID, OPERATIONS, OVERFLOWED, UNDERFLOWED
 
@@ -26,7 +26,8 @@ Shape: TypeAlias = frozenset[int]
 _ERRORS = {"divide": DIVIDED_BY_ZERO, "over": OVERFLOWED, "under": UNDERFLOWED, "invalid": INVALID}
 _TYPES = {np.dtype(code).char: np.dtype(code).str[1:] for code in "?bBhHiIlLqQfd"}
 _TYPES |= {"m": "i8", "M": "i8"}
-_NOT_SILENCED_BY_NAN = (np.fmod, np.logaddexp, np.logaddexp2, np.spacing)  # the last on Windows
+# These may report an error even for a NaN, as np.spacing does on Windows.
+_NOT_SILENCED_BY_NAN = (np.fmod, np.logaddexp, np.logaddexp2, np.spacing)
 
 # On free-threaded Python, catch_warnings keeps its filters in a context variable.
 _warning_filters = getattr(warnings, "_get_filters", lambda: warnings.filters)
@@ -47,6 +48,7 @@ def is_supported(dtype: DType) -> bool:
 
 
 def type_of(dtype: DType) -> str:
+    """The type in which a program computes with a dtype. One that has none is refused."""
     if not is_supported(dtype):
         cure = "cast small integers with astype(np.float32) first" if dtype == np.float16 else ""
         refuse(f"values of dtype {dtype}", cure)
@@ -54,10 +56,13 @@ def type_of(dtype: DType) -> str:
 
 
 def stored_type(dtype: DType) -> str:
+    """The type of an input or output of this dtype."""
     return "u1" if dtype.kind == "b" else type_of(dtype)
 
 
 class Graph(Builder):
+    """The nodes that the typing rules add, under the errstate and the guard then in force."""
+
     def __init__(self) -> None:
         super().__init__()
         self.array_count = 0
@@ -74,11 +79,11 @@ class Graph(Builder):
         self.declined_errors = 0  # that the function handles, by an errstate or a warning filter
         self._filters = _warning_filters()
         self._guard: int | None = None
-        self._nan_outside: dict[int, int] = {}  # a guard, for nodes that are NaN where it is false
+        self._nan_outside: dict[int, int] = {}  # nodes that are NaN where a guard is false
 
     @contextmanager
     def tracing(self) -> Iterator[None]:
-        """Any other errstate that an operation then meets is the function's own."""
+        """Set an errstate of our own, so that any other is known to be the traced function's."""
         self._filters = _warning_filters()
         with np.errstate(all="call", call=self._note):
             yield
@@ -98,15 +103,17 @@ class Graph(Builder):
             self._guard = outer
 
     def op(self, op: str, *args: int) -> int:
-        """An operation of the list."""
+        """Add an operation of operations.h, whose type follows from its operands'."""
         compares = "compares" in OPERATIONS[op].facts
         return self.emit(op, BOOL if compares else self.nodes[args[-1]].type, args)
 
     def by(self, op: str, x: int, number: float) -> int:
+        """Add ``op(x, number)``, with the number in the type of x."""
         return self.op(op, x, self.number(self.nodes[x].type, number))
 
     def number(self, type_: str, number: float) -> int:
-        return self.constant(type_, to_bits(number, type_) if type_[0] == "f" else int(number))
+        """Add a constant that is given as a Python number."""
+        return self.constant(type_, to_bits(number, type_) if type_ in FLOATS else int(number))
 
     def emit(
         self,
@@ -116,50 +123,63 @@ class Graph(Builder):
         loop: NumpyLoop | None = None,
         errors: int = 0,
     ) -> int:
+        """Add a node. If it may report errors, it obeys the errstate and the guard in force."""
         node = Node(op, type_, args, loop=loop, errors=errors)
         if not errors_of(node, self.nodes):
             return self.add(node)
-        muted = 0
-        is_handled = np.geterrcall() != self._note or _warning_filters() is not self._filters
-        for kind, mode in np.geterr().items():
-            if mode == "ignore":
-                muted |= _ERRORS[kind]
-            elif mode != "call" or is_handled:
-                self.declined_errors |= _ERRORS[kind]
+        node = node._replace(muted=self._read_errstate())
         if self._guard is None:
-            return self.add(node._replace(muted=muted))
-        number = self.add(node._replace(args=self._harmless(node, self._guard), muted=muted))
-        if type_[0] == "f" and op != "call":
+            return self.add(node)
+        number = self.add(node._replace(args=self._harmless_operands(node, self._guard)))
+        if type_ in FLOATS and op != "call":
             self._nan_outside[number] = self._guard
         return number
 
-    def _harmless(self, node: Node, guard: int) -> tuple[int, ...]:
-        """Operands that raise nothing where the guard is false. Arithmetic on a NaN is silent."""
+    def _read_errstate(self) -> int:
+        """Return the errors that are ignored now, and note those that the function handles."""
+        has_handler = np.geterrcall() != self._note or _warning_filters() is not self._filters
+        muted = 0
+        for kind, mode in np.geterr().items():
+            if mode == "ignore":
+                muted |= _ERRORS[kind]
+            elif mode != "call" or has_handler:
+                self.declined_errors |= _ERRORS[kind]
+        return muted
+
+    def _harmless_operands(self, node: Node, guard: int) -> tuple[int, ...]:
+        """Replace a node's operands, where the guard is false, by ones that cause no error.
+
+        Float arithmetic is silent on a NaN. Integer division, and a cast to an integer, are on 1.
+        """
         if node.op == "signal":
             return (self.op("bitwise_and", node.args[0], guard),)
-        args = list(node.args)
         needs_ones = node.loop is not None and node.loop.ufunc in _NOT_SILENCED_BY_NAN
-        if needs_ones:
-            replaced = list(range(len(args)))
-        elif node.op == "call":  # a constant stays, since a loop may have another way for it
-            replaced = [i for i, arg in enumerate(args) if self.value_of(arg) is None] or [0]
-        elif node.type[0] == "f" and guard in map(self._nan_outside.get, args):
-            replaced = []
-        else:
-            replaced = [0 if node.type[0] == "f" else len(args) - 1]
-        for i in replaced:
-            type_ = self.nodes[args[i]].type
-            stays_float = type_[0] == "f" and (node.op == "call" or node.type[0] == "f")
-            harmless = self.number(type_, np.nan if stays_float and not needs_ones else 1)
-            args[i] = self.op("where", guard, args[i], harmless)
+        takes_nan = not needs_ones and (node.op == "call" or node.type in FLOATS)
+        args = list(node.args)
+        for position in range(len(args)) if needs_ones else self._must_replace(node, guard):
+            type_ = self.nodes[args[position]].type
+            harmless = self.number(type_, np.nan if takes_nan and type_ in FLOATS else 1)
+            args[position] = self.op("where", guard, args[position], harmless)
         return tuple(args)
 
+    def _must_replace(self, node: Node, guard: int) -> list[int]:
+        """The positions of the fewest operands that must be made harmless."""
+        if node.op == "call":  # a constant stays, since NumPy's loop may have a special case for it
+            return [i for i, arg in enumerate(node.args) if self.value_of(arg) is None] or [0]
+        if node.type not in FLOATS:
+            return [len(node.args) - 1]  # the divisor, or the float that is cast
+        has_nan_already = guard in map(self._nan_outside.get, node.args)
+        return [] if has_nan_already else [0]
+
     def regardless(self, answer: bool, x: int) -> int:
-        """A truth that does not depend on `x`. It still uses `x`, whose errors must be reported."""
+        """Add a constant truth value that still uses `x`, so that its errors are reported."""
         return self.by("bitwise_or" if answer else "bitwise_and", self.op("equal", x, x), answer)
 
     def signal(self, condition: int, shape: Shape, errors: int = REJECTED) -> None:
-        """By default, where the condition holds it is for the function itself to say why."""
+        """Report errors if the condition holds for any element.
+
+        REJECTED means that NumPy would raise an exception, which the caller must then bring about.
+        """
         self.signals[self.emit("signal", BOOL, (condition,), errors=errors), shape] = None
 
     def result(self, node: int, dtype: DType, *operands: object) -> Value:
@@ -193,47 +213,53 @@ class Graph(Builder):
         return self.decoded(self.array(array.dtype, array.ndim))
 
     def decoded(self, value: Value) -> Value:
+        """Turn a value as it lies in memory into a truth value, or into native byte order."""
         if value.dtype.kind == "b":
             return value._replace(node=self.by("not_equal", value.node, 0), stored=value.node)
-        type_of(value.dtype)
+        type_of(value.dtype)  # it refuses an unsupported dtype
         return value if value.dtype.isnative else value._replace(node=self.swapped(value.node))
 
     def encoded(self, value: Value) -> int:
-        """The node that holds a value as it lies in memory."""
+        """The reverse of `decoded`: the node that holds a value as it will lie in memory."""
         if value.dtype.kind == "b":
             return self.emit("cast", "u1", (value.node,)) if value.stored is None else value.stored
         return value.node if value.dtype.isnative else self.swapped(value.node)
 
     def swapped(self, node: int) -> int:
+        """Reverse the bytes of a value, which may be a float."""
         type_ = self.nodes[node].type
-        if type_[1] == "1":
+        if SIZE[type_] == 1:
             return node
-        return self.viewed(self.op("byteswap", self.viewed(node, f"u{type_[1]}")), type_)
+        return self.viewed(self.op("byteswap", self.viewed(node, unsigned(type_))), type_)
 
     def viewed(self, node: int, type_: str) -> int:
+        """Read a value's bits as another type of its size. Between integers a cast does that."""
         own = self.nodes[node].type
         if own == type_:
             return node
-        return self.add(Node("view" if "f" in (own[0], type_[0]) else "cast", type_, (node,)))
+        return self.add(
+            Node("view" if own in FLOATS or type_ in FLOATS else "cast", type_, (node,))
+        )
 
     def scalar(self, scalar: Any) -> Value:
-        """A NumPy scalar or 0-d array."""
+        """Add a constant that is given as a NumPy scalar or a 0-d array."""
         type_, array = type_of(scalar.dtype), np.asarray(scalar, scalar.dtype.newbyteorder("="))
-        bits = int(array.view(f"u{type_[1]}"))
+        bits = int(array.view(unsigned(type_)))
         return Value(self.constant(type_, bool(bits) if type_ == BOOL else bits), array.dtype)
 
     def converted(self, node: int, type_: str) -> int:
-        """As `astype` converts between numbers."""
+        """Convert a number or a truth value to another type, as `astype` does."""
         own = self.nodes[node].type
         if own == type_:
             return node
         if type_ == BOOL:
             return self.by("not_equal", node, 0)
-        if own[0] != "f" or type_ in ("f4", "f8", "i4", "i8"):
+        if own not in FLOATS or type_ in ("f4", "f8", "i4", "i8"):
             return self.emit("cast", type_, (node,))
         # C converts to the other integers by way of a signed one that holds them.
         if type_ != "u8":
             return self.converted(self.converted(node, "i8" if type_ == "u4" else "i4"), type_)
+        # No signed type holds a uint64. So 2^63 is taken off a high value, and put back as a bit.
         is_high = self.op("less_equal", self.number(own, 2.0**63), node)
         moved = self.op("where", is_high, self.number(own, 2.0**63), self.number(own, 0))
         low = self.converted(self.converted(self.op("subtract", node, moved), "i8"), "u8")
@@ -241,5 +267,6 @@ class Graph(Builder):
 
 
 def decline_unless(condition: object) -> None:
+    """Leave the call to NumPy if the condition is false."""
     if not condition:
         raise Declined

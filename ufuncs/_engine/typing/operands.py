@@ -14,7 +14,7 @@ from ufuncs._engine.typing import times
 from ufuncs._engine.typing.graph import DType, Graph, Value, decline_unless, type_of
 from ufuncs._engine.typing.refusal import refuse
 
-WEAK = (int, float, complex)  # they take the other operand's dtype where they can
+WEAK = (int, float, complex)  # Python's scalars take the other operand's dtype where they can
 _ARRAY_PROTOCOLS = ("__array__", "__array_ufunc__", "__array_interface__", "__array_function__")
 
 
@@ -43,7 +43,7 @@ def broadcast(shapes: Sequence[tuple[int, ...]]) -> tuple[int, ...]:
 
 
 def operand(graph: Graph, x: object) -> Any:
-    """A Value or a scalar. A list or tuple of numbers becomes an array that the trace keeps."""
+    """Return a Value or a scalar. A list or tuple of numbers becomes an array of the graph."""
     if isinstance(x, (Value, *WEAK, np.generic)):
         return x
     if isinstance(x, np.ndarray) and (x.ndim or type(x) is not np.ndarray):
@@ -56,11 +56,12 @@ def operand(graph: Graph, x: object) -> Any:
 
 
 def probe(x: object, length: int = 0) -> Any:
+    """A real array of a Value's dtype, on which to try a call. A scalar stands for itself."""
     return np.zeros(length, x.dtype) if isinstance(x, Value) else x
 
 
 def cast(graph: Graph, x: Any, dtype: DType) -> int:
-    """The node of a value or scalar, as `astype` gives it."""
+    """Convert a Value or a scalar as `astype` would, and return its node."""
     if not isinstance(x, Value):
         exact = np.asarray(x, dtype) if type(x) in WEAK else np.asarray(x).astype(dtype)
         return graph.scalar(exact).node
@@ -72,6 +73,7 @@ def cast(graph: Graph, x: Any, dtype: DType) -> int:
 
 
 def cast_value(graph: Graph, x: Any, dtype: DType) -> Value:
+    """The same as `cast`, but the result is a Value."""
     if isinstance(x, Value) and x.dtype == dtype:
         return x._replace(dtype=dtype)
     return graph.result(cast(graph, x, dtype), dtype, x)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ufuncs._core.engine import has_loop
 from ufuncs._engine.ir.typed import NumpyLoop
-from ufuncs._engine.ir.types import BOOL, RANGE
+from ufuncs._engine.ir.types import BOOL, FLOATS, RANGE, fits, unsigned
 from ufuncs._engine.typing import times
 from ufuncs._engine.typing.graph import DType, Graph, Value, decline_unless, stored_type, type_of
 from ufuncs._engine.typing.operands import WEAK, cast, probe
@@ -25,6 +25,7 @@ _LARGEST_POWER = 64
 
 
 def _float_sign(graph: Graph, x: int) -> int:
+    """A NaN passes none of the three tests, and so stays as it is. Either zero gives 0.0."""
     zero, one, minus_one = (graph.number(graph.nodes[x].type, number) for number in (0, 1, -1))
     rest = graph.op("where", graph.op("equal", x, zero), zero, x)
     rest = graph.op("where", graph.op("less", x, zero), minus_one, rest)
@@ -37,8 +38,9 @@ def _integer_sign(graph: Graph, x: int) -> int:
 
 
 def _bitwise_count(graph: Graph, x: int) -> int:
-    size = graph.converted(graph.op("absolute", x), f"u{graph.nodes[x].type[1]}")
-    return graph.converted(graph.op("count_ones", size), "u1")
+    """NumPy counts the bits of the absolute value."""
+    magnitude = graph.converted(graph.op("absolute", x), unsigned(graph.nodes[x].type))
+    return graph.converted(graph.op("count_ones", magnitude), "u1")
 
 
 def _same(graph: Graph, x: int) -> int:
@@ -70,6 +72,7 @@ _DERIVED: dict[tuple[str, str], Callable[[Graph, int], int]] = {
 
 
 def check_known(ufunc: np.ufunc) -> None:
+    """Refuse any ufunc but this package's and NumPy's elementwise ones."""
     if ufunc.signature or (ufunc not in OPERATION_OF and vars(np).get(ufunc.__name__) is not ufunc):
         refuse(f"the ufunc {ufunc.__name__}", "it is not one of NumPy's elementwise ones")
 
@@ -89,47 +92,56 @@ def loop_of(ufunc: np.ufunc, operands: Sequence[Any], dtype: Any) -> tuple[DType
 
 
 def call(graph: Graph, ufunc: np.ufunc, operands: Sequence[Any], dtype: Any = None) -> list[Value]:
-    """For a call that NumPy has accepted on probes."""
+    """Add the nodes of a ufunc's call, which NumPy must have accepted on probes already."""
     loop = loop_of(ufunc, operands, dtype)
-    operation = OPERATION_OF.get(ufunc)
-    name = operation.name if operation else ufunc.__name__
-    shape = graph.result(0, loop[0], *operands)
-    inputs = loop[: ufunc.nin]
+    inputs, outputs = loop[: ufunc.nin], loop[ufunc.nin :]
+    name = OPERATION_OF[ufunc].name if ufunc in OPERATION_OF else ufunc.__name__
+    like = graph.result(0, loop[0], *operands)
     if (name in _COMPARISONS or name in _MIRRORED) and _is_out_of_range(operands, inputs):
-        answer = ufunc(*(probe(x, 1) for x in operands), out=np.empty(1, bool))[0]
-        x = next((x for x in operands if isinstance(x, Value)), graph.scalar(answer))
-        return [shape._replace(node=graph.regardless(answer, x.node), dtype=loop[-1])]
-    if name in _MIRRORED:
-        name, operands, inputs = _MIRRORED[name], operands[::-1], inputs[::-1]
-
-    nodes: list[int] | None
-    if name in _LOGIC:
+        nodes = [_comparison_with_one_answer(graph, ufunc, operands)]
+    elif name in _LOGIC:
         nodes = [graph.op(_LOGIC[name], *(cast(graph, x, np.dtype(bool)) for x in operands))]
+    elif name in _MIRRORED:  # a > b is b < a
+        mirrored = _MIRRORED[name]
+        nodes = _results(graph, vars(np)[mirrored], operands[::-1], inputs[::-1] + outputs, like)
     else:
-        args = [cast(graph, x, dtype) for x, dtype in zip(operands, inputs, strict=True)]
-        kinds = "".join(dtype.kind for dtype in inputs)
-        if set(kinds) & set("mM"):
-            nodes = times.apply(
-                graph, name, args, kinds, shape.shape, not getattr(operands[-1], "ndim", 0)
-            )
-        else:
-            nodes = _by_own_kernels(graph, name, args, inputs[0])
-        if nodes is None:
-            nodes = _by_numpy(graph, (operation and operation.twin) or ufunc, args, loop, shape)
-    return [shape._replace(node=n, dtype=d) for n, d in zip(nodes, loop[ufunc.nin :], strict=True)]
+        nodes = _results(graph, ufunc, operands, loop, like)
+    return [like._replace(node=n, dtype=d) for n, d in zip(nodes, outputs, strict=True)]
+
+
+def _results(
+    graph: Graph, ufunc: np.ufunc, operands: Sequence[Any], loop: Sequence[DType], like: Value
+) -> list[int]:
+    """Cast the operands to the loop's dtypes, and compute by our own operations if we can."""
+    operation, inputs = OPERATION_OF.get(ufunc), loop[: ufunc.nin]
+    name = operation.name if operation else ufunc.__name__
+    args = [cast(graph, x, dtype) for x, dtype in zip(operands, inputs, strict=True)]
+    kinds = "".join(dtype.kind for dtype in inputs)
+    if "m" in kinds or "M" in kinds:
+        by_scalar = not getattr(operands[-1], "ndim", 0)
+        nodes = times.apply(graph, name, args, kinds, like.shape, by_scalar)
+    else:
+        nodes = _by_own_kernels(graph, name, args, inputs[0])
+    return nodes or _by_numpy(graph, (operation and operation.twin) or ufunc, args, loop, like)
+
+
+def _comparison_with_one_answer(graph: Graph, ufunc: np.ufunc, operands: Sequence[Any]) -> int:
+    """All elements compare alike with an int beyond their dtype, so NumPy is asked about one."""
+    answer = ufunc(*(probe(x, 1) for x in operands), out=np.empty(1, bool))[0]
+    x = next((x for x in operands if isinstance(x, Value)), graph.scalar(answer))
+    return graph.regardless(answer, x.node)
 
 
 def _is_out_of_range(operands: Sequence[Any], inputs: Sequence[DType]) -> bool:
-    """NumPy compares integers with a Python int of any size, and all then give one answer."""
+    """Whether an operand is a Python int that its dtype cannot hold, as a comparison allows."""
     return any(
-        type(x) is int
-        and dtype.kind in "iu"
-        and not RANGE[type_of(dtype)][0] <= x <= RANGE[type_of(dtype)][1]
+        type(x) is int and dtype.kind in "iu" and not fits((x, x), type_of(dtype))
         for x, dtype in zip(operands, inputs, strict=True)
     )
 
 
 def _by_own_kernels(graph: Graph, name: str, args: list[int], dtype: DType) -> list[int] | None:
+    """The results from operations of our own, or None if they need NumPy's loop."""
     types = [graph.nodes[arg].type for arg in args]
     if derived := _DERIVED.get((name, dtype.kind)):
         return [derived(graph, *args)]
@@ -150,6 +162,7 @@ def _by_own_kernels(graph: Graph, name: str, args: list[int], dtype: DType) -> l
 
 
 def _compare_int64_with_uint64(graph: Graph, name: str, args: list[int], signed: int) -> int:
+    """The operand at `signed` is less than the other if it is negative, and else fits a uint64."""
     as_unsigned = graph.op(name, *(graph.converted(arg, "u8") for arg in args))
     if_negative = name == "not_equal" or (name != "equal" and signed == 0)
     is_negative = graph.by("less", args[signed], 0)
@@ -157,9 +170,9 @@ def _compare_int64_with_uint64(graph: Graph, name: str, args: list[int], signed:
 
 
 def _small_power(graph: Graph, base: int, exponent: int) -> list[int] | None:
-    """Of floats, only a square is sure to round as `pow` does."""
+    """Square and multiply, for a small constant exponent. In floats only x * x rounds as `pow`."""
     type_ = graph.nodes[base].type
-    if type_[0] == "f":
+    if type_ in FLOATS:
         return [graph.op("multiply", base, base)] if exponent == graph.number(type_, 2) else None
     power = graph.value_of(exponent)
     if power is None or not 0 <= power <= _LARGEST_POWER:
@@ -171,20 +184,24 @@ def _small_power(graph: Graph, base: int, exponent: int) -> list[int] | None:
     return [result]
 
 
+def _type_numbers(ufunc: np.ufunc, loop: Sequence[DType]) -> bytes:
+    """The numbers by which NumPy's table knows a loop. One that we cannot call is refused."""
+    for dtype in loop:
+        type_of(dtype)  # it refuses an unsupported dtype
+    # Where long and long long are the same, a table may hold only one of them.
+    as_long_long = [np.dtype("q") if dtype == np.int64 else dtype for dtype in loop]
+    for dtypes in (loop, as_long_long):
+        if has_loop(ufunc, numbers := bytes(dtype.num for dtype in dtypes)):
+            return numbers
+    refuse(f"np.{ufunc.__name__} on {loop[0]}", f"NumPy {np.__version__} does not lend that loop")
+
+
 def _by_numpy(
     graph: Graph, ufunc: np.ufunc, args: list[int], loop: Sequence[DType], like: Value
 ) -> list[int]:
-    for dtype in loop:
-        type_of(dtype)
-    # Where long and long long are the same, a table may hold only one of them.
-    as_long_long = [np.dtype("q") if dtype == np.int64 else dtype for dtype in loop]
-    spellings = [bytes(dtype.num for dtype in dtypes) for dtypes in (loop, as_long_long)]
-    types = next((types for types in spellings if has_loop(ufunc, types)), None)
-    if types is None:
-        refuse(
-            f"np.{ufunc.__name__} on {loop[0]}", f"NumPy {np.__version__} does not lend that loop"
-        )
-    # Times may overflow, and an integer may be raised to a negative power.
+    """The results of a call of NumPy's own inner loop, which takes and gives bools as bytes."""
+    types = _type_numbers(ufunc, loop)
+    # A loop raises an exception if times overflow, or an integer has a negative exponent.
     may_raise = times.overflow_raises() and any(dtype.kind in "mM" for dtype in loop)
     if ufunc is np.power and loop[0].kind == "i":
         if graph.can_decline:  # this way it is found before any write, and threads may run the loop
@@ -217,7 +234,10 @@ def minds_direction(ufunc: np.ufunc, type_: str) -> bool:
 def check_scalar_overflow(
     graph: Graph, ufunc: np.ufunc, operands: Sequence[Any], result: Value
 ) -> None:
-    """Operators on NumPy's scalars differ from those on arrays: integers warn when they wrap."""
+    """Reject a call on NumPy's integer scalars that may wrap, since they warn where arrays do not.
+
+    The test is made in floats, with a margin for their rounding.
+    """
     decline_unless(ufunc is not np.power)
     wraps = (np.add, np.subtract, np.multiply, np.negative, np.absolute)
     if result.dtype.kind in "iu" and ufunc in wraps:
