@@ -116,6 +116,13 @@ def test_quick_benchmark(python):
         assert row["differing"] == []
 
 
+def test_the_benchmarks_summary_fits_one_screen(python):
+    lines = python("-m", "ufuncs", "bench", "--summary").stdout.splitlines()
+    assert len(lines) <= 24
+    for row in ("a // b", "a % b", "a & b", "RGB", "blend"):
+        assert any(line.startswith(f"  {row}") and " numpy " in line for line in lines)
+
+
 def test_the_benchmark_catches_a_result_that_was_never_written():
     a, out = np.arange(9), np.empty(9, int)
     race = Race(lambda: out, {"numpy": lambda: np.floor_divide(a, 2, out=out)})

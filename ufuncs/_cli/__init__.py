@@ -29,6 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     bench.add_argument("--quick", action="store_true", help="fewer rows and rounds: ten seconds")
     bench.add_argument("--json", action="store_true", help="print JSON; the table goes to stderr")
     suite = bench.add_mutually_exclusive_group()
+    suite.add_argument("--summary", action="store_true", help="one screen of typical rows")
     suite.add_argument("--peers", action="store_true", help="add the other libraries installed")
     suite.add_argument("--gpu", action="store_true", help="time the GPU path instead")
     bench.add_argument("--threads", type=int, default=1, metavar="N", help="for every library (1)")
@@ -83,4 +84,6 @@ def _report(options: argparse.Namespace) -> None:
         ufuncs.set_num_threads(options.threads)
     except ValueError as error:
         exit_with_error(str(error))
-    _bench.main(options.quick, options.json, options.peers, options.gpu, options.only)
+    _bench.main(
+        options.quick, options.json, options.peers, options.gpu, options.only, options.summary
+    )

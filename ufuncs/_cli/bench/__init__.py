@@ -13,7 +13,7 @@ from typing import Any, TextIO
 import numpy as np
 
 import ufuncs
-from ufuncs._cli.bench import cases, fused, interleaved, layouts, peers, reals, sweep
+from ufuncs._cli.bench import cases, fused, interleaved, layouts, peers, reals, summary, sweep
 from ufuncs._cli.bench.measure import Case, Row, measure
 from ufuncs._settings import exit_with_error
 
@@ -76,7 +76,9 @@ def cpu_cases(quick: bool, libraries: list[peers.Peer]) -> Iterator[Case]:
     yield from interleaved.cases(quick)
 
 
-def main(quick: bool, as_json: bool, with_peers: bool, gpu: bool, only: str) -> None:
+def main(
+    quick: bool, as_json: bool, with_peers: bool, gpu: bool, only: str, summarise: bool = False
+) -> None:
     ufuncs.restore_numpy()  # or the reference would be our own loops
     config = ufuncs.show_config("dicts")
     machine: dict[str, Any] = {"processor": _processor(), **config["versions"]}
@@ -94,9 +96,9 @@ def main(quick: bool, as_json: bool, with_peers: bool, gpu: bool, only: str) -> 
         libraries = peers.load(ufuncs.get_num_threads()) if with_peers else []
         for peer in libraries:
             machine |= peer.facts
-        chosen = cpu_cases(quick, libraries)
+        chosen = summary.cases(cpu_cases(False, [])) if summarise else cpu_cases(quick, libraries)
 
-    chosen = (case for case in chosen if only in f"{case.group}: {case.name}")
+    chosen = (case for case in chosen if only in case.title)
     if (first := next(chosen, None)) is None:
         exit_with_error(f"--only {only!r} matches no row; a row's title is 'group: name'")
     table = sys.stderr if as_json else sys.stdout

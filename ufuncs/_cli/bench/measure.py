@@ -37,6 +37,10 @@ class Case(NamedTuple):
     name: str
     prepare: Callable[[], Race]  # makes its arrays only when its turn comes
 
+    @property
+    def title(self) -> str:
+        return f"{self.group}: {self.name}"
+
 
 @dataclass
 class Row:
@@ -112,7 +116,7 @@ def measure(case: Case, seconds: float) -> Row:
     reference, *others = rivals
     expected, results = _take_results(rivals[reference]), _take_results(race.ours)
     if not _same(results, expected) or not _same_dtypes(results, expected):
-        raise WrongResult(f"{case.group}: {case.name} differs from {reference}")
+        raise WrongResult(f"{case.title} differs from {reference}")
     differing = [name for name in others if not _same(_take_results(rivals[name]), expected)]
     del expected, results
 
