@@ -100,6 +100,8 @@ template <class T, int arity> const std::vector<Operands> &operands() {
     return all;
 }
 
+bool under_bochs = false;  // then the inputs that it gets wrong are left out
+
 struct Check {
     const char *name;
     int lanes, in_bytes, out_bytes;

@@ -56,6 +56,8 @@ template <class F> void check_loop_is_quiet() {
 }
 
 template <class F> Operands fits_unsigned(Operands x) {
+    // Bochs 2.7 takes every double from 2^63 up to be out of range for `vcvttpd2uqq`.
+    if (under_bochs && bits<F> == 64) return {below_power<F, 63>(x).a & ~u64(sign_bit<F>), 0};
     return {below_power<F, bits<F>>(x).a & ~u64(sign_bit<F>), 0};
 }
 

@@ -13,7 +13,6 @@ template <class U> Operands with_near_count(Operands x) { return {x.a, x.b % (bi
 Operands int16_and_uint15(Operands x) { return {u32(std::int16_t(x.a)), x.b % 0x8000}; }
 
 // Bochs 2.7 takes a count of exactly 64 for 0 in `vpsravq`.
-bool under_bochs = false;
 Operands without_count_64(Operands x) { return {x.a, x.b == 64 ? 65 : x.b}; }
 
 int count;     // of a shift; the compiler cannot know it
