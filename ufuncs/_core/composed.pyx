@@ -1,3 +1,4 @@
+# cython: binding=False
 """Makes a ufunc whose loops are programs, each compiled when it is first needed."""
 
 cimport cython

@@ -1,3 +1,4 @@
+# cython: binding=False
 """Flipped copies of whole arrays. All but `flip_if_plain` take arguments that have been checked."""
 
 cimport numpy as cnp

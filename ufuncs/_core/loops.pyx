@@ -1,3 +1,4 @@
+# cython: binding=False
 """NumPy inner loops over the kernel table: they split large calls and raise the error flags."""
 
 from libc.stdint cimport uint64_t

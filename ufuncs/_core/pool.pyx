@@ -1,3 +1,4 @@
+# cython: binding=False
 """A persistent thread pool, on CPython's portable locks.
 
 The caller posts a job, wakes workers and starts on it at once. Parts go to whoever asks next, and

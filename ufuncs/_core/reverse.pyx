@@ -1,3 +1,4 @@
+# cython: binding=False
 """Makes the gufunc `reverse`, with one ArrayMethod for each class of dtype."""
 
 cimport numpy as cnp
