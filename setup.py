@@ -23,7 +23,7 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import OptionError
 
-KERNELS = [Path("include/ufuncs/interpreter.cpp"), Path("include/ufuncs/kernels.cpp")]
+KERNELS = [Path("include/ufuncs/steps.cpp"), Path("include/ufuncs/kernels.cpp")]
 X86_FLAGS = tomllib.loads(Path("pyproject.toml").read_text("utf-8"))["tool"]["ufuncs"]["x86-flags"]
 STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")  # abi3 needs the GIL
 MODULE_MACROS = [
@@ -105,23 +105,25 @@ class BuildWithKernels(build_ext):
             jobs = [module, *kernels] if extension.name == "ufuncs._core.targets" else [module]
             self.link(extension, [job.result() for job in jobs])
 
-    def common_flags(self) -> list[str]:
+    def common_flags(self, optimisation: str) -> list[str]:
         if self.msvc:
             return []
         # Only an optimising compiler turns the interpreter's last calls into jumps.
-        flags = ["-fvisibility=hidden", *(["-DUF_NO_TAIL_CALLS"] if self.debug else ["-O3", "-g0"])]
+        flags = ["-DUF_NO_TAIL_CALLS"] if self.debug else [optimisation, "-g0"]
+        flags += ["-fvisibility=hidden"]
         return flags + ["-Wno-unused-command-line-argument"] * self.plat_name.startswith("macosx")
 
     def start_kernels(self, source: Path, target: str, target_flags: list[str]) -> Future[str]:
         # The proofs of exactness need IEEE arithmetic, whatever CFLAGS asks for.
         if self.msvc:
             flags = ["/std:c++17", "/fp:precise", "/GR-", "/GL-", "/bigobj"]
+            flags += ["/constexpr:steps10000000"]
         else:
             flags = ["-std=c++17", "-fno-fast-math", "-ffp-contract=off", "-fno-math-errno"]
             flags += ["-fno-exceptions", "-fno-rtti", "-falign-loops=32", "-Wall", "-Wextra"]
         options = {
             "macros": [(f"UF_TARGET_{target}", None)],
-            "extra_postargs": [*self.common_flags(), *flags, *target_flags],
+            "extra_postargs": [*self.common_flags("-O3"), *flags, *target_flags],
         }
         digest = digest_of([source], options)
         return self.pool.submit(self.compile, source, self.folder / target, digest, options)
@@ -131,7 +133,7 @@ class BuildWithKernels(build_ext):
         built = targets if extension.name == "ufuncs._core.targets" else []
         options = {
             "macros": [*MODULE_MACROS, *((f"UF_WITH_{target}", None) for target in built)],
-            "extra_postargs": self.common_flags(),
+            "extra_postargs": self.common_flags("-O2"),
         }
         digest = digest_of(
             map(Path, create_dependency_tree().all_dependencies(source)),

@@ -3,24 +3,36 @@
 
 #ifdef UF_OWN
 
-#include "copy/channels.hpp"
 #include "copy/in_place.hpp"
+#include "interpreter/interpreter.hpp"
 #include "loop/elementwise.hpp"
 #include "ops/all.hpp"
 
-extern "C" const uf_machine UF_OWN(uf_machine);
+// These are in steps.cpp.
+extern "C" uf_step_finder UF_OWN(uf_find_step), uf_find_single_step;
 
 namespace {
+
+// The step that returns is this file's, since a machine may know it by its address.
+template <class Accumulator, uf_step_finder *find>
+uf_step_function find_step(const uf_step_key *key, const uf_step_key *join) {
+    return key->op == UF_return ? uf_step_function(Accumulator::last) : find(key, join);
+}
+
+constexpr uf_machine vector_machine = {find_step<VectorAccumulator, UF_OWN(uf_find_step)>,
+                                       VectorMachine::scratch_bytes, VectorMachine::run};
 
 template <uf_op code, uf_type type> constexpr void add_loop(uf_kernels &table) {
     constexpr uf_operation operation = uf_operations[code];
     if constexpr (operation.facts & UF_LOOPS && operation.types >> type & 1) {
         static_assert(operation.nin == 2 && operation.nin + operation.nout <= UF_LOOP_OPERANDS);
-#ifndef UF_VECTORS
-        if constexpr (uf_types[type].kind == 'f') table.loops[code][type] = run_twin<code, type>;
-        else
-#endif
-            table.loops[code][type] = loop<Looped<code, kernel_type(code, type)>>;
+        if constexpr (uf_types[type].kind == 'f' && is_one<Lanes<u8>>) {
+            table.loops[code][type] = run_twin<code, type>;
+        } else {
+            using Op = Looped<code, kernel_type(code, type)>;
+            table.loops[code][type] = loop<Op>;
+            if constexpr (!borrows_loop<Op>) table.shared_loops[code][type] = shared_loop<Op>;
+        }
     }
 }
 
@@ -45,7 +57,7 @@ constexpr uf_kernels make_table() {
     table.copy = copy;
     table.swap = swap;
     table.mirror = mirror;
-    table.machines[UF_VECTOR_MACHINE] = &UF_OWN(uf_machine);
+    table.machines[UF_VECTOR_MACHINE] = &vector_machine;
     table.machines[UF_SINGLE_MACHINE] = &uf_single_machine;
     table.prepare_divisor = prepare_divisor;
     return table;
@@ -55,6 +67,8 @@ constexpr uf_kernels make_table() {
 
 #ifdef UF_TARGET_scalar
 uf_twin uf_twins[UF_OP_COUNT][UF_TYPE_COUNT];
+const uf_machine uf_single_machine = {find_step<SingleAccumulator, uf_find_single_step>,
+                                      SingleMachine::scratch_bytes, SingleMachine::run};
 #endif
 
 constexpr uf_kernels UF_OWN(uf_kernels) = make_table();

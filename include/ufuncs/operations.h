@@ -12,15 +12,16 @@ typedef struct {
 } uf_timedelta;
 
 /* X(name, C++ type, NumPy's kind, argument) */
-#define UF_TYPES(X, argument)                                                  \
-    X(int8, int8_t, 'i', argument)                                             \
-    X(uint8, uint8_t, 'u', argument)                                           \
-    X(int16, int16_t, 'i', argument)                                           \
-    X(uint16, uint16_t, 'u', argument)                                         \
-    X(int32, int32_t, 'i', argument) X(uint32, uint32_t, 'u', argument)        \
-        X(int64, int64_t, 'i', argument) X(uint64, uint64_t, 'u', argument)    \
-            X(float32, float, 'f', argument) X(float64, double, 'f', argument) \
-                X(boolean, char, 'b', argument) X(timedelta, uf_timedelta, 'm', argument)
+#define UF_TYPES(X, argument)                                                 \
+    X(int8, int8_t, 'i', argument)                                            \
+    X(uint8, uint8_t, 'u', argument)                                          \
+    X(int16, int16_t, 'i', argument)                                          \
+    X(uint16, uint16_t, 'u', argument)                                        \
+    X(int32, int32_t, 'i', argument)                                          \
+    X(uint32, uint32_t, 'u', argument) X(int64, int64_t, 'i', argument)       \
+        X(uint64, uint64_t, 'u', argument) X(float32, float, 'f', argument)   \
+            X(float64, double, 'f', argument) X(boolean, char, 'b', argument) \
+                X(timedelta, uf_timedelta, 'm', argument)
 
 /* The type `char` stands for bool, since a stored bool may be any byte. */
 #define UF_ENUMERATE_TYPE(name, type, kind, argument) UF_##name,
@@ -44,9 +45,10 @@ enum { UF_DIVIDED_BY_ZERO = 1, UF_OVERFLOWED = 2, UF_UNDERFLOWED = 4, UF_INVALID
 
 /* Takes the inputs and then the outputs, as a NumPy inner loop does, with any overlap.
  * Returns error bits, and raises no floating-point flag but "inexact". */
-typedef unsigned (*uf_loop)(char *const *args, ptrdiff_t n, const ptrdiff_t *steps);
+typedef unsigned (*uf_loop)(char *const *args, ptrdiff_t n, const ptrdiff_t *strides);
 
-typedef void (*uf_numpy_loop)(char **args, const ptrdiff_t *n, const ptrdiff_t *steps, void *data);
+typedef void (*uf_numpy_loop)(char **args, const ptrdiff_t *n, const ptrdiff_t *strides,
+                              void *data);
 
 /* An identity is -1, 0, 1 or this. */
 enum { UF_NONE = 2 };

@@ -21,7 +21,7 @@ $(OUT)/check_verbs_%: $(VERB_SOURCES)
 	$(COMPILE) -O3 -static $(call flags_of,$*) tests/native/check_verbs.cpp -o $@
 
 OPTIMISE = -O3
-OBJECTS = $(foreach target,$(TARGETS),$(OUT)/$(target)/kernels.o $(OUT)/$(target)/interpreter.o)
+OBJECTS = $(foreach target,$(TARGETS),$(OUT)/$(target)/kernels.o $(OUT)/$(target)/steps.o)
 $(OUT)/check_kernels: tests/native/check_kernels.cpp $(wildcard tests/native/*.hpp) $(OBJECTS)
 	@mkdir -p $(OUT)
 	$(COMPILE) -O2 -static $(TARGETS:%=-DUF_WITH_%) $< $(OBJECTS) -o $@

@@ -16,7 +16,7 @@ LAYERS = [
     ["kernels.h"],
     ["targets.h"],
     ["loop"],
-    ["interpreter.cpp", "kernels.cpp"],
+    ["kernels.cpp", "steps.cpp"],
 ]
 LEVELS = {part: level for level, parts in enumerate(LAYERS) for part in parts}
 INCLUDES = {

@@ -61,7 +61,7 @@ cdef extern from "ufuncs/interpreter/program.h" nogil:
         bint calls_numpy, writes_last
 
     ctypedef struct uf_extent:
-        ptrdiff_t length, step
+        ptrdiff_t length, step "stride"
 
     ctypedef struct uf_operand:
         char *data
@@ -71,7 +71,7 @@ cdef extern from "ufuncs/interpreter/program.h" nogil:
 
     ctypedef struct uf_table:
         const char *data
-        ptrdiff_t step
+        ptrdiff_t step "stride"
 
     ctypedef struct uf_call:
         const uf_program *program

@@ -8,6 +8,11 @@
 enum { UF_MAX_AXES = 65 };             /* NumPy's 64, and the bytes */
 enum { UF_SCRATCH_BYTES = 384 << 10 }; /* fits a second-level cache */
 
+/* An axis of one view, and of two. */
+typedef struct {
+    ptrdiff_t length, stride;
+} uf_extent;
+
 typedef struct {
     ptrdiff_t length, dst_step, src_step;
 } uf_axis;

@@ -7,6 +7,16 @@ namespace {
 
 constexpr int most_channels = 4;
 
+// For the pixels that registers leave.
+template <ptrdiff_t size> UF_NOINLINE void copy_channel(char *to, const char *from, uf_axis row) {
+#ifdef UF_VECTORS
+    // They are few, so a vectorised copy for each number of channels would be wasted.
+    UF_HIDE_VALUE(row.dst_step);
+    UF_HIDE_VALUE(row.src_step);
+#endif
+    copy_items<size>(to, from, row);
+}
+
 template <class U, int k> struct Channels {
     static constexpr ptrdiff_t size = sizeof(U), lanes = sizeof(Lanes<U>) / size;
 
@@ -36,8 +46,8 @@ template <class U, int k> struct Channels {
 #endif
         for (int c = 0; c < k && done < n; c++) {
             if (planes[c])
-                copy_items<size>(planes[c] + done * size, from + (done * k + c) * size,
-                                 {n - done, size, k * size});
+                copy_channel<size>(planes[c] + done * size, from + (done * k + c) * size,
+                                   {n - done, size, k * size});
         }
     }
 
@@ -52,7 +62,8 @@ template <class U, int k> struct Channels {
             }))
             return;
 #endif
-        for (int c = 0; c < k; c++) copy_items<size>(to + c * size, planes[c], {n, k * size, size});
+        for (int c = 0; c < k; c++)
+            copy_channel<size>(to + c * size, planes[c], {n, k * size, size});
     }
 
     // Every channel is the one plane.
@@ -63,7 +74,7 @@ template <class U, int k> struct Channels {
             }))
             return;
 #endif
-        for (int c = 0; c < k; c++) copy_items<size>(to + c * size, from, {n, k * size, size});
+        for (int c = 0; c < k; c++) copy_channel<size>(to + c * size, from, {n, k * size, size});
     }
 };
 

@@ -38,7 +38,7 @@ public:
     explicit Exchange(const uf_box *box) : box_(*box) {}
 
     // The two views are either disjoint or cover the same bytes.
-    void run(bool disjoint) {
+    UF_NOINLINE void run(bool disjoint) {
         if (uf_box_bytes(&box_) <= capacity) {
             move(buffer, src);
             if (disjoint) move(src, dst);

@@ -6,12 +6,13 @@
 
 namespace {
 
-template <class CopyRow> void for_each_row(char *dst, const char *src, const uf_axis *outer,
-                                           int ndim, const CopyRow &copy_row) {
-    if (ndim == 0) return copy_row(dst, src);
-    const uf_axis axis = outer[0];
+// `copy_row` is called from one place, and the recursion is not inlined, so it is compiled once.
+template <class CopyRow> UF_NOINLINE void for_each_row(char *dst, const char *src,
+                                                       const uf_axis *outer, int ndim,
+                                                       const CopyRow &copy_row) {
+    const uf_axis axis = ndim ? outer[0] : uf_axis{1, 0, 0};
     for (ptrdiff_t i = 0; i < axis.length; i++) {
-        if (ndim == 1) copy_row(dst + i * axis.dst_step, src + i * axis.src_step);
+        if (ndim <= 1) copy_row(dst + i * axis.dst_step, src + i * axis.src_step);
         else
             for_each_row(dst + i * axis.dst_step, src + i * axis.src_step, outer + 1, ndim - 1,
                          copy_row);

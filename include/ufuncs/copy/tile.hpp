@@ -74,9 +74,10 @@ public:
     }
 
     // Copies the first `n` of a row's `length` cells, and up to a register beyond them. That is
-    // quicker than ending exactly. Returns false, having done nothing, if the row ends too soon.
+    // quicker than ending exactly. Returns false, having done nothing, if the row ends too soon,
+    // or if cells fill the registers, for then `copy_row` ends as quickly.
     UF_INLINE bool copy_roughly(char *dst, const char *src, ptrdiff_t n, ptrdiff_t length) const {
-        if (n + reach_ > length) return false;
+        if (n + reach_ > length || cells_ == reach_) return false;
         const Permutation permute = permutation_;
         const ptrdiff_t dst_stride = cells_ * cell_bytes_, src_stride = cells_ * src_step_;
         src += origin_;

@@ -86,7 +86,7 @@ inline bool transpose_by_registers(const uf_box *, int, int, ptrdiff_t) { return
 
 // For any other box. It is halved until a piece fits the cache. A piece whose rows are very short
 // is copied along a longer axis.
-inline void transpose_by_halves(uf_box *box, ptrdiff_t size) {
+UF_NOINLINE void transpose_by_halves(uf_box *box, ptrdiff_t size) {
     const int last = box->ndim - 2;
     const bool fits = uf_box_bytes(box) <= 8192;
     const auto reach = [&](int i) { return fits ? box->axes[i].length : uf_box_reach(box, i); };

@@ -16,17 +16,22 @@
 
 namespace {
 
-// What a step needs of its pass: the places, and how many bytes of lanes came before.
-struct Pass {
+// What a step needs to know of the strip that it works on.
+struct Strip {
     char *const *places;
-    ptrdiff_t at;
+    ptrdiff_t at;      // how many bytes of the block's lanes came before
+    unsigned *errors;  // of the thread
 
     // For a place whose elements are `narrower` times narrower than the lanes.
     template <int narrower = 1> UF_INLINE char *address(const uf_source &source) const {
         return places[source.memory.place] + size_t(at & source.memory.advances) / narrower;
     }
-    UF_INLINE unsigned &errors() const { return *(unsigned *)places[-1]; }
 };
+
+// A step either has `run`, which takes the whole accumulator, or derives from this. Then it has a
+// `Lane` type, `Operands` that are found once, and `at`, which gives register i's new value from
+// its old.
+struct Elementwise {};
 
 // Gives an accumulator `each`, which calls a function with the number of each register.
 template <class Self> struct Walks {
@@ -46,12 +51,12 @@ template <class Self> struct Walks {
 #endif
 };
 
-// `bytes` is the size of a pass, or 0 for one lane of any width.
+// `bytes` is the size of a strip, or 0 for one lane of any width.
 template <template <class> class R, ptrdiff_t bytes> struct InMemory : Walks<InMemory<R, bytes>> {
     template <class L> using Register = R<L>;
     template <class L> static constexpr int count = bytes ? int(bytes / sizeof(R<L>)) : 1;
-    static constexpr ptrdiff_t pass_bytes = bytes;
-    static constexpr bool folds_loads = false;
+    static constexpr ptrdiff_t strip_bytes = bytes;
+    static constexpr bool has_shortcuts = false;
 
     alignas(64) char held[bytes ? bytes : 8];
 
@@ -63,18 +68,24 @@ template <template <class> class R, ptrdiff_t bytes> struct InMemory : Walks<InM
         for (int i = 0; i < n; i++) function(i);
     }
 
-    using Function = void (*)(const uf_step *, char *const *, ptrdiff_t, InMemory *);
+    using Function = void (*)(const uf_step *, const Strip &, InMemory *);
 
-    template <class Step> static void function(const uf_step *step, char *const *places,
-                                               ptrdiff_t at, InMemory *__restrict all) {
-        Step::run(*all, step->sources, Pass{places, at});
+    template <class Step>
+    static void function(const uf_step *step, const Strip &strip, InMemory *__restrict all) {
+        if constexpr (std::is_base_of_v<Elementwise, Step>) {
+            const typename Step::Operands operands(step->sources, strip);
+            for (int i = 0; i < count<typename Step::Lane>; i++)
+                all->set(i, Step::at(all->template get<typename Step::Lane>(i), operands, i));
+        } else {
+            Step::run(*all, step->sources, strip);
+        }
     }
-    static void last(const uf_step *, char *const *, ptrdiff_t, InMemory *) {}
+    static void last(const uf_step *, const Strip &, InMemory *) {}
 
-    static UF_INLINE void run_pass(const uf_step *step, char *const *places, ptrdiff_t at) {
+    static UF_INLINE void run_strip(const uf_step *step, Strip strip) {
         InMemory all;
         for (; Function(step->function) != last; step++)
-            Function(step->function)(step, places, at, &all);
+            Function(step->function)(step, strip, &all);
     }
 };
 
@@ -92,43 +103,57 @@ struct InRegisters<R, std::index_sequence<numbers...>>
     : Walks<InRegisters<R, std::index_sequence<numbers...>>> {
     template <class L> using Register = R<L>;
     template <class L> static constexpr int count = sizeof...(numbers);
-    static constexpr ptrdiff_t pass_bytes = count<u8> == 1 ? 0 : count<u8> * sizeof(R<u8>);
-    static constexpr bool folds_loads = pass_bytes > 0;
+    static constexpr ptrdiff_t strip_bytes = count<u8> == 1 ? 0 : count<u8> * sizeof(R<u8>);
+    static constexpr bool has_shortcuts = strip_bytes > 0;
     template <size_t> using Raw = decltype(pack(R<u8>{}));
 
     Raw<0> held[sizeof...(numbers)];
 
-    template <class L> UF_INLINE R<L> get(int i) const { return unpack<L>(held[i]); }
-    template <class V> UF_INLINE void set(int i, V value) {
-        held[i] = pack(value);
+    static UF_INLINE Raw<0> finished(Raw<0> raw) {
 #ifdef UF_TARGET_avx2
         // With only sixteen registers, GCC must finish each before it starts the next, or it
         // spills.
-        __asm__ volatile("" : "+x"(held[i]));
+        __asm__ volatile("" : "+x"(raw));
 #endif
+        return raw;
     }
+
+    // The wrappers round a register are optimised away here once, and not for each of the eight.
+    template <class Step>
+    static UF_INLINE Raw<0> updated(Raw<0> raw, typename Step::Operands operands, int i) {
+        return finished(pack(Step::at(unpack<typename Step::Lane>(raw), operands, i)));
+    }
+
+    template <class L> UF_INLINE R<L> get(int i) const { return unpack<L>(held[i]); }
+    template <class V> UF_INLINE void set(int i, V value) { held[i] = finished(pack(value)); }
     template <int n, class F> UF_INLINE void each_of(F function) {
         // Unrolled only once all is inlined, which compiles sooner than a fold does.
         UF_UNROLL_ALL
         for (int i = 0; i < n; i++) function(i);
     }
 
-    using Function = void (*)(const uf_step *, char *const *, ptrdiff_t, Raw<numbers>...);
+    // A Strip is handed on member by member, since only so does it stay in registers.
+    using Function = void (*)(const uf_step *, char *const *, ptrdiff_t, unsigned *,
+                              Raw<numbers>...);
 
     template <class Step> static void function(const uf_step *step, char *const *places,
-                                               ptrdiff_t at, Raw<numbers>... raw) {
-        {
-            // A local that is still alive would keep the call from becoming a jump.
+                                               ptrdiff_t at, unsigned *errors,
+                                               Raw<numbers>... raw) {
+        // A local that outlived these blocks would keep the last call from becoming a jump.
+        if constexpr (std::is_base_of_v<Elementwise, Step>) {
+            const typename Step::Operands operands(step->sources, {places, at, errors});
+            ((raw = updated<Step>(raw, operands, numbers)), ...);
+        } else {
             InRegisters all;
             ((all.held[numbers] = raw), ...);
-            Step::run(all, step->sources, Pass{places, at});
+            Step::run(all, step->sources, {places, at, errors});
             ((raw = all.held[numbers]), ...);
         }
-        Function(step[1].function)(step + 1, places, at, raw...);
+        Function(step[1].function)(step + 1, places, at, errors, raw...);
     }
-    static void last(const uf_step *, char *const *, ptrdiff_t, Raw<numbers>...) {}
+    static void last(const uf_step *, char *const *, ptrdiff_t, unsigned *, Raw<numbers>...) {}
 
-    static UF_INLINE void run_pass(const uf_step *step, char *const *places, ptrdiff_t at) {
+    static UF_INLINE void run_strip(const uf_step *step, Strip strip) {
         // The first step sets the accumulator, so whatever the registers hold will do.
         const auto anything = [](auto raw) UF_INLINE_LAMBDA {
 #if defined(UF_VECTORS) && defined(__x86_64__)
@@ -136,13 +161,10 @@ struct InRegisters<R, std::index_sequence<numbers...>>
 #endif
             return raw;
         };
-        Function(step->function)(step, places, at, anything(Raw<numbers>{})...);
+        Function(step->function)(step, strip.places, strip.at, strip.errors,
+                                 anything(Raw<numbers>{})...);
     }
 };
-
-template <class Accumulator, class Step> uf_step_function step_function() {
-    return uf_step_function(typename Accumulator::Function(Accumulator::template function<Step>));
-}
 
 // VectorAccumulator runs all but short and dependent calls, which take one element at a time.
 #if defined(UF_VECTORS) && defined(UF_TAIL_CALLS)

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "../float_errors.h"
+#include "accumulator.hpp"
 #include "lookup.hpp"
-#include "steps.hpp"
 #include "stream.hpp"
 
 namespace {
@@ -35,12 +35,12 @@ template <class Accumulator> class Frame {
 
     UF_NOINLINE void run_call(const uf_stage &stage, ptrdiff_t n, ptrdiff_t padded) {
         char *args[UF_CALL_OPERANDS] = {};
-        ptrdiff_t steps[UF_CALL_OPERANDS] = {};
+        ptrdiff_t strides[UF_CALL_OPERANDS] = {};
         const auto size_of = [&](int i) { return program_.places[stage.places[i]].size; };
         for (int i = 0; i < stage.nin + stage.nout; i++)
-            args[i] = places[stage.places[i]], steps[i] = place_steps[stage.places[i]];
-        if (stage.kind == UF_RUN_LOOP) errors_ |= stage.loop(args, n, steps);
-        else if (stage.kind == UF_RUN_NUMPY) stage.function(args, &n, steps, stage.data);
+            args[i] = places[stage.places[i]], strides[i] = place_strides[stage.places[i]];
+        if (stage.kind == UF_RUN_LOOP) errors_ |= stage.loop(args, n, strides);
+        else if (stage.kind == UF_RUN_NUMPY) stage.function(args, &n, strides, stage.data);
         else look_up(args[1], size_of(1), call_.tables[stage.table], args[0], size_of(0), n);
         for (int i = stage.nin; i < stage.nin + stage.nout; i++)
             pad(places[stage.places[i]], n, padded, size_of(i));
@@ -49,12 +49,13 @@ template <class Accumulator> class Frame {
     UF_INLINE void run_stage(const uf_stage &stage, ptrdiff_t n, ptrdiff_t padded) {
         if (stage.kind != UF_RUN_STEPS) return run_call(stage, n, padded);
         const uf_step *const first = steps_ + stage.first_step;
-        if constexpr (Accumulator::pass_bytes == 0) return Accumulator::run_pass(first, places, 0);
-        // The last pass overlaps the one before, so a block need not be a whole number of them.
-        const ptrdiff_t last = padded * stage.lane_bytes - Accumulator::pass_bytes;
-        for (ptrdiff_t at = 0; at < last; at += Accumulator::pass_bytes)
-            Accumulator::run_pass(first, places, at);
-        Accumulator::run_pass(first, places, last);
+        if constexpr (Accumulator::strip_bytes == 0)
+            return Accumulator::run_strip(first, {places, 0, &errors_});
+        // The last strip overlaps the one before, so a block need not be a whole number of them.
+        const ptrdiff_t last = padded * stage.lane_bytes - Accumulator::strip_bytes;
+        for (ptrdiff_t at = 0; at < last; at += Accumulator::strip_bytes)
+            Accumulator::run_strip(first, {places, at, &errors_});
+        Accumulator::run_strip(first, {places, last, &errors_});
     }
 
     UF_INLINE unsigned take_flags() const {
@@ -71,18 +72,18 @@ template <class Accumulator> class Frame {
 
 public:
     char **places;  // followed by where each operand's next block lies, for prefetching
-    ptrdiff_t *place_steps;
+    ptrdiff_t *place_strides;
 
     static ptrdiff_t place_bytes(const uf_place &place, ptrdiff_t block) {
         if (place.kind == UF_OPERAND || place.kind == UF_ONE_VALUE) return 0;
-        if (Accumulator::pass_bytes == 0) return 8;
+        if (Accumulator::strip_bytes == 0) return 8;
         // A spare line takes the overshoot of `pad`, and keeps blocks from lying 4 KB apart.
-        return place.kind == UF_ONE_PASS ? Accumulator::pass_bytes
+        return place.kind == UF_ONE_PASS ? Accumulator::strip_bytes
                                          : block * place.size + line_bytes;
     }
 
     static ptrdiff_t scratch_bytes(const uf_program &program, ptrdiff_t block) {
-        ptrdiff_t bytes = 2 * line_bytes + 3 * whole_lines((program.place_count + 1) * 8);
+        ptrdiff_t bytes = 2 * line_bytes + 3 * whole_lines(program.place_count * 8);
         for (int i = 0; i < program.place_count; i++)
             bytes += place_bytes(program.places[i], block);
         return bytes;
@@ -90,14 +91,13 @@ public:
 
     Frame(const uf_call &call, int step_list, Scratch &scratch, ptrdiff_t block)
         : call_(call), program_(*call.program), steps_(program_.steps[step_list]) {
-        places = scratch.take<char *>(2 * program_.place_count + 1) + 1;
-        place_steps = scratch.take<ptrdiff_t>(program_.place_count);
-        places[-1] = (char *)&errors_;
+        places = scratch.take<char *>(2 * program_.place_count);
+        place_strides = scratch.take<ptrdiff_t>(program_.place_count);
         char *const first = scratch.take<char>(0), *next = first;
         for (int i = 0; i < program_.place_count; i++) {
             const uf_place &place = program_.places[i];
             places[i] = place.kind == UF_ONE_VALUE ? (char *)&place.value : next;
-            place_steps[i] = place.kind == UF_ONE_VALUE ? 0 : place.size;
+            place_strides[i] = place.kind == UF_ONE_VALUE ? 0 : place.size;
             next += place_bytes(place, block);
         }
         scratch.take<char>(next - first);
@@ -127,7 +127,7 @@ struct VectorMachine {
     static constexpr ptrdiff_t cached_bytes = 8 << 20;
 
     static ptrdiff_t granule_of(const uf_program &program) {
-        return VectorAccumulator::pass_bytes / u32(program.narrowest_lane);
+        return VectorAccumulator::strip_bytes / u32(program.narrowest_lane);
     }
 
     static ptrdiff_t block_of(const uf_program &program) {
@@ -147,14 +147,14 @@ struct VectorMachine {
 
     static bool is_aligned(const uf_operand &operand, ptrdiff_t size) {
         std::uintptr_t merged = std::uintptr_t(operand.data);
-        for (int axis = 0; axis < operand.ndim; axis++) merged |= operand.axes[axis].step;
+        for (int axis = 0; axis < operand.ndim; axis++) merged |= operand.axes[axis].stride;
         return (merged & (size - 1)) == 0;
     }
 
     static unsigned run(const uf_call *call, ptrdiff_t start, ptrdiff_t stop, char *memory) {
         const uf_program &program = *call->program;
         const int nin = program.nin, operands = nin + program.nout;
-        // The elements in a pass of the narrowest lanes. A block with fewer is padded.
+        // The elements in a strip of the narrowest lanes. A block with fewer is padded.
         const ptrdiff_t granule = granule_of(program);
         const ptrdiff_t block = block_of(program);
 
@@ -171,7 +171,7 @@ struct VectorMachine {
             char *const buffer = scratch.take<char>(Stream::buffer_bytes(block, size, i < nin));
             streams[i].open(operand, size, i < nin, in_place, buffer, start,
                             smaller(block, stop - start + granule));
-            if (streams[i].is_one_value()) frame.place_steps[i] = 0;
+            if (streams[i].is_one_value()) frame.place_strides[i] = 0;
         }
         Stream::join_channels(streams, call->operands, nin, true);
         Stream::join_channels(streams + nin, call->operands + nin, program.nout, false);
@@ -235,7 +235,8 @@ struct SingleMachine {
             operands[i].cursor.start(operand.data, operand.axes, operand.ndim);
             operands[i].cursor.seek(start);
             places[i] = (char *)&operands[i].copy;
-            if (i < nin && operand.ndim == 1 && operand.axes[0].step == 0) frame.place_steps[i] = 0;
+            if (i < nin && operand.ndim == 1 && operand.axes[0].stride == 0)
+                frame.place_strides[i] = 0;
         }
         const bool in_place = program.writes_last && !program.calls_numpy;
         for (; start < stop; start++) {

@@ -8,15 +8,15 @@ namespace {
 
 template <class Item, class Index>
 UF_NOINLINE void look_up(char *to, const uf_table table, const char *indexes, ptrdiff_t n) {
-    const auto run = [&](ptrdiff_t step) UF_INLINE_LAMBDA {
+    const auto run = [&](ptrdiff_t stride) UF_INLINE_LAMBDA {
         UF_UNROLL
         for (ptrdiff_t i = 0; i < n; i++) {
             const ptrdiff_t index = ptrdiff_t(One<Index>::load(indexes + i * sizeof(Index)).raw);
-            One<Item>::load(table.data + index * step).store(to + i * sizeof(Item));
+            One<Item>::load(table.data + index * stride).store(to + i * sizeof(Item));
         }
     };
-    if (table.step == sizeof(Item)) run(sizeof(Item));
-    else run(table.step);
+    if (table.stride == sizeof(Item)) run(sizeof(Item));
+    else run(table.stride);
 }
 
 inline void look_up(char *to, ptrdiff_t item_size, const uf_table &table, const char *indexes,

@@ -2,14 +2,16 @@
  *
  * The elements of a call are numbered in one row, and taken a block at a time. Each stage of the
  * program runs over the whole block before the next stage starts. Most stages are steps of one lane
- * width, which work on an accumulator of eight registers: a pass. Values that outlive a step wait
- * in places, which are small enough to stay in the first-level cache. */
+ * width, which work on an accumulator of eight registers, and so take the block a strip of that
+ * size at a time. Values that outlive a step wait in places, which are small enough to stay in the
+ * first-level cache. */
 #ifndef UFUNCS_PROGRAM_H
 #define UFUNCS_PROGRAM_H
 
 #include <stddef.h>
 #include <stdint.h>
 
+#include "../copy/box.h"
 #include "../operations.h"
 #include "../ops/divide/divisor.h"
 
@@ -19,7 +21,7 @@ enum { UF_REJECTED = 16, UF_FLOAT_ERRORS = 15 };
 enum {
     UF_BLOCK_BYTES = 4096,     /* of the widest value in a block */
     UF_MOST_SCRATCH = 1 << 20, /* for each thread */
-    UF_CALL_OPERANDS = 5       /* the most that a stage passes to a loop */
+    UF_CALL_OPERANDS = 5       /* the most that a stage hands to a loop */
 };
 
 /* The operations that only move values. Their numbers follow those of operations.h. */
@@ -33,7 +35,7 @@ typedef union {
     const uf_divisor *divisor;
     struct {
         int32_t place;
-        int32_t advances; /* -1 if the place holds a block, 0 if only one pass */
+        int32_t advances; /* -1 if the place holds a block, 0 if only one strip */
     } memory;
 } uf_source;
 
@@ -92,10 +94,6 @@ typedef struct {
 
 /* An operand, over axes of its own that number the call's elements in C order. */
 typedef struct {
-    ptrdiff_t length, step;
-} uf_extent;
-
-typedef struct {
     char *data;
     int ndim; /* at least 1; no axis has length 1, unless it is the only one */
     const uf_extent *axes;
@@ -104,7 +102,7 @@ typedef struct {
 
 typedef struct {
     const char *data;
-    ptrdiff_t step;
+    ptrdiff_t stride;
 } uf_table;
 
 typedef struct {
@@ -114,14 +112,16 @@ typedef struct {
     ptrdiff_t bytes; /* of all operands, in the whole call */
 } uf_call;
 
-/* One way to run programs. `run` does elements start to stop and returns error bits.
+/* Gives the function of a step, or null if there is no such step.
  *
- * `find_step` gives null if there is no such step. With a `join`, it looks for one step that does
- * `key`, which must not read the accumulator, and then `join`. The join's operand from the
- * accumulator is the result of `key`, and that from memory is what the accumulator held before. So
- * that value need not be stored. */
+ * With a `join`, it looks for one step that does the work of three: a store of the accumulator;
+ * `key`, a term that does not read the accumulator; and `join`, which combines the term's result
+ * with what was stored. Both keys are as those separate steps would have them. */
+typedef uf_step_function uf_step_finder(const uf_step_key *key, const uf_step_key *join);
+
+/* One way to run programs. `run` does elements start to stop and returns error bits. */
 typedef struct {
-    uf_step_function (*find_step)(const uf_step_key *key, const uf_step_key *join);
+    uf_step_finder *find_step;
     ptrdiff_t (*scratch_bytes)(const uf_program *program);
     unsigned (*run)(const uf_call *call, ptrdiff_t start, ptrdiff_t stop, char *scratch);
 } uf_machine;

@@ -2,83 +2,15 @@
 #pragma once
 
 #include "../copy/channels.hpp"
+#include "../copy/strided.hpp"
 #include "program.h"
 
 namespace {
-
-// Stores `n` copies of one element. It may write up to a register beyond them.
-UF_INLINE void fill(char *to, const char *element, ptrdiff_t n, ptrdiff_t size) {
-    with_size(size, [&](auto *type) UF_INLINE_LAMBDA {
-        using U = std::remove_pointer_t<decltype(type)>;
-        const Lanes<U> copies = Lanes<U>::splat(One<U>::load(element).raw);
-        for (ptrdiff_t at = 0; at < n * size; at += sizeof(copies)) copies.store(to + at);
-    });
-}
 
 // The lanes after the last element repeat it, so they raise no error that it does not.
 UF_NOINLINE void pad(char *block, ptrdiff_t n, ptrdiff_t padded, ptrdiff_t size) {
     if (padded > n) fill(block + n * size, block + (n - 1) * size, padded - n, size);
 }
-
-// A position in an operand. A row is a run along its innermost axis.
-class Cursor {
-    const char *data_;
-    const uf_extent *axes_;
-    int outer_;                   // the number of axes round the rows
-    ptrdiff_t plane_, in_plane_;  // a plane is a run of rows along the next axis
-
-    UF_INLINE void find_row() {
-        const char *row = data_ + (outer_ ? in_plane_ * axes_[outer_ - 1].step : 0);
-        ptrdiff_t rest = plane_;
-        for (int axis = outer_ - 2; axis >= 0; axis--) {
-            row += rest % axes_[axis].length * axes_[axis].step;
-            rest /= axes_[axis].length;
-        }
-        here = (char *)row, left = length;
-    }
-
-public:
-    char *here;
-    ptrdiff_t length, step, left;  // of the row; `left` counts from here
-
-    void start(const char *data, const uf_extent *axes, int ndim) {
-        data_ = data, axes_ = axes, outer_ = ndim - 1;
-        length = axes[outer_].length, step = axes[outer_].step;
-    }
-
-    void seek(ptrdiff_t element) {
-        plane_ = in_plane_ = 0;
-        if (element >= length) {
-            const ptrdiff_t row = element / length, rows = axes_[outer_ - 1].length;
-            plane_ = row / rows, in_plane_ = row % rows, element %= length;
-        }
-        find_row();
-        here += element * step, left -= element;
-    }
-
-    // By no more than `left`.
-    UF_INLINE void advance(ptrdiff_t n) {
-        if (n < left) {
-            here += n * step, left -= n;
-        } else if (outer_ && ++in_plane_ < axes_[outer_ - 1].length) {
-            here += axes_[outer_ - 1].step - (length - left) * step, left = length;
-        } else if (outer_) {
-            plane_++, in_plane_ = 0;
-            find_row();
-        }
-    }
-
-    // Calls function(here, done, count) for each piece of a row in the next `n` elements.
-    template <class F> UF_INLINE void each_piece(ptrdiff_t n, F function) {
-        Cursor at = *this;  // a copy can stay in registers while `function` stores bytes
-        for (ptrdiff_t done = 0, count; done < n; done += count) {
-            count = smaller(n - done, at.left);
-            function(at.here, done, count);
-            at.advance(count);
-        }
-        *this = at;
-    }
-};
 
 class Stream {
     enum Way {
@@ -89,59 +21,20 @@ class Stream {
         follower,  // one of those others
         strided
     } way_;
-    Cursor cursor_;
-    ptrdiff_t size_, period_, phase_, channel_step_;
-    bool in_place_, is_also_read_, is_buffered_, tiled_;
+    Strided cursor_;
+    ptrdiff_t size_, period_, phase_, channel_stride_;
+    bool in_place_, is_also_read_, is_buffered_;
+    bool repeats_;  // each pixel is one element, once for each channel
     const ChannelKernels *kernels_;
     char *planes_[most_channels];
     int members_[most_channels];  // how far each one's stream is from this
     char *buffer_;
-    Tile tile_;
-
-    // Each of the `n` cells has `bytes` bytes.
-    void gather_tiles(char *to, ptrdiff_t n, ptrdiff_t bytes) {
-        if (tile_.copy_roughly(to, cursor_.here, n, cursor_.left)) return cursor_.advance(n);
-        cursor_.each_piece(n, [&](char *here, ptrdiff_t done, ptrdiff_t count) {
-            tile_.copy_row(to + done * bytes, here, count, 0);
-        });
-    }
 
     // Prepares to take whole pixels, if the last axis is short and that pays.
     bool takes_pixels(const uf_extent *axes, int ndim, ptrdiff_t block) {
-        const ptrdiff_t count = cursor_.length, step = cursor_.step;
-        if (ndim < 2 || count > most_channels) return false;
-        if (step == 0 && axes[ndim - 2].step == size_) return true;
-        const uf_axis cell[] = {{axes[ndim - 2].length, count * size_, axes[ndim - 2].step},
-                                {count, size_, step}};
-        tiled_ = Tile::pays(cell[0], (count - 1) * magnitude(step) + size_, block * size_, false);
-        if (tiled_) tile_.prepare(cell, 2, size_);
-        return tiled_;
-    }
-
-    void gather(char *to, ptrdiff_t n) {
-        if (tiled_) return gather_tiles(to, n, size_);
-        const ptrdiff_t step = cursor_.step;
-        with_size(size_, [&](auto *type) UF_INLINE_LAMBDA {
-            constexpr ptrdiff_t size = sizeof(*type);
-            // Rows may be short, so each kind has a loop of its own.
-            const auto by_rows = [&](auto copy) UF_INLINE_LAMBDA {
-                cursor_.each_piece(n,
-                                   [&](char *here, ptrdiff_t done, ptrdiff_t count)
-                                       UF_INLINE_LAMBDA { copy(to + done * size, here, count); });
-            };
-            if (step == size)
-                by_rows([](char *piece, char *here, ptrdiff_t count) {
-                    std::memcpy(piece, here, size_t(count * size));
-                });
-            else if (step == 0)
-                by_rows([](char *piece, char *here, ptrdiff_t count) {
-                    fill(piece, here, count, size);
-                });
-            else
-                by_rows([step](char *piece, char *here, ptrdiff_t count) {
-                    copy_items<size>(piece, here, {count, size, step});
-                });
-        });
+        if (ndim < 2 || cursor_.length > most_channels) return false;
+        repeats_ = cursor_.stride == 0 && axes[ndim - 2].stride == size_;
+        return repeats_ || cursor_.prepare_pixel_reads(axes + ndim - 2, block);
     }
 
     // Whether the operands differ only in where they start, and by less than a pixel.
@@ -164,31 +57,29 @@ public:
               ptrdiff_t start, ptrdiff_t block) {
         const uf_extent *const axes = operand.axes;
         const int ndim = operand.ndim;
-        size_ = size, buffer_ = buffer, in_place_ = in_place, tiled_ = false;
+        size_ = size, buffer_ = buffer, in_place_ = in_place;
         is_also_read_ = operand.is_also_read;
-        cursor_.start(operand.data, axes, ndim);
-        way_ = cursor_.step == size ? dense : strided;
-        if (is_input && axes[0].step == 0 && ndim <= 2 &&
+        cursor_.open(operand.data, axes, ndim, size);
+        way_ = cursor_.stride == size ? dense : strided;
+        if (is_input && axes[0].stride == 0 && ndim <= 2 &&
             (period_ = ndim == 1 ? 1 : axes[1].length) * size <= longest_period) {
             way_ = periodic, phase_ = period_ == 1 ? 0 : start % period_;
             if (period_ == 1) return fill(buffer, operand.data, block, size);
             cursor_.seek(0);
-            gather(buffer, period_);
+            cursor_.gather(buffer, period_);
             for (ptrdiff_t done = period_, count; done < block + period_; done += count) {
                 count = smaller(done, block + period_ - done);
                 std::memcpy(buffer + done * size, buffer, size_t(count * size));
             }
         } else if (is_input && takes_pixels(axes, ndim, block)) {
             way_ = pixels, period_ = cursor_.length, phase_ = start % period_;
-            channel_step_ = cursor_.step;
+            channel_stride_ = cursor_.stride;
             kernels_ = channel_kernels(size, period_);
             cursor_.start(operand.data, axes, ndim - 1);
             cursor_.seek(start / period_);
         } else {
             cursor_.seek(start);
-            const uf_axis row = {smaller(cursor_.length, block), size, cursor_.step};
-            tiled_ = is_input && way_ == strided && Tile::pays(row, size, block * size, true);
-            if (tiled_) tile_.prepare(&row, 1, size);
+            if (is_input) cursor_.prepare_reads(block);
         }
     }
 
@@ -196,7 +87,7 @@ public:
     static void join_channels(Stream *streams, const uf_operand *operands, int count, bool inputs) {
         for (int first = 0; first < count; first++) {
             Stream &leader = streams[first];
-            const ptrdiff_t size = leader.size_, pixel = leader.cursor_.step;
+            const ptrdiff_t size = leader.size_, pixel = leader.cursor_.stride;
             if (leader.way_ != strided || pixel < 2 * size || pixel > most_channels * size ||
                 pixel % size)
                 continue;
@@ -236,13 +127,13 @@ public:
     // How many elements of a contiguous operand lie before the next one in its cache line.
     ptrdiff_t past_line_start() const {
         const bool is_contiguous = way_ == dense || way_ == channels;
-        return is_contiguous ? ptrdiff_t(std::uintptr_t(cursor_.here) % 64) / cursor_.step : 0;
+        return is_contiguous ? ptrdiff_t(std::uintptr_t(cursor_.here) % 64) / cursor_.stride : 0;
     }
 
     // Where to prefetch while `n` elements are computed; an input has already moved past them. The
     // channels of a pixel each take a share of the next pixels, and the leader tells them which.
     UF_INLINE void find_upcoming(ptrdiff_t n, bool is_input, char **upcoming) const {
-        const ptrdiff_t ahead = is_input ? 0 : n * cursor_.step;
+        const ptrdiff_t ahead = is_input ? 0 : n * cursor_.stride;
         char *const next = (char *)(std::uintptr_t(cursor_.here) + ahead);
         if (way_ == channels) {
             for (int c = 0; c < period_; c++)
@@ -267,13 +158,18 @@ public:
         char *block = buffer_;
         if (way_ == follower || is_one_value()) return block;
         if (way_ == channels) {
-            const bool is_whole = planes_[period_ - 1] != nullptr, ends_row = n >= cursor_.left;
+            const bool reads_last_channel = planes_[period_ - 1] != nullptr;
+            const bool reaches_row_end = n >= cursor_.left;
             cursor_.each_piece(n, [&](char *here, ptrdiff_t done, ptrdiff_t count) {
                 char *planes[most_channels];
                 for (int c = 0; c < period_; c++)
                     planes[c] = planes_[c] ? planes_[c] + done * size_ : nullptr;
-                kernels_->split(here, planes, count,
-                                count - (!is_whole && (done + count < n || ends_row)));
+                // Registers load whole pixels. If no operand is the last channel, the array may end
+                // within a row's last pixel, so that one is read a channel at a time. Every piece
+                // but the last ends a row.
+                const bool may_end_row = done + count < n || reaches_row_end;
+                const bool last_may_be_cut = may_end_row && !reads_last_channel;
+                kernels_->split(here, planes, count, last_may_be_cut ? count - 1 : count);
             });
             for (int c = 1; c < period_; c++)
                 if (planes_[c]) pad(planes_[c], n, padded, size_);
@@ -283,21 +179,21 @@ public:
         } else if (way_ == pixels) {
             // A pixel that the block only begins is read again for the next.
             const ptrdiff_t whole = u32(phase_ + n) / u32(period_), pixel = period_ * size_;
-            if (tiled_) {
-                gather_tiles(buffer_, whole, pixel);
-            } else {
+            if (repeats_) {
                 cursor_.each_piece(whole, [&](char *here, ptrdiff_t done, ptrdiff_t count) {
                     kernels_->repeat(here, buffer_ + done * pixel, count);
                 });
+            } else {
+                cursor_.gather(buffer_, whole);
             }
             block += phase_ * size_;
             phase_ += n - whole * period_;
             with_size(size_, [&](auto *type) UF_INLINE_LAMBDA {
                 copy_items<sizeof(*type)>(buffer_ + whole * pixel, cursor_.here,
-                                          {phase_, size_, channel_step_});
+                                          {phase_, size_, channel_stride_});
             });
         } else {
-            gather(block, n);
+            cursor_.gather(block, n);
         }
         pad(block, n, padded, size_);  // only a last block is padded, so a pattern may be spoilt
         return block;
@@ -305,7 +201,7 @@ public:
 
     // Where the next `n` elements of an output go, until `write` puts them in the operand.
     UF_INLINE char *place(ptrdiff_t n, ptrdiff_t granule) {
-        // Passes that overlap would read back what they had written over an input.
+        // Strips that overlap would read back what they had written over an input.
         const bool fits =
             n >= granule && n <= cursor_.left && !(is_also_read_ && n & (granule - 1));
         is_buffered_ = !(way_ == dense && in_place_ && fits);
@@ -319,20 +215,11 @@ public:
 
     UF_NOINLINE void write_from_buffer(ptrdiff_t n) {
         if (way_ == follower) return;
+        if (way_ != channels) return cursor_.scatter(buffer_, n);
         cursor_.each_piece(n, [&](char *here, ptrdiff_t done, ptrdiff_t count) {
-            const char *const piece = buffer_ + done * size_;
-            if (way_ == channels) {
-                char *planes[most_channels];
-                for (int c = 0; c < period_; c++) planes[c] = planes_[c] + done * size_;
-                kernels_->merge(planes, here, count);
-            } else if (way_ == dense) {
-                std::memcpy(here, piece, size_t(count * size_));
-            } else {
-                with_size(size_, [&](auto *type) UF_INLINE_LAMBDA {
-                    constexpr ptrdiff_t size = sizeof(*type);
-                    copy_items<size>(here, piece, {count, cursor_.step, size});
-                });
-            }
+            char *planes[most_channels];
+            for (int c = 0; c < period_; c++) planes[c] = planes_[c] + done * size_;
+            kernels_->merge(planes, here, count);
         });
     }
 };

@@ -1,7 +1,7 @@
 // Reduces a row by an operation that takes its elements in any order, a register at a time.
 #pragma once
 
-#include "gather.hpp"
+#include "buffered.hpp"
 #include "looped.hpp"
 
 namespace {
@@ -33,19 +33,21 @@ template <class Op, class V> V fold(V total, const char *from, ptrdiff_t n) {
 }
 
 template <class Op>
-UF_NOINLINE void reduce(char *result, const char *from, ptrdiff_t n, ptrdiff_t step) {
+UF_NOINLINE void reduce(char *result, const char *from, ptrdiff_t n, ptrdiff_t stride) {
     using U = typename Op::U;
     using V = typename Op::Register;
     One<U> total = One<U>::load(result);
     V totals = V::splat(Op::is_idempotent ? total.raw : U(Op::identity));
-    Gather<U> source(from, step, n);
-    for (ptrdiff_t start = 0, count; start < n; start += count) {
-        if (Op::saturates && !any(totals ^ V::splat(U(Op::saturated)))) break;
-        count = next_block<U>(n - start);
-        totals = fold<Op>(totals, source.read(start, count), count);
-    }
+    Buffered source;
+    source.open(from, n, stride, sizeof(U)), source.prepare_reads();
+    each_block(n, sizeof(U), [&](ptrdiff_t count) {
+        if (Op::saturates && !any(totals ^ V::splat(U(Op::saturated)))) return false;
+        totals = fold<Op>(totals, source.read(count), count);
+        return true;
+    });
     U lanes[sizeof(V) / sizeof(U)];
     totals.store((char *)lanes);
+    UF_KEEP_LOOP
     for (const U lane : lanes) total = combine<Op>(total, One<U>{lane});
     total.store(result);
 }

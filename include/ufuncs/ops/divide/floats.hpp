@@ -58,8 +58,8 @@ template <uf_op code, class F> struct FloatDivision {
             V operands[] = {a, b, a, a};
             char *const args[] = {(char *)operands, (char *)(operands + 1), (char *)(operands + 2),
                                   (char *)(operands + 3)};
-            const ptrdiff_t steps[] = {sizeof(F), sizeof(F), sizeof(F), sizeof(F)};
-            errors |= one_at_a_time(args, sizeof(V) / sizeof(F), steps);
+            const ptrdiff_t strides[] = {sizeof(F), sizeof(F), sizeof(F), sizeof(F)};
+            errors |= one_at_a_time(args, sizeof(V) / sizeof(F), strides);
             return {V::load(args[2]), V::load(args[3])};
         }
 

@@ -51,6 +51,7 @@ template <uf_op code, class T> struct Division {
     template <class V> using Kernel = ByArray<Edges, V>;
 
     struct FixedKernel {
+        static constexpr bool is_short = bits<U> <= 32;
         FixedDivisor<U, Register, is_signed> divide_by;
         static constexpr unsigned errors = 0;
 
@@ -107,11 +108,18 @@ template <uf_op code> struct TimeDivision {
         }
     };
 
+    // Stands for the division where every lane is void.
+    struct Zeros {
+        UF_INLINE Results<Register> operator()(Register, Register) const {
+            return {Register::splat(u64(0)), Register::splat(u64(0))};
+        }
+    };
+
     template <class V> using Kernel = WithNaT<V, typename Counts::template Kernel<V>, false>;
 
     template <class Run> static unsigned with_kernel_for(U divisor, Run run) {
         if (divisor == 0 || divisor == nat) {
-            const unsigned errors = run(Kernel<Register>{});
+            const unsigned errors = run(WithNaT<Register, Zeros, false>{});
             // For one divisor of zero, NumPy's `//` does not look for NaT.
             return code == UF_floor_divide && divisor == 0 ? unsigned(UF_DIVIDED_BY_ZERO) : errors;
         }
@@ -129,8 +137,7 @@ template <uf_op code, class T> struct DivisionOf<code, T, std::enable_if_t<is_fl
 #endif
 
 // A step of the interpreter: division by a prepared constant that is not 0, 1 or -1.
-struct TakesDivisor {};
-template <uf_op code, class T> struct ByConstant : TakesDivisor {
+template <uf_op code, class T> struct ByConstant {
     template <class Accumulator>
     static UF_INLINE void run(Accumulator &all, const Divisor &divisor) {
         using U = Bits<T>;
@@ -165,8 +172,6 @@ template <uf_op code, class T> struct ByConstant : TakesDivisor {
             [&](auto i) UF_INLINE_LAMBDA { all.set(i, wanted(by(all.template get<U>(i), b))); });
     }
 };
-
-template <class Kernel> constexpr bool takes_divisor = std::is_base_of_v<TakesDivisor, Kernel>;
 
 namespace op {
 template <class T> struct quotient_by : ByConstant<UF_floor_divide, T> {};
