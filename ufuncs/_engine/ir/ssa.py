@@ -7,7 +7,7 @@ earlier nodes.
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
-from ufuncs._engine.ir.types import FLOATS, RANGE, Bounds, fits, wrapped
+from ufuncs._engine.ir.types import FLOATS, Bounds, fits, wrapped
 
 
 class AnyNode(Protocol):
@@ -21,6 +21,8 @@ class AnyNode(Protocol):
     def value(self) -> int: ...
     @property
     def position(self) -> int: ...
+    @property
+    def size(self) -> int: ...
     @property
     def muted(self) -> int: ...
     @property
@@ -67,7 +69,8 @@ P = TypeVar("P", bound=Form[Any])
 
 def _remarks(node: AnyNode) -> str:
     remarks = [f"errors {node.muted} muted"] if node.muted else []
-    if node.bounds and node.bounds not in RANGE.values():
+    # Bounds are left out if they allow every value of the width, or are those of a truth value.
+    if node.bounds and 1 < node.bounds[1] - node.bounds[0] < 256**node.size - 1:
         remarks.insert(0, "{} to {}".format(*node.bounds))
     return f"# {', '.join(remarks)}" if remarks else ""
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ufuncs._engine.ir.ssa import Form, NodeList, prune
-from ufuncs._engine.ir.types import FLOATS, RANGE, Bounds, literal
+from ufuncs._engine.ir.types import FLOATS, RANGE, SIZE, Bounds, literal
 from ufuncs._operations import DIVIDED_BY_ZERO, FLOAT_ERRORS, OPERATIONS, OVERFLOWED
 
 
@@ -50,6 +50,10 @@ class Node(NamedTuple):
     errors: int = 0
     muted: int = 0  # the errors that np.errstate ignores here
     bounds: Bounds | None = None  # `simplify` finds them for every integer and truth value
+
+    @property
+    def size(self) -> int:
+        return SIZE[self.type]
 
     @classmethod
     def constant(cls, type_: str, value: int, bounds: Bounds | None) -> "Node":

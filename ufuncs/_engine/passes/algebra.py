@@ -112,9 +112,9 @@ def divide_by_power_of_two(builder: Simplifier, node: Node) -> int | None:
 
 @RULES.on(*operations_with("idempotent"))
 def equal_operands(builder: Simplifier, node: Node) -> int | None:
-    """op(x, x)  ->  x, for &, |, minimum and maximum on integers"""
+    """op(x, x)  ->  x, for &, |, minimum and maximum"""
     a, b = node.args
-    return a if a == b and node.type not in FLOATS else None
+    return a if a == b else None
 
 
 @RULES.on("minimum", "maximum")
@@ -170,7 +170,7 @@ def two_constants(builder: Simplifier, node: Node, x: int, d: int) -> int | None
 
 @RULES.on_constant("left_shift", "right_shift")
 def shift_out_of_range(builder: Simplifier, node: Node, x: int, c: int) -> int | None:
-    """x << c  ->  0;  x >> c  ->  0 or x >> (width - 1), if c is negative or at least the width
+    """x << c  ->  0;  x >> c  ->  x >> (width - 1) or 0, if c is negative or at least the width
 
     As in NumPy, all bits are shifted out, and a right shift leaves copies of the sign.
     """

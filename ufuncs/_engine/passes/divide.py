@@ -79,7 +79,7 @@ def _bounded_quotient(builder: LaneBuilder, node: LaneNode, bounds: Bounds, d: i
     takes_whole_product = width > 16 and most * m < 1 << width and k < width
     if not takes_whole_product:
         m, k = _multiplier(most, d, width)
-        if width == 64 or m >= 1 << width or k >= 2 * width:
+        if width == 64 or m >= 1 << width:  # else k < 2 * width, since 2^k <= m * d
             return None
 
     def step(op: str, x: int, *constants: int, bounds: Bounds | None) -> int:

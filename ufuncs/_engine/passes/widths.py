@@ -113,11 +113,8 @@ class Widths:
         for number in (*self._program.outputs, *self._program.effects):
             needed[number] = _ALL_BITS
         for number in reversed(range(len(self._nodes))):
-            node = self._nodes[number]
-            if node.type == BOOL:
-                needed[number] = _ALL_BITS  # a mask must fill whatever lanes it is given
             bits = self._bits_read(number, needed[number])
-            for arg in node.args:
+            for arg in self._nodes[number].args:
                 needed[arg] = max(needed[arg], bits)
         return needed
 
@@ -145,7 +142,7 @@ class Widths:
             if node.op in _DIVISIONS and operands[1].op != "constant":
                 return size, size  # it is a loop of its own, whose cost grows fast with width
             return size, own if node.op == "absolute" else 8  # abs(-128) wraps in int8 alone
-        if node.type == BOOL and operands:  # the mask from comparing floats is as wide as they are
+        if node.type == BOOL and operands:  # a mask is as wide as the floats that it compares
             own = SIZE[operands[0].type]
         return own, own
 
