@@ -1,9 +1,10 @@
-"""Each pass on its own, by the program that it gives. Values are checked by the random programs."""
+"""Each pass on its own, by the program that it gives. test_rules.py checks the values."""
 
 import numpy as np
 import pytest
 from support.engine import one_line, program_of
 
+import ufuncs
 from ufuncs._engine import each_form
 from ufuncs._engine.interpreter.schedule import Shortcut
 
@@ -46,6 +47,31 @@ def cases(*rows):
     ("u4", lambda x: x >> 28 <= 9, "cast.u1(less.b1(x0, 2684354560))"),
     ("i4", lambda x: (x >= 10) & (x < 20), "cast.u1(less.b1(cast.u4(subtract.i4(x0, 10)), 10))"),
     ("M8[s]", lambda t: np.isnat(t), "cast.u1(equal.b1(x0, -9223372036854775808))"),
+    (
+        "u1",
+        lambda x: np.unravel_index(x, (16, 16)),
+        "right_shift.i8(cast.i8(x0), 4); bitwise_and.i8(cast.i8(x0), 15)",
+    ),
+    ("i4", lambda x: x.astype("i2").astype("u1"), "cast.u1(x0)"),
+    ("u1", lambda x: abs(x.astype("i2")).astype("i8") % 300, "cast.i8(x0)"),
+    (
+        "i4 i4",
+        lambda a, b: (np.where(~(a == 3), a, b), np.where(a == 3, b, b), a & a),
+        "where.i4(equal.b1(x0, 3), x1, x0); x1; x0",
+    ),
+    ("u1 u1", lambda a, b: (np.where(a <= 255, a, b), np.where(a > 255, a, b)), "x0; x1"),
+    ("i4", lambda x: (x == 3).astype("i2").astype(bool), "cast.u1(equal.b1(x0, 3))"),
+    ("u1", lambda x: x >> 4 == 15, "cast.u1(less.b1(239, x0))"),
+    (
+        "i4 i4",
+        lambda a, b: (a > 3) & (b == 0) & (a < 9),
+        "cast.u1(bitwise_and.b1(equal.b1(x1, 0), less.b1(cast.u4(subtract.i4(x0, 4)), 5)))",
+    ),
+    (
+        "i4",
+        lambda x: ufuncs.ceil_div_int(x, 3),
+        "add.i4(floor_divide.i4(x0, 3), cast.i4(not_equal.b1(remainder.i4(x0, 3), 0)))",
+    ),
 )
 def test_simplify(dtypes, func, expected):
     assert one_line(after("simplify", func, dtypes)) == expected
@@ -124,6 +150,14 @@ def test_divide_by_multiplying(dtypes, func, expected):
         lambda x: (x ^ x >> 30, x >> 30),
         "bitwise_xor.u8(x0, right_shift.u8(x0, 30)); right_shift.u8(x0, 30)",
     ),
+    (
+        "u4",
+        lambda x: ((x << 3) & 0x7000000, (x & 0x700000) << 2),
+        "shift_left_and.i4(x0, 3, 117440512); shift_left_and.i4(x0, 2, 29360128)",
+    ),
+    ("i2 u1", lambda a, b: a.astype("i4") * b, "multiply_halves.i4(resize.i4(x0), resize.u4(x1))"),
+    ("i1", lambda x: x != 0, "bitwise_and.i1(less.u1(0, x0), 1)"),
+    ("f4", lambda x: np.minimum(1.0, np.maximum(0.0, x)), "clamp.f4(x0, 0.0, 1.0)"),
 )
 def test_combine(dtypes, func, expected):
     assert one_line(after("combine", func, dtypes)) == expected

@@ -224,8 +224,8 @@ WHOLE_WAY = {
     )
     # The difference is computed in bytes, and so lies outside its bounds when it is widened.
     + on(["u1 i4"], "(i4(u2(x) * 3 - 1000) + (y >> 8)) & 255")
-    + on(["u1"], "(i2(x) << 15) & -2")
-    + on(["u1 i2"], "u1(i4(x) << i4(y))", "u1(i4(x) >> i4(y))", "u4(x).byteswap()")
+    + on(["u4"], "(i2(x) << 15) & -2")
+    + on(["u1 i2"], "u1(i4(x) << i4(y))", "u1(i4(x) >> i4(y))", "u1(u4(x).byteswap())")
     + on(
         ["i1", "u1"],
         "i4(x) // -1",
