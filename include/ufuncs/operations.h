@@ -37,7 +37,8 @@ enum {
     UF_DIVISIBLE = UF_NUMBERS | 1 << UF_timedelta,
     UF_BITS = UF_INTEGERS | 1 << UF_boolean,
     UF_WORDS = UF_INTEGERS & ~(1 << UF_int8 | 1 << UF_uint8),
-    UF_CONVERTIBLE = 1 << UF_int32 | 1 << UF_int64 | 1 << UF_uint64
+    UF_CONVERTIBLE = 1 << UF_int32 | 1 << UF_int64 | 1 << UF_uint64,
+    UF_FLOAT_BITS = 1 << UF_uint32 | 1 << UF_uint64
 };
 
 /* Errors, numbered as NumPy numbers its floating-point flags. */
@@ -64,7 +65,7 @@ enum {
     UF_STEPS = 64,     /* the interpreter has steps for it */
     UF_COMPARES = 128, /* it gives a bool, which a step holds as a mask */
     UF_EXACT = 256,    /* on floats it raises no flag */
-    UF_INTERNAL = 512, /* no traced program holds it, so the GPU need not know it */
+    UF_INTERNAL = 512, /* no program for the GPU holds it */
     UF_ANY_ORDER = UF_COMMUTES | UF_ASSOCIATES,
     UF_PICKS_ONE = UF_ANY_ORDER | UF_IDEMPOTENT,
     UF_TEST = UF_STEPS | UF_COMPARES | UF_EXACT,
@@ -108,7 +109,9 @@ enum {
     X(less,         2, 1, UF_NUMBERS,  0, UF_NONE, UF_TEST,                               1) \
     X(less_equal,   2, 1, UF_NUMBERS,  0, UF_NONE, UF_TEST,                               1) \
     X(where,        3, 1, UF_BITS,     0, UF_NONE, UF_STEPS | UF_SIGNLESS | UF_EXACT,     1) \
-    /* Only the passes that suit a program to the CPU make these. Their kernels say what they do. */ \
+    /* These are for the CPU alone. Their kernels say what they do. */ \
+    X(from_half,           1, 1, UF_FLOAT_BITS,  0, UF_NONE, UF_LOWERED,               4) \
+    X(to_half,             1, 1, UF_FLOATS,      0, UF_NONE, UF_LOWERED,               6) \
     X(to_float,            1, 1, UF_CONVERTIBLE, 0, UF_NONE, UF_LOWERED,               1) \
     X(to_signed,           1, 1, UF_FLOATS,      0, UF_NONE, UF_LOWERED,               1) \
     X(multiply_halves,     2, 1, UF_CONVERTIBLE, 0, UF_NONE, UF_LOWERED,               1) \

@@ -99,7 +99,7 @@ BROKEN = {
         schedule(replace(NUMPY, type_numbers=FLOAT32S[:1])),
         schedule(replace(NUMPY, type_numbers=bytes([np.dtype(object).num] * 2))),
     ],
-    "a call has few operands": [schedule(replace(LOOP, inputs=(X,) * 5))],
+    "a call has few operands": [schedule(replace(LOOP, inputs=(X,) * 9))],
     "a call takes whole blocks": [
         schedule(replace(LOOP, outputs=(STRIP,))),
         schedule(replace(LOOKUP, inputs=(VALUE,))),

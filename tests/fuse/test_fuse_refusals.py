@@ -39,7 +39,7 @@ TABLE = np.arange(100)
         (lambda x: x.__setitem__(x > 0, x), r"x\[index\] = y", r"np\.where"),
         (lambda x: x.view(np.uint8), "another width", "shifts"),
         (lambda x: x * 1j, "complex128", ""),
-        (lambda x: np.sqrt(x.astype(np.uint8)), "float16", r"astype\(np\.float32\)"),
+        (lambda x: np.exp(x.astype(np.uint8)), "float16", r"astype\(np\.float32\)"),
         (lambda x: math.sqrt(x[0]), "Python number", "ufuncs"),
         (lambda x: range(x[0]), "Python number", ""),
     ],

@@ -14,7 +14,7 @@ from ufuncs._engine import Program
 from ufuncs._engine.interpreter.schedule import Schedule, Shortcut
 
 DIVIDED_BY_ZERO, OVERFLOWED = 1, 2
-_DTYPES = {np.dtype(code).num: np.dtype(code) for code in "?bBhHiIlLqQfd"}
+_DTYPES = {np.dtype(code).num: np.dtype(code) for code in "?bBhHiIlLqQefd"}
 
 
 def width_of(type_):
@@ -155,6 +155,10 @@ class _Machine:
             return [yes if mask else no for mask, yes, no in zip(*columns, strict=True)]
         if op in ("to_float", "to_signed"):
             return self.convert(columns[0], type_, ("f" if op == "to_float" else "i") + type_[1])
+        if op == "from_half":
+            return column_of(self.by_numpy(array(columns[0], "f2").astype, f"f{type_[1]}"))
+        if op == "to_half":
+            return self.convert(columns[0], type_, "f2")
         if type_[0] == "f":
             function = _FLOAT_OPERATIONS.get(op) or getattr(np, op)
             result = self.by_numpy(function, *(array(column, type_) for column in columns))

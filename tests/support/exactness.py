@@ -3,7 +3,6 @@
 import functools
 import itertools
 import random
-from types import SimpleNamespace
 
 import numpy as np
 
@@ -11,8 +10,8 @@ import ufuncs
 from support.arrays import EDGE_FLOATS
 from support.engine import program_of
 from support.evaluator import array, column_of, evaluate, to_bits
+from support.running import as_ufunc
 from support.values import edge_values
-from ufuncs._core.composed import make_ufunc
 from ufuncs._engine import RANGE, Code, compiler
 
 # An expression may also use x, y and z, its arguments, and a function for each type, as in i4(x).
@@ -89,9 +88,7 @@ def _any_nan(columns, types):
 
 
 def _by_interpreter(schedule, arrays, types):
-    definition = SimpleNamespace(nout=len(types), compile=lambda dtype: Code(schedule))
-    loop = (*(x.dtype for x in arrays), *map(np.dtype, types))
-    return make_ufunc("test", "", definition, len(arrays), [loop], None, False)(*arrays)
+    return as_ufunc(Code(schedule), [x.dtype for x in arrays], types)(*arrays)
 
 
 def _outcome(function, *args):

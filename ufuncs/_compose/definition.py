@@ -11,7 +11,7 @@ import numpy as np
 from ufuncs._compose.tape import Ref, Tape, merged
 from ufuncs._compose.traced import Tracer
 from ufuncs._core.composed import definition_of, make_ufunc
-from ufuncs._engine import Code, DType, Program, Refusal, compile_program, is_supported
+from ufuncs._engine import Code, DType, Program, Refusal, compile_program
 
 _DTYPES = [np.dtype(code) for code in "bBhHiIlLqQfd"]
 _LOGIC = {"bitwise_and", "bitwise_or", "bitwise_xor", "invert"}
@@ -195,4 +195,4 @@ def _common_dtype(scalar_types: Sequence[Any]) -> DType | None:
     if not all(np.dtype(scalar_type).kind in "biuf" for scalar_type in scalar_types):
         return None
     dtype = np.result_type(*(kind() if kind in (int, float) else kind for kind in scalar_types))
-    return np.dtype(np.int8) if dtype.kind == "b" else dtype if is_supported(dtype) else None
+    return np.dtype(np.int8) if dtype.kind == "b" else dtype if dtype in _DTYPES else None

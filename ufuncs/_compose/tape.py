@@ -66,7 +66,7 @@ def _call(function: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Any, ..
         raise OverflowError(f"the constant {max(constants, key=abs)} is too large") from None
     results = returned if type(returned) is tuple else (returned,)
     for result in results:
-        if not is_supported(result.dtype) or result.dtype.kind in "mM":
+        if not is_supported(result.dtype) or result.dtype.char in "emM":
             raise TypeError(
                 f"{function.__name__} would give {result.dtype}; cast with astype first"
             )

@@ -4,6 +4,7 @@ import numpy as np
 from typing_extensions import disjoint_base
 
 MAX_OPERANDS: int
+MAX_LOOP_OPERANDS: int
 REJECTED: int
 
 @disjoint_base

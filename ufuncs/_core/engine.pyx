@@ -17,6 +17,7 @@ cdef enum:
     FEWEST_FOR_VECTORS = 5  # elements
 
 MAX_OPERANDS = MOST_OPERANDS
+MAX_LOOP_OPERANDS = UF_CALL_OPERANDS - 2  # a stage may also have a mask, and the values outside it
 REJECTED = UF_REJECTED
 cdef dict MOVES = {
     "load": UF_load,
@@ -28,7 +29,7 @@ cdef dict MOVES = {
 cdef dict CODES = {name: code for code, name, *_ in targets.operations()} | MOVES
 cdef dict TYPES = {name: number for number, name in enumerate(targets.TYPES)}
 cdef dict SIZES = {name: int(name[1]) for name in targets.TYPES if name[0] in "iuf"}
-cdef dict NUMPY_SIZES = {np.dtype(c).num: np.dtype(c).itemsize for c in "?bBhHiIlLqQfdmM"}
+cdef dict NUMPY_SIZES = {np.dtype(c).num: np.dtype(c).itemsize for c in "?bBhHiIlLqQefdmM"}
 cdef dict MOVE_ORIGINS = {
     "load": ("memory", "immediate"),
     "store": ("memory",),

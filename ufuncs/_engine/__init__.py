@@ -11,12 +11,14 @@ from ufuncs._engine.ir.ssa import prune, rewrite
 from ufuncs._engine.ir.typed import Builder, Node, Program, errors_of, without_unused_inputs
 from ufuncs._engine.ir.types import BOOL, FLOATS, RANGE, SIZE
 from ufuncs._engine.passes import simplify
+from ufuncs._engine.typing.borrowed import loops_are_replaced
 from ufuncs._engine.typing.functions import (
     ELEMENTWISE,
     astype,
     byteswap,
     clip,
     power,
+    round_,
     select,
     view,
     where,
@@ -59,12 +61,14 @@ __all__ = [
     "errors_of",
     "is_supported",
     "loop_of",
+    "loops_are_replaced",
     "operand",
     "power",
     "probe",
     "prune",
     "refuse",
     "rewrite",
+    "round_",
     "select",
     "simplify",
     "stored_type",

@@ -21,7 +21,7 @@ enum { UF_REJECTED = 16, UF_FLOAT_ERRORS = 15 };
 enum {
     UF_BLOCK_BYTES = 4096,     /* of the widest value in a block */
     UF_MOST_SCRATCH = 1 << 20, /* for each thread */
-    UF_CALL_OPERANDS = 5       /* the most that a stage hands to a loop */
+    UF_CALL_OPERANDS = 8       /* the most that a stage hands to a loop */
 };
 
 /* The operations that only move values. Their numbers follow those of operations.h. */

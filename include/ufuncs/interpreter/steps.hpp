@@ -56,6 +56,14 @@ template <class Kernel> struct ApplyDivisor {
     }
 };
 
+// For a kernel that takes the whole accumulator, and returns its errors.
+template <class Kernel> struct ApplyReporting {
+    template <class Accumulator>
+    static UF_INLINE void run(Accumulator &all, const uf_source *, Strip strip) {
+        *strip.errors |= Kernel::run(all);
+    }
+};
+
 // The kernel of a plain load.
 struct Unchanged {
     template <class V> static UF_INLINE V apply(V a) { return a; }
@@ -133,6 +141,7 @@ auto plain_step() {
     else if constexpr (op == UF_signal) return Signal<L>();
     else if constexpr (op == UF_prefetch) return Prefetch<L, Stored>();
     else if constexpr (takes_divisor(op)) return ApplyDivisor<Op<uf_op(op), type>>();
+    else if constexpr (op == UF_to_half) return ApplyReporting<Op<uf_op(op), type>>();
     else if constexpr (uf_operations[op].nin == 1) return Apply<Op<uf_op(op), type>, L, a>();
     else if constexpr (uf_operations[op].nin == 2) return Apply<Op<uf_op(op), type>, L, a, b>();
     else return Apply<Op<uf_op(op), type>, L, a, b, c>();

@@ -7,3 +7,4 @@
 #include "compare.hpp"
 #include "convert.hpp"
 #include "divide/operations.hpp"
+#include "half.hpp"

@@ -11,13 +11,13 @@ from ufuncs._operations import DIVIDED_BY_ZERO, FLOAT_ERRORS, OPERATIONS, OVERFL
 
 
 class NumpyLoop(NamedTuple):
-    """One result of one of NumPy's own inner loops."""
+    """One result of a ufunc's inner loop, which is NumPy's own or SciPy's."""
 
     ufunc: np.ufunc
     type_numbers: bytes  # NumPy's, of the inputs and then the outputs; they pick the loop
     result_types: tuple[str, ...]
     result: int  # which of the results is meant
-    may_raise: bool  # whether the loop may raise a Python exception
+    may_raise: bool  # whether the loop may raise or warn through Python
 
     def __str__(self) -> str:
         return f"np.{self.ufunc.__name__}" + (f"[{self.result}]" if self.ufunc.nout > 1 else "")
@@ -103,7 +103,8 @@ def without_unused_inputs(program: Program) -> tuple[Program, list[int]]:
 def errors_of(node: Node, nodes: Sequence[Node]) -> int:
     """The errors that a node may report, muted or not."""
     if node.op in OPERATIONS:
-        return errors_of_operation(node.op, node.type, nodes[node.args[-1]].bounds)
+        last = nodes[node.args[-1]]
+        return errors_of_operation(node.op, last.type, last.bounds)
     if node.op == "cast" and nodes[node.args[0]].type in FLOATS:
         return 0 if node.type == "f8" else FLOAT_ERRORS
     return FLOAT_ERRORS if node.op == "call" else node.errors

@@ -21,6 +21,8 @@ _OWN_FIELD = {
 _CONVERSIONS = {
     "to_float": {("i4", "f4"), ("i8", "f8"), ("u8", "f8")},
     "to_signed": {("f4", "i4"), ("f8", "i8")},
+    "from_half": {("u4", "f4"), ("u8", "f8")},
+    "to_half": {("f4", "u4"), ("f8", "u8")},
 }
 # The operands that the kernels of these operations take only as constants.
 _IMMEDIATES: dict[str, tuple[int, ...]] = {

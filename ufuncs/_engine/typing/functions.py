@@ -10,11 +10,12 @@ import numpy as np
 
 from ufuncs._engine.ir.types import RANGE
 from ufuncs._engine.typing import ufuncs
-from ufuncs._engine.typing.graph import DType, Graph, Value, stored_type, type_of
+from ufuncs._engine.typing.graph import DType, Graph, Value, decline_unless, stored_type, type_of
 from ufuncs._engine.typing.operands import cast, cast_value, operand, probe
 from ufuncs._engine.typing.refusal import refuse
 
 _TRUTH = np.dtype(bool)
+_LEAST_INFINITE_POWER = 309  # of ten, in float64
 
 
 def astype(graph: Graph, x: Value, dtype: Any, casting: Any = "unsafe") -> Value:
@@ -106,7 +107,7 @@ def clip(graph: Graph, a: Any, a_min: Any = None, a_max: Any = None, **bounds: A
     for ufunc, bound in ((np.maximum, low), (np.minimum, high)):
         if bound is not None:
             pair = [result, cast_value(graph, bound, dtype)]
-            if dtype.kind == "f" and are_scalars and _clip_keeps_zeros():
+            if dtype.char in "fd" and are_scalars and _clip_keeps_zeros():
                 pair.reverse()  # of two equal values the second is taken
             [result] = ufuncs.call(graph, ufunc, pair)
     return result
@@ -132,6 +133,26 @@ def power(graph: Graph, base: Value, exponent: Any) -> Value:
         if other:
             return ufuncs.call(graph, other, [cast_value(graph, base, dtype)])[0]
     return ufuncs.call(graph, np.power, [base, exponent], dtype)[0]
+
+
+def round_(graph: Graph, a: Value, decimals: Any = 0) -> Value:
+    """``np.round``: scale by a power of ten, round to even, and scale back.
+
+    Integers are scaled as float64, and only if `decimals` is negative.
+    """
+    dtype, decimals = np.round(probe(a), decimals).dtype, operator.index(decimals)
+    is_integer = a.dtype.kind in "iu"
+    if is_integer and decimals >= 0:
+        return cast_value(graph, a, dtype)
+    if decimals == 0:
+        return ufuncs.call(graph, np.rint, [a])[0]
+    decline_unless(is_integer or a.dtype.kind == "f")
+    # NumPy multiplies by ten again and again, which from 10^23 is not the nearest float.
+    scale = math.prod([10.0] * min(abs(decimals), _LEAST_INFINITE_POWER))
+    there, back = (np.multiply, np.divide) if decimals > 0 else (np.divide, np.multiply)
+    [scaled] = ufuncs.call(graph, there, [a, scale])
+    [whole] = ufuncs.call(graph, np.rint, [scaled])
+    return cast_value(graph, ufuncs.call(graph, back, [whole, scale])[0], dtype)
 
 
 def full_like(graph: Graph, a: Any, fill_value: Any, dtype: Any = None, **options: Any) -> Value:

@@ -25,7 +25,7 @@ Shape: TypeAlias = frozenset[int]
 
 _ERRORS = {"divide": DIVIDED_BY_ZERO, "over": OVERFLOWED, "under": UNDERFLOWED, "invalid": INVALID}
 _TYPES = {np.dtype(code).char: np.dtype(code).str[1:] for code in "?bBhHiIlLqQfd"}
-_TYPES |= {"m": "i8", "M": "i8"}
+_TYPES |= {"m": "i8", "M": "i8", "e": "u2"}  # times.py and halves.py have their rules
 # These may report an error even for a NaN, as np.spacing does on Windows.
 _NOT_SILENCED_BY_NAN = (np.fmod, np.logaddexp, np.logaddexp2, np.spacing)
 
@@ -50,8 +50,7 @@ def is_supported(dtype: DType) -> bool:
 def type_of(dtype: DType) -> str:
     """The type in which a program computes with a dtype. One that has none is refused."""
     if not is_supported(dtype):
-        cure = "cast small integers with astype(np.float32) first" if dtype == np.float16 else ""
-        refuse(f"values of dtype {dtype}", cure)
+        refuse(f"values of dtype {dtype}")
     return _TYPES[dtype.char]
 
 

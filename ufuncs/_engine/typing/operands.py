@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ufuncs._engine.typing import times
+from ufuncs._engine.typing import halves, times
 from ufuncs._engine.typing.graph import DType, Graph, Value, decline_unless, type_of
 from ufuncs._engine.typing.refusal import refuse
 
@@ -67,6 +67,11 @@ def cast(graph: Graph, x: Any, dtype: DType) -> int:
         return graph.scalar(exact).node
     if x.dtype == dtype:
         return x.node
+    if halves.is_half(x.dtype):
+        decline_unless(dtype.kind not in "mM")
+        return x.node if halves.is_half(dtype) else halves.from_half(graph, x.node, type_of(dtype))
+    if halves.is_half(dtype):
+        return halves.to_half(graph, x.node)
     if dtype.kind in "mM":
         return times.converted(graph, x, dtype)
     return graph.converted(x.node, type_of(dtype))

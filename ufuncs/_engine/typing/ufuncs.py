@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ufuncs._core.engine import has_loop
-from ufuncs._engine.ir.typed import NumpyLoop
 from ufuncs._engine.ir.types import BOOL, FLOATS, RANGE, fits, unsigned
-from ufuncs._engine.typing import times
-from ufuncs._engine.typing.graph import DType, Graph, Value, decline_unless, stored_type, type_of
+from ufuncs._engine.typing import halves, times
+from ufuncs._engine.typing.borrowed import call_loop, is_lent_by_scipy, is_numpys
+from ufuncs._engine.typing.graph import DType, Graph, Value, decline_unless, type_of
 from ufuncs._engine.typing.operands import WEAK, cast, probe
 from ufuncs._engine.typing.refusal import refuse
 from ufuncs._operations import OPERATION_OF, OPERATIONS
@@ -71,10 +70,12 @@ _DERIVED: dict[tuple[str, str], Callable[[Graph, int], int]] = {
 }
 
 
-def check_known(ufunc: np.ufunc) -> None:
-    """Refuse any ufunc but this package's and NumPy's elementwise ones."""
-    if ufunc.signature or (ufunc not in OPERATION_OF and vars(np).get(ufunc.__name__) is not ufunc):
-        refuse(f"the ufunc {ufunc.__name__}", "it is not one of NumPy's elementwise ones")
+def check_known(ufunc: np.ufunc, foreign: bool = False) -> None:
+    """Refuse all but the elementwise ufuncs of this package, NumPy and, if `foreign`, SciPy."""
+    is_known = ufunc in OPERATION_OF or is_numpys(ufunc) or (foreign and is_lent_by_scipy(ufunc))
+    if ufunc.signature or not is_known:
+        whose = "NumPy's or scipy.special's" if foreign else "NumPy's"
+        refuse(f"the ufunc {ufunc.__name__}", f"it is not one of {whose} elementwise ones")
 
 
 def loop_of(ufunc: np.ufunc, operands: Sequence[Any], dtype: Any) -> tuple[DType, ...]:
@@ -97,7 +98,10 @@ def call(graph: Graph, ufunc: np.ufunc, operands: Sequence[Any], dtype: Any = No
     inputs, outputs = loop[: ufunc.nin], loop[ufunc.nin :]
     name = OPERATION_OF[ufunc].name if ufunc in OPERATION_OF else ufunc.__name__
     like = graph.result(0, loop[0], *operands)
-    if (name in _COMPARISONS or name in _MIRRORED) and _is_out_of_range(operands, inputs):
+    if ufunc not in OPERATION_OF and not is_numpys(ufunc):  # its name may be that of one of NumPy's
+        args = [cast(graph, x, dtype) for x, dtype in zip(operands, inputs, strict=True)]
+        nodes = call_loop(graph, ufunc, args, loop, may_raise=True)
+    elif (name in _COMPARISONS or name in _MIRRORED) and _is_out_of_range(operands, inputs):
         nodes = [_comparison_with_one_answer(graph, ufunc, operands)]
     elif name in _LOGIC:
         nodes = [graph.op(_LOGIC[name], *(cast(graph, x, np.dtype(bool)) for x in operands))]
@@ -120,6 +124,10 @@ def _results(
     if "m" in kinds or "M" in kinds:
         by_scalar = not getattr(operands[-1], "ndim", 0)
         nodes = times.apply(graph, name, args, kinds, like.shape, by_scalar)
+    elif halves.is_half(inputs[0]):
+        nodes = halves.apply(graph, name, args)
+        if not nodes and ufunc.nin == 1:  # with AVX-512, NumPy rounds strided operands otherwise
+            refuse(f"np.{name} on float16", "cast with astype(np.float32) first")
     else:
         nodes = _by_own_kernels(graph, name, args, inputs[0])
     return nodes or _by_numpy(graph, (operation and operation.twin) or ufunc, args, loop, like)
@@ -184,23 +192,10 @@ def _small_power(graph: Graph, base: int, exponent: int) -> list[int] | None:
     return [result]
 
 
-def _type_numbers(ufunc: np.ufunc, loop: Sequence[DType]) -> bytes:
-    """The numbers by which NumPy's table knows a loop. One that we cannot call is refused."""
-    for dtype in loop:
-        type_of(dtype)  # it refuses an unsupported dtype
-    # Where long and long long are the same, a table may hold only one of them.
-    as_long_long = [np.dtype("q") if dtype == np.int64 else dtype for dtype in loop]
-    for dtypes in (loop, as_long_long):
-        if has_loop(ufunc, numbers := bytes(dtype.num for dtype in dtypes)):
-            return numbers
-    refuse(f"np.{ufunc.__name__} on {loop[0]}", f"NumPy {np.__version__} does not lend that loop")
-
-
 def _by_numpy(
     graph: Graph, ufunc: np.ufunc, args: list[int], loop: Sequence[DType], like: Value
 ) -> list[int]:
-    """The results of a call of NumPy's own inner loop, which takes and gives bools as bytes."""
-    types = _type_numbers(ufunc, loop)
+    """The results of a call of NumPy's own inner loop."""
     # A loop raises an exception if times overflow, or an integer has a negative exponent.
     may_raise = times.overflow_raises() and any(dtype.kind in "mM" for dtype in loop)
     if ufunc is np.power and loop[0].kind == "i":
@@ -208,16 +203,7 @@ def _by_numpy(
             graph.signal(graph.by("less", args[1], 0), like.shape)
             args = [args[0], graph.by("maximum", args[1], 0)]
         may_raise = not graph.can_decline
-    stored = tuple(
-        graph.converted(arg, "u1") if graph.nodes[arg].type == BOOL else arg for arg in args
-    )
-    results = tuple(map(stored_type, loop[ufunc.nin :]))
-    nodes = []
-    for position, dtype in enumerate(loop[ufunc.nin :]):
-        numpy_loop = NumpyLoop(ufunc, types, results, position, may_raise)
-        node = graph.emit("call", results[position], stored, loop=numpy_loop)
-        nodes.append(graph.decoded(Value(node, dtype)).node)
-    return nodes
+    return call_loop(graph, ufunc, args, loop, may_raise)
 
 
 @functools.cache
