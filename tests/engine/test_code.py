@@ -61,7 +61,7 @@ def test_the_parts_of_these_tests_load_when_they_are_unchanged(target):
     folded = Shortcut(add(at(X), THREE), None, (LOAD, add(ACCUMULATOR, THREE)))
     moves = move("store", at(STRIP)), move("load", at(BYTES), "u1"), move("prefetch", at(Y))
     Code(steps(folded, *moves, divide(Source("divisor", bits=7)), move("signal", THREE)))
-    Code(schedule(LOOP, NUMPY, LOOKUP))
+    Code(schedule(LOOP, NUMPY, LOOKUP, replace(NUMPY, inputs=(X, BYTES, VALUE))))
 
 
 BROKEN = {
@@ -96,6 +96,8 @@ BROKEN = {
         steps(move("prefetch", at(X), "u8")),
         schedule(replace(LOOP, type="i8")),
         schedule(replace(NUMPY, outputs=(BYTES,))),
+        schedule(replace(NUMPY, inputs=(X, X))),
+        schedule(replace(NUMPY, inputs=(X, BYTES, BYTES))),
         schedule(replace(NUMPY, type_numbers=FLOAT32S[:1])),
         schedule(replace(NUMPY, type_numbers=bytes([np.dtype(object).num] * 2))),
     ],
@@ -115,6 +117,7 @@ BROKEN = {
     "a call has its loop's operands": [
         schedule(replace(LOOP, op="divmod")),
         schedule(replace(NUMPY, inputs=(), outputs=(Y, BLOCK))),
+        schedule(replace(NUMPY, inputs=(X, BYTES, X, X))),
         schedule(replace(LOOKUP, outputs=())),
     ],
     "a shortcut stands for some steps": [steps(Shortcut(add(at(X), THREE), None, ()))],

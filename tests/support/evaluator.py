@@ -179,11 +179,13 @@ class _Machine:
         return to_bits(numbers, target)
 
     def call(self, ufunc, type_numbers, columns):
-        arrays = [
-            array(x, _DTYPES[number]) for x, number in zip(columns, type_numbers, strict=False)
-        ]
-        results = self.by_numpy(ufunc, *arrays)
-        return [column_of(result) for result in (results if ufunc.nout > 1 else [results])]
+        nin, dtypes = ufunc.nin, [_DTYPES[number] for number in type_numbers]
+        arrays = list(map(array, columns[:nin], dtypes))
+        mask = np.array(columns[nin], bool) if len(columns) > nin else True
+        background = columns[nin + 1] if len(columns) > nin + 1 else [0] * self.count
+        results = tuple([array(background, dtype) for dtype in dtypes[nin:]])
+        self.by_numpy(ufunc, *arrays, out=results, where=mask)
+        return list(map(column_of, results))
 
     def look_up(self, table, indexes):
         return [self.tables[table][index] for index in indexes]

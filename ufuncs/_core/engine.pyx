@@ -125,8 +125,12 @@ cdef int check_call(schedule, stage) except -1:
     elif stage.kind == "numpy":
         require(isinstance(stage.ufunc, np.ufunc), "the loop exists", stage)
         require(stage.ufunc.signature is None, "the loop is elementwise", stage)
-        counts = stage.ufunc.nin, stage.ufunc.nout
+        nin, nout = stage.ufunc.nin, stage.ufunc.nout
         wanted = [NUMPY_SIZES.get(number) for number in stage.type_numbers]
+        # A mask may follow the loop's inputs, and then a background for its only result.
+        optional = [1, *wanted[nin:]] if nout == 1 else [1]
+        extra = optional[: max(len(inputs) - nin, 0)]
+        counts, wanted = (nin + len(extra), nout), wanted[:nin] + extra + wanted[nin:]
     else:
         require(0 <= stage.table < MOST_OPERANDS, "tables are few", stage)
         require("value" not in [place.kind for place in places], "a call takes whole blocks", stage)
@@ -211,6 +215,7 @@ cdef int load_call(uf_stage *stage, source) except -1:
         i = find_loop(ufunc, source.type_numbers)
         if i < 0:
             raise TypeError(f"NumPy offers no inner loop of {owner}")
+        stage.mask = ufunc.nin if stage.nin > ufunc.nin else 0
         stage.function = <uf_numpy_loop>ufunc.functions[i]
         stage.data = ufunc.data[i] if ufunc.data != NULL else NULL
     return 0
@@ -316,6 +321,10 @@ cdef class Code:
             else:
                 load_call(&stages[i], stage)
             self.program.calls_numpy |= stages[i].kind == UF_RUN_NUMPY
+            if stages[i].mask:
+                self.program.masked_operands = max(
+                    self.program.masked_operands, stages[i].mask + stages[i].nout
+                )
         self.program.stages = stages
         for which in range(UF_STEP_LISTS):
             machine = which if which < UF_MACHINES else UF_VECTOR_MACHINE

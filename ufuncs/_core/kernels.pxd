@@ -41,7 +41,7 @@ cdef extern from "ufuncs/interpreter/program.h" nogil:
     ctypedef struct uf_stage:
         uf_stage_kind kind
         unsigned muted
-        int first_step, lane_bytes, table, nin, nout
+        int first_step, lane_bytes, table, mask, nin, nout
         uf_loop loop
         uf_numpy_loop function
         void *data
@@ -53,7 +53,7 @@ cdef extern from "ufuncs/interpreter/program.h" nogil:
         unsigned long long value
 
     ctypedef struct uf_program:
-        int nin, nout, place_count, stage_count, narrowest_lane, widest_value
+        int nin, nout, place_count, stage_count, narrowest_lane, widest_value, masked_operands
         const uf_place *places
         const uf_stage *stages
         const uf_step **steps

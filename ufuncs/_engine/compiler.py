@@ -11,6 +11,7 @@ from ufuncs._engine.passes import (
     choose_lanes,
     combine,
     divide_by_multiplying,
+    merge_masked_calls,
     simplify,
     spell_out_casts,
 )
@@ -19,6 +20,7 @@ from ufuncs._engine.passes import (
 def each_form(program: Program) -> Iterator[tuple[str, Program | LaneProgram | Schedule]]:
     """Yield the name of each pass with its result, and last the schedule. Each can be printed."""
     yield "simplify", (program := simplify(program))
+    yield "merge_masked_calls", (program := merge_masked_calls(program))
     yield "spell_out_casts", (program := spell_out_casts(program))
     yield "choose_lanes", (lowered := choose_lanes(program))
     yield "divide_by_multiplying", (lowered := divide_by_multiplying(lowered))

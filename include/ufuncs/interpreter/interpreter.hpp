@@ -4,6 +4,7 @@
 
 #include "../float_errors.h"
 #include "accumulator.hpp"
+#include "borrowed.hpp"
 #include "lookup.hpp"
 #include "stream.hpp"
 
@@ -31,19 +32,23 @@ template <class Accumulator> class Frame {
     const uf_call &call_;
     const uf_program &program_;
     const uf_step *const steps_;
+    char *masked_scratch_ = nullptr;
     unsigned errors_ = 0, earlier_ = 0;
 
     UF_NOINLINE void run_call(const uf_stage &stage, ptrdiff_t n, ptrdiff_t padded) {
         char *args[UF_CALL_OPERANDS] = {};
-        ptrdiff_t strides[UF_CALL_OPERANDS] = {};
-        const auto size_of = [&](int i) { return program_.places[stage.places[i]].size; };
-        for (int i = 0; i < stage.nin + stage.nout; i++)
-            args[i] = places[stage.places[i]], strides[i] = place_strides[stage.places[i]];
+        ptrdiff_t strides[UF_CALL_OPERANDS] = {}, sizes[UF_CALL_OPERANDS] = {};
+        for (int i = 0; i < stage.nin + stage.nout; i++) {
+            const int place = stage.places[i];
+            args[i] = places[place], strides[i] = place_strides[place];
+            sizes[i] = program_.places[place].size;
+        }
         if (stage.kind == UF_RUN_LOOP) errors_ |= stage.loop(args, n, strides);
-        else if (stage.kind == UF_RUN_NUMPY) stage.function(args, &n, strides, stage.data);
-        else look_up(args[1], size_of(1), call_.tables[stage.table], args[0], size_of(0), n);
+        else if (stage.mask) MaskedCall(stage, args, strides, sizes).run(n, masked_scratch_);
+        else if (stage.kind == UF_RUN_NUMPY) call_borrowed(stage, args, n, strides);
+        else look_up(args[1], sizes[1], call_.tables[stage.table], args[0], sizes[0], n);
         for (int i = stage.nin; i < stage.nin + stage.nout; i++)
-            pad(places[stage.places[i]], n, padded, size_of(i));
+            pad(places[stage.places[i]], n, padded, sizes[i]);
     }
 
     UF_INLINE void run_stage(const uf_stage &stage, ptrdiff_t n, ptrdiff_t padded) {
@@ -86,7 +91,7 @@ public:
         ptrdiff_t bytes = 2 * line_bytes + 3 * whole_lines(program.place_count * 8);
         for (int i = 0; i < program.place_count; i++)
             bytes += place_bytes(program.places[i], block);
-        return bytes;
+        return bytes + (block > 1 ? MaskedCall::scratch_bytes(program) : 0);
     }
 
     Frame(const uf_call &call, int step_list, Scratch &scratch, ptrdiff_t block)
@@ -101,6 +106,7 @@ public:
             next += place_bytes(place, block);
         }
         scratch.take<char>(next - first);
+        if (block > 1) masked_scratch_ = scratch.take<char>(MaskedCall::scratch_bytes(program_));
         if (program_.float_errors) earlier_ = uf_take_float_errors();
     }
 

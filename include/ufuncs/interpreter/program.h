@@ -64,6 +64,9 @@ typedef struct {
     uf_numpy_loop function;
     void *data;
     int table; /* of a look-up */
+    /* Unless 0, the input after a borrowed loop's own. The loop runs only where its bytes are not
+     * 0. Elsewhere the results are those of the next input, or 0 if there is none. */
+    int mask;
     int nin, nout, places[UF_CALL_OPERANDS];
 } uf_stage;
 
@@ -89,6 +92,7 @@ typedef struct {
     int narrowest_lane, widest_value;    /* in bytes */
     unsigned float_errors;               /* that the hardware's flags may report */
     int calls_numpy;                     /* whose loops need aligned operands */
+    int masked_operands;                 /* the most that a loop with a mask takes */
     int writes_last;                     /* no input is read after an output is written */
 } uf_program;
 

@@ -95,7 +95,10 @@ class LoopStage:
 
 @dataclass(frozen=True)
 class NumpyStage:
-    """One call of NumPy's inner loop for these type numbers."""
+    """One call of a ufunc's inner loop for these type numbers.
+
+    A mask and a background may follow the loop's own inputs, as in a typed "call".
+    """
 
     kind: ClassVar = "numpy"
     ufunc: np.ufunc

@@ -34,7 +34,9 @@ class Node(NamedTuple):
     cast      its operand, converted as in C; never to b1, and from a float only
               to a float, i4 or i8
     view      its operand's bits, from an integer to a float or back
-    call      a result of `loop`
+    call      a result of `loop`. Its operands may be followed by a mask of bytes,
+              and that by a background. The loop then runs only where the mask
+              is not 0, and elsewhere the result is the background, or else 0
     lookup    the item of `table` at its operand, which must lie within the table
     signal    no value; it reports `errors` if its operand is true
     ========  ====================================================================
@@ -98,6 +100,15 @@ def without_unused_inputs(program: Program) -> tuple[Program, list[int]]:
     ]
     types = tuple([program.inputs[position] for position in used])
     return program._replace(inputs=types, nodes=tuple(nodes)), used
+
+
+def tested_bytes(nodes: Sequence[Node], truth: int) -> int | None:
+    """If a truth value is ``x != 0`` on bytes, as that of a bool in memory is, return x."""
+    test = nodes[truth]
+    if test.op != "not_equal":
+        return None
+    x, other = test.args[0], nodes[test.args[1]]
+    return x if (other.op, other.type, other.value) == ("constant", "u1", 0) else None
 
 
 def errors_of(node: Node, nodes: Sequence[Node]) -> int:

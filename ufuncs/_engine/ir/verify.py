@@ -82,6 +82,7 @@ def _verify_shape(node: Any, operands: Sequence[Any], input_count: int) -> None:
     elif node.op == "call":
         require(node.loop, "a call has a loop")
         count = node.loop.ufunc.nin
+        operands = _without_mask(node, operands)
     else:
         count = 0 if node.op in ("input", "constant") else 1
     require(len(operands) == count, f"{node.op} has {count} operands")
@@ -89,6 +90,14 @@ def _verify_shape(node: Any, operands: Sequence[Any], input_count: int) -> None:
     require(node.op != "input" or 0 <= node.position < input_count, "an input is the program's")
     require(node.op != "signal" or node.errors, "a signal reports something")
     require(not node.bounds or node.bounds[0] <= node.bounds[1], "bounds are in order")
+
+
+def _without_mask(call: Any, operands: Sequence[Any]) -> Sequence[Any]:
+    """Check a call's mask and background, if it has them, and return its other operands."""
+    nin, nout = call.loop.ufunc.nin, call.loop.ufunc.nout
+    sizes, allowed = [x.size for x in operands[nin:]], [1, call.size] if nout == 1 else [1]
+    require(sizes == allowed[: len(sizes)], "a mask is bytes, and a background fits a lone result")
+    return operands[:nin]
 
 
 def _verify_source(node: Node | LaneNode, type_: str, inputs: Sequence[str]) -> None:

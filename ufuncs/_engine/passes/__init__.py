@@ -4,13 +4,14 @@
 pass                     takes    gives
 =======================  =======  =======
 `simplify`               typed    typed
+`merge_masked_calls`     typed    typed
 `spell_out_casts`        typed    typed
 `choose_lanes`           typed    lowered
 `divide_by_multiplying`  lowered  lowered
 `combine`                lowered  lowered
 =======================  =======  =======
 
-The CPU runs all five in this order, and the GPU only the first. The docstring of a rewrite rule
+The CPU runs them all in this order, and the GPU only the first. The docstring of a rewrite rule
 reads ``before  ->  after``, followed by its condition and the reason why it is exact.
 """
 
@@ -18,6 +19,14 @@ from ufuncs._engine.passes.combine import combine
 from ufuncs._engine.passes.convert import spell_out_casts
 from ufuncs._engine.passes.divide import divide_by_multiplying
 from ufuncs._engine.passes.lanes import choose_lanes
+from ufuncs._engine.passes.masks import merge_masked_calls
 from ufuncs._engine.passes.simplify import simplify
 
-__all__ = ["choose_lanes", "combine", "divide_by_multiplying", "simplify", "spell_out_casts"]
+__all__ = [
+    "choose_lanes",
+    "combine",
+    "divide_by_multiplying",
+    "merge_masked_calls",
+    "simplify",
+    "spell_out_casts",
+]

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ufuncs._core.engine import REJECTED
-from ufuncs._engine.ir.typed import Builder, Node, NumpyLoop, errors_of
+from ufuncs._engine.ir.typed import Builder, Node, NumpyLoop, errors_of, tested_bytes
 from ufuncs._engine.ir.types import BOOL, FLOATS, SIZE, to_bits, unsigned
 from ufuncs._engine.typing.refusal import Declined, refuse
 from ufuncs._operations import DIVIDED_BY_ZERO, INVALID, OPERATIONS, OVERFLOWED, UNDERFLOWED
@@ -26,8 +26,6 @@ Shape: TypeAlias = frozenset[int]
 _ERRORS = {"divide": DIVIDED_BY_ZERO, "over": OVERFLOWED, "under": UNDERFLOWED, "invalid": INVALID}
 _TYPES = {np.dtype(code).char: np.dtype(code).str[1:] for code in "?bBhHiIlLqQfd"}
 _TYPES |= {"m": "i8", "M": "i8", "e": "u2"}  # times.py and halves.py have their rules
-# These may report an error even for a NaN, as np.spacing does on Windows.
-_NOT_SILENCED_BY_NAN = (np.fmod, np.logaddexp, np.logaddexp2, np.spacing)
 
 # On free-threaded Python, catch_warnings keeps its filters in a context variable.
 _warning_filters = getattr(warnings, "_get_filters", lambda: warnings.filters)
@@ -92,7 +90,10 @@ class Graph(Builder):
 
     @contextmanager
     def guarded(self, condition: int | None) -> Iterator[None]:
-        """Within it, operations report errors only where `condition` is true."""
+        """Within it, operations report errors only where `condition` is true.
+
+        Elsewhere their results may be anything, and a borrowed loop does not run.
+        """
         outer = self._guard
         if condition is not None:
             self._guard = condition if outer is None else self.op("bitwise_and", outer, condition)
@@ -129,8 +130,12 @@ class Graph(Builder):
         node = node._replace(muted=self._read_errstate())
         if self._guard is None:
             return self.add(node)
+        if op == "call":
+            mask = tested_bytes(self.nodes, self._guard)
+            mask = self.converted(self._guard, "u1") if mask is None else mask
+            return self.add(node._replace(args=(*args, mask)))
         number = self.add(node._replace(args=self._harmless_operands(node, self._guard)))
-        if type_ in FLOATS and op != "call":
+        if type_ in FLOATS:
             self._nan_outside[number] = self._guard
         return number
 
@@ -152,23 +157,13 @@ class Graph(Builder):
         """
         if node.op == "signal":
             return (self.op("bitwise_and", node.args[0], guard),)
-        needs_ones = node.loop is not None and node.loop.ufunc in _NOT_SILENCED_BY_NAN
-        takes_nan = not needs_ones and (node.op == "call" or node.type in FLOATS)
-        args = list(node.args)
-        for position in range(len(args)) if needs_ones else self._must_replace(node, guard):
-            type_ = self.nodes[args[position]].type
-            harmless = self.number(type_, np.nan if takes_nan and type_ in FLOATS else 1)
-            args[position] = self.op("where", guard, args[position], harmless)
-        return tuple(args)
-
-    def _must_replace(self, node: Node, guard: int) -> list[int]:
-        """The positions of the fewest operands that must be made harmless."""
-        if node.op == "call":  # a constant stays, since NumPy's loop may have a special case for it
-            return [i for i, arg in enumerate(node.args) if self.value_of(arg) is None] or [0]
         if node.type not in FLOATS:
-            return [len(node.args) - 1]  # the divisor, or the float that is cast
-        has_nan_already = guard in map(self._nan_outside.get, node.args)
-        return [] if has_nan_already else [0]
+            *others, last = node.args  # the divisor, or the float that is cast
+            return *others, self.op("where", guard, last, self.number(self.nodes[last].type, 1))
+        if guard in map(self._nan_outside.get, node.args):
+            return node.args
+        first, *others = node.args
+        return self.op("where", guard, first, self.number(self.nodes[first].type, np.nan)), *others
 
     def regardless(self, answer: bool, x: int) -> int:
         """Add a constant truth value that still uses `x`, so that its errors are reported."""
