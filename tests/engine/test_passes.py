@@ -216,6 +216,16 @@ def test_places_are_reused():
     assert len(scheduled(chain, "f8")[0].places) <= 6
 
 
+@pytest.mark.parametrize(
+    ("term", "dtypes"),
+    [(lambda x, i: np.sin(i * x) / i, "f8"), (lambda x, i: x // (x + i), "i8")],
+    ids=["NumPy's loop", "our loop"],
+)
+def test_few_terms_of_a_long_sum_wait_at_once(term, dtypes):
+    schedule, _ = scheduled(lambda x: sum(term(x, i) for i in range(1, 300)), dtypes)
+    assert len(schedule.places) <= 16
+
+
 def test_an_output_is_written_in_place_only_after_the_last_read():
     assert scheduled(lambda a, b: a + b, "i4 i4")[0].writes_last
     assert not scheduled(lambda a, b: (a + b, a - b), "i4 i4")[0].writes_last

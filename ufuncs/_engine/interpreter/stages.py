@@ -9,6 +9,8 @@ from ufuncs._engine.ir.types import SIZE
 from ufuncs._operations import OPERATIONS
 
 _CALLS = {"call", "lookup", *(name for name, op in OPERATIONS.items() if "steps" not in op.facts)}
+# A value that waits for a later stage takes up to 4 KB of the first-level cache.
+_MOST_EARLY_VALUES = 4
 
 
 def is_call(node: LaneNode) -> bool:
@@ -90,37 +92,68 @@ def _ranks(nodes: Sequence[LaneNode], users: list[list[int]]) -> list[int]:
 def in_stages(nodes: Sequence[LaneNode], users: list[list[int]]) -> list[list[int]]:
     """Return the nodes of each stage. Inputs and constants are in none."""
     queue, stages = _ReadyQueue(nodes, users), []
-    while queue.ready:
+    while queue.first() is not None:
         stages.append(queue.take_stage())
     return stages
 
 
 class _ReadyQueue:
-    """List scheduling: a node is ready once all its operands are computed."""
+    """List scheduling: a node is ready once all its operands are computed.
+
+    A stage may take a node early, ahead of others of less rank, which makes for fewer stages. But
+    its value then waits, so only a few such values may be alive at once.
+    """
 
     def __init__(self, nodes: Sequence[LaneNode], users: list[list[int]]) -> None:
         self._nodes, self._users = nodes, users
         self._keys, self._ranks = [_stage_key(node) for node in nodes], _ranks(nodes, users)
         self._missing = [len({arg for arg in node.args if nodes[arg].args}) for node in nodes]
-        self.ready: dict[Hashable, list[tuple[int, int]]] = defaultdict(list)  # heaps, by rank
+        self._reads_left = [len(own_users) for own_users in users]
+        self._early: set[int] = set()
+        self._is_taken = [False] * len(nodes)
+        # Heaps by rank: of the ready nodes for each key, and of all, where taken ones may linger.
+        self._by_key: dict[Hashable, list[tuple[int, int]]] = defaultdict(list)
+        self._all: list[tuple[int, int]] = []
         for number, node in enumerate(nodes):
             if node.args and not self._missing[number]:
                 self._push(number)
 
     def _push(self, number: int) -> None:
-        heapq.heappush(self.ready[self._keys[number]], (self._ranks[number], number))
+        entry = self._ranks[number], number
+        heapq.heappush(self._by_key[self._keys[number]], entry)
+        heapq.heappush(self._all, entry)
+
+    def first(self) -> int | None:
+        """The ready node of least rank."""
+        while self._all and self._is_taken[self._all[0][1]]:
+            heapq.heappop(self._all)
+        return self._all[0][1] if self._all else None
 
     def take_stage(self) -> list[int]:
-        """Take the ready node of least rank, and all that are or become ready for its stage."""
-        key = min(self.ready, key=lambda key: self.ready[key][0])
-        heap, stage = self.ready[key], list[int]()
+        """Take the first node, and those that are or become ready for its stage."""
+        first = self._all[0][1]
+        heap, stage = self._by_key[self._keys[first]], list[int]()
+        is_one_call, is_early = is_call(self._nodes[first]), False
         next_up: list[int] = []  # a stack of the nodes that can use what the accumulator holds
         while heap or next_up:
+            if not next_up:
+                is_early = heap[0][1] != self.first() and not is_one_call
+                if is_early and len(self._early) >= _MOST_EARLY_VALUES:
+                    break
             number = next_up.pop() if next_up else heapq.heappop(heap)[1]
             stage.append(number)
+            self._take(number, is_early)
             self._release_users(number, next_up)
-        del self.ready[key]
         return stage
+
+    def _take(self, number: int, is_early: bool) -> None:
+        self._is_taken[number] = True
+        if is_early and self._users[number]:
+            self._early.add(number)
+        for arg in set(self._nodes[number].args):
+            self._reads_left[arg] -= 1
+            if not self._reads_left[arg]:
+                self._early.discard(arg)
 
     def _release_users(self, number: int, next_up: list[int]) -> None:
         """Queue the users that a node makes ready. Some can take it from the accumulator.
