@@ -225,6 +225,8 @@ WHOLE_WAY = {
     # The difference is computed in bytes, and so lies outside its bounds when it is widened.
     + on(["u1 i4"], "(i4(u2(x) * 3 - 1000) + (y >> 8)) & 255")
     + on(["u4"], "(i2(x) << 15) & -2")
+    # The chain is long enough that it would pay to run it in bytes, if the mask allowed that.
+    + on(["u1"], "((((i8(x) + 200) ^ 9) + i8(x) ^ 5) + i8(x) ^ 3) + 7 & $m", m=[-2, 254])
     + on(["u1 i2"], "u1(i4(x) << i4(y))", "u1(i4(x) >> i4(y))", "u1(u4(x).byteswap())")
     + on(
         ["i1", "u1"],
