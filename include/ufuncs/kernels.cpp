@@ -39,8 +39,10 @@ template <uf_op code, uf_type type> constexpr void add_loop(uf_kernels &table) {
 void prepare_divisor(uf_divisor *divisor, int type, u64 value) {
     with_size(uf_types[type].size, [&](auto *lane) {
         using U = std::remove_pointer_t<decltype(lane)>;
-        *divisor = uf_types[type].kind == 'i' ? prepare<std::make_signed_t<U>>(U(value))
-                                              : prepare<U>(U(value));
+        const bool is_signed = uf_types[type].kind == 'i';
+        if (U(U(value) + is_signed) <= 1u + is_signed)
+            *divisor = {}, divisor->value = U(value), divisor->is_unit = true;
+        else *divisor = is_signed ? prepare<std::make_signed_t<U>>(U(value)) : prepare<U>(U(value));
     });
 }
 

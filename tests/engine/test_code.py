@@ -73,6 +73,14 @@ BROKEN = {
         for place in (Place("heap", 4), Place("block", 0), Place("block", 3), Place("block", 16))
     ],
     "the operands come first": [schedule(nout=2), schedule(nout=0)],
+    "only inputs are uniform": [schedule(uniform=(Y,)), schedule(uniform=(-1,))],
+    "the setup is some of the stages": [schedule(setup=1), schedule(setup=-1)],
+    "an immediate comes from an input or the setup": [
+        steps(add(ACCUMULATOR, Source("uniform", place))) for place in (X, Y, BLOCK, VALUE)
+    ],
+    "the setup takes no immediate": [
+        steps(add(ACCUMULATOR, Source("uniform", X)))._replace(uniform=(X,), setup=1)
+    ],
     "a stage has a kind": [schedule(SimpleNamespace(kind="jump"))],
     "a stage ends by returning": [schedule(StepStage(4, ())), schedule(StepStage(4, (LOAD,)))],
     "a place exists": [
@@ -94,6 +102,9 @@ BROKEN = {
         steps(add(ACCUMULATOR, at(BYTES))),
         steps(move("load", at(STRIP), "u1")),
         steps(move("prefetch", at(X), "u8")),
+        steps(add(ACCUMULATOR, Source("uniform", MISSING)))._replace(
+            places=(*PLACES, Place("uniform", 1))
+        ),
         schedule(replace(LOOP, type="i8")),
         schedule(replace(NUMPY, outputs=(BYTES,))),
         schedule(replace(NUMPY, inputs=(X, X))),

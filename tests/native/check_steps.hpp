@@ -97,7 +97,7 @@ void compare(const Trial &trial, const Trial &reference, int op) {
         stage.lane_bytes = trial.lane_bytes;
         uf_program program = {};
         program.nin = 3, program.nout = 1, program.place_count = 4, program.stage_count = 1;
-        program.places = places, program.stages = &stage, program.steps[machine] = steps.data();
+        program.places = places, program.stages = &stage, program.lists[machine].steps = steps.data();
         program.narrowest_lane = program.widest_value = trial.lane_bytes;
         const uf_call call = {&program, operands, nullptr, 0};
         const ptrdiff_t scratch = runner.scratch_bytes(&program), split = below(n);

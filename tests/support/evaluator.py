@@ -68,13 +68,6 @@ def _integer_operations(type_):
             assert (a, b) == (a_low, b_low & half), f"multiply_halves.i4({a}, {b}) is undefined"
         return a_low * b_low
 
-    def by_prepared_divisor(function):
-        def apply(a, b):
-            assert abs(b) > 1, f"the divisor {b} cannot be prepared"
-            return function(a, b)
-
-        return apply
-
     def multiply_high_shift(a, m, count):
         assert width < 64, "there is no high half of a 64-bit product"
         return right((a & ones) * (m & ones) >> width, count)
@@ -102,8 +95,6 @@ def _integer_operations(type_):
         "not_equal": lambda a, b: -(a != b),
         "less": lambda a, b: -(a < b),
         "less_equal": lambda a, b: -(a <= b),
-        "quotient_by": by_prepared_divisor(_floor_divide),
-        "remainder_by": by_prepared_divisor(_remainder),
         "multiply_halves": multiply_halves,
         "multiply_high_shift": multiply_high_shift,
         "shift_and": lambda a, count, kept: right(a, count) & kept,
@@ -163,6 +154,7 @@ class _Machine:
             function = _FLOAT_OPERATIONS.get(op) or getattr(np, op)
             result = self.by_numpy(function, *(array(column, type_) for column in columns))
             return column_of(-result.astype(f"i{type_[1]}") if result.dtype == bool else result)
+        op = {"quotient_by": "floor_divide", "remainder_by": "remainder"}.get(op, op)
         operands = [integers(column, type_) for column in columns]
         results = list(map(_integer_operations(type_)[op], *operands))
         if op in ("floor_divide", "ceil_divide", "remainder"):
@@ -250,8 +242,8 @@ def _run_steps(machine, places, steps, held, takes_shortcuts):
     def fetch(source, lanes, accumulator):
         if source.origin == "accumulator":
             return accumulator
-        is_memory = source.origin == "memory"
-        return places[source.place] if is_memory else machine.constant(source.bits, lanes)
+        is_constant = source.origin in ("immediate", "divisor")
+        return machine.constant(source.bits, lanes) if is_constant else places[source.place]
 
     for step in steps:
         if isinstance(step, Shortcut) and not takes_shortcuts:

@@ -10,7 +10,7 @@ from ufuncs._engine import BOOL, Graph, compile_program
 
 
 def as_ufunc(code, input_dtypes, output_dtypes):
-    definition = SimpleNamespace(nout=len(output_dtypes), compile=lambda dtype: code)
+    definition = SimpleNamespace(nout=len(output_dtypes), compile=lambda dtype, uniform: code)
     loop = tuple(map(np.dtype, (*input_dtypes, *output_dtypes)))
     return make_ufunc("test", "", definition, len(input_dtypes), [loop], None, False)
 

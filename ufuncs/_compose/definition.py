@@ -94,9 +94,9 @@ class Definition:
             raise TypeError(f"{self.name} has an operand that is neither an input nor a number")
         return program
 
-    def compile(self, dtype: DType) -> Code:
+    def compile(self, dtype: DType, uniform: tuple[int, ...]) -> Code:
         try:
-            return compile_program(self.program(dtype))
+            return compile_program(self.program(dtype)._replace(uniform=uniform))
         except Refusal as refusal:
             raise TypeError(f"{self.name} {refusal}") from None
 

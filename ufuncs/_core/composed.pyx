@@ -30,7 +30,7 @@ cdef class Owner:
 
     cdef object definition, identity
     cdef bytes name, doc, types, no_functions
-    cdef dict codes  # by the type number of the inputs
+    cdef dict codes  # by the type number of the inputs, and by which are uniform if any is
 
 
 # What one call of the ufunc keeps between the pieces that NumPy hands over.
@@ -78,16 +78,29 @@ cdef Owner owner_of(PyObject *ufunc):
     return <Owner>(<UFunc *>ufunc).obj
 
 
+cdef tuple uniform_inputs(const UFunc *ufunc, const npy_intp *steps):
+    """The inputs whose stride will be 0. There are none in a reduction, where they are written."""
+    cdef tuple uniform = ()
+    cdef int i
+    if steps != NULL and steps[ufunc.nin] != 0:
+        for i in range(ufunc.nin):
+            if steps[i] == 0:
+                uniform += (i,)
+    return uniform
+
+
 cdef int get_loop(
     PyArrayMethod_Context *context, int aligned, int move_references, const npy_intp *steps,
     void **loop, NpyAuxData **data, int *flags,
 ) except -1:
     cdef Owner owner = owner_of(context.caller)
     cdef cnp.dtype dtype = <cnp.dtype>context.descriptors[0]
-    cdef Code code = owner.codes.get(dtype.type_num)
+    cdef tuple uniform = uniform_inputs(<UFunc *>context.caller, steps)
+    key = (dtype.type_num, uniform) if uniform else dtype.type_num
+    cdef Code code = owner.codes.get(key)
     cdef int i
     if code is None:
-        code = owner.codes.setdefault(dtype.type_num, owner.definition.compile(dtype))
+        code = owner.codes.setdefault(key, owner.definition.compile(dtype, uniform))
     code.link()
     cdef Call *call = <Call *>malloc(sizeof(Call))
     if call == NULL:

@@ -18,13 +18,16 @@ cdef class Code:
     cdef ptrdiff_t work  # for each element, as the pool counts it
     cdef ptrdiff_t operand_bytes  # the same
     cdef bint may_raise  # a Python exception, so it stays on the calling thread
+    cdef char is_uniform[MOST_OPERANDS]
     cdef object schedule
     cdef list memory
 
     cdef void *allocate(self, ptrdiff_t count, ptrdiff_t size) except NULL
-    cdef int load_operands(self, uf_source *operand, uf_step_key *key, source) except -1
-    cdef uf_step *load_run(self, uf_step *step, run, int machine) except NULL
+    cdef list load_operands(self, uf_source *operands, uf_step_key *key, source)
+    cdef int load_run(self, uf_step *steps, int at, run, int machine, list patches) except -1
+    cdef int load_list(self, int which, int step_count) except -1
     cdef int link(self) except -1
+    cdef bint keeps_promise(self, const uf_call *call) noexcept nogil
     cdef int threads_for(self, ptrdiff_t n) noexcept nogil
     cdef int run(
         self, uf_call *call, ptrdiff_t start, ptrdiff_t stop, bint in_order, Scratch *scratch

@@ -31,7 +31,7 @@ cdef dict TYPES = {name: number for number, name in enumerate(targets.TYPES)}
 cdef dict SIZES = {name: int(name[1]) for name in targets.TYPES if name[0] in "iuf"}
 cdef dict NUMPY_SIZES = {np.dtype(c).num: np.dtype(c).itemsize for c in "?bBhHiIlLqQefdmM"}
 cdef dict MOVE_ORIGINS = {
-    "load": ("memory", "immediate"),
+    "load": ("memory", "immediate", "uniform"),
     "store": ("memory",),
     "signal": ("immediate",),
     "prefetch": ("memory",),
@@ -42,9 +42,15 @@ cdef dict ORIGINS = {
     "memory": UF_MEMORY,
     "immediate": UF_IMMEDIATE,
     "divisor": UF_IMMEDIATE,
+    "uniform": UF_IMMEDIATE,
+    "uniform divisor": UF_IMMEDIATE,
 }
 cdef dict PLACES = {
-    "operand": UF_OPERAND, "strip": UF_ONE_PASS, "block": UF_ONE_BLOCK, "value": UF_ONE_VALUE
+    "operand": UF_OPERAND,
+    "strip": UF_ONE_PASS,
+    "block": UF_ONE_BLOCK,
+    "value": UF_ONE_VALUE,
+    "uniform": UF_UNIFORM,
 }
 cdef dict STAGES = {
     "steps": UF_RUN_STEPS, "loop": UF_RUN_LOOP, "numpy": UF_RUN_NUMPY, "lookup": UF_RUN_LOOKUP
@@ -86,6 +92,9 @@ cdef int check_schedule(schedule) except -1:
     require(min(counts) >= 0 and sum(counts) <= MOST_OPERANDS, "operands are few", counts)
     require(sum(counts) <= len(places), "each operand has a place", counts)
     require(schedule.work >= 1, "work is positive", schedule.work)
+    for number in <tuple?>schedule.uniform:
+        require(0 <= number < schedule.nin, "only inputs are uniform", number)
+    require(0 <= schedule.setup <= len(stages), "the setup is some of the stages", schedule.setup)
     for number, place in enumerate(places):
         kind, size, _ = place
         require(kind in PLACES and size in (1, 2, 4, 8), "a place has a kind and a size", place)
@@ -173,17 +182,23 @@ cdef int check_step(schedule, step, lane_bytes) except -1:
         if is_move:
             origins = MOVE_ORIGINS[op]
         elif position == 1 and op in ("quotient_by", "remainder_by"):
-            origins = ("divisor",)
+            origins = ("divisor", "uniform divisor")
             all_ones = (<object>1 << 8 * size) - 1
             small = (0, 1, all_ones) if lanes[0] == "i" else (0, 1)
-            require(bits & all_ones not in small, "a divisor is not 0, 1 or -1", step)
+            is_small = origin == "divisor" and bits & all_ones in small
+            require(not is_small, "a divisor is not 0, 1 or -1", step)
         else:
-            origins = ("accumulator", "memory", "immediate")
+            origins = ("accumulator", "memory", "immediate", "uniform")
         require(origin in origins, "an operand's origin suits its step", step)
         if origin == "memory":
             check_memory(place_at(schedule, number, op == "store", step), step, size, lane_bytes)
-        else:
-            require(size == lane_bytes, "only memory has another width than the lanes", step)
+            continue
+        require(size == lane_bytes, "only memory has another width than the lanes", step)
+        if origin in ("uniform", "uniform divisor"):
+            kind, own_size, _ = place_at(schedule, number, False, step)
+            is_known = kind == "uniform" or number in schedule.uniform
+            require(is_known, "an immediate comes from an input or the setup", step)
+            require(own_size == size, "a place is as wide as its values", step)
     return 0
 
 
@@ -246,7 +261,7 @@ cdef class Code:
             uf_store_bits(<char *>&places[i].value, bits, size)
         self.program.nin, self.program.nout = schedule.nin, schedule.nout
         self.program.places, self.program.place_count = places, len(schedule.places)
-        self.program.stage_count = len(schedule.stages)
+        self.program.stage_count, self.program.setup_count = len(schedule.stages), schedule.setup
         lanes = [stage.lane_bytes for stage in schedule.stages if stage.kind == "steps"]
         self.program.widest_value = max(lanes + [x.size for x in schedule.places], default=1)
         self.program.narrowest_lane = min(lanes, default=self.program.widest_value)
@@ -254,6 +269,8 @@ cdef class Code:
         self.program.float_errors = schedule.float_errors
         self.program.writes_last = schedule.writes_last
         self.work, self.may_raise = schedule.work, schedule.may_raise
+        for i in schedule.uniform:
+            self.is_uniform[i] = True
         self.link()
 
     cdef void *allocate(self, ptrdiff_t count, ptrdiff_t size) except NULL:
@@ -262,13 +279,18 @@ cdef class Code:
         self.memory.append(memory)
         return PyByteArray_AsString(memory)
 
-    cdef int load_operands(self, uf_source *operand, uf_step_key *key, source) except -1:
+    cdef list load_operands(self, uf_source *operands, uf_step_key *key, source):
+        """Return the position, the place and the type as a divisor of each uniform operand."""
+        cdef uf_source *operand = operands
         cdef uf_divisor *divisor
         cdef int k
-        op, lanes, operands, stored = source
+        op, lanes, given, stored = source
         key.op, key.type, key.stored = CODES[op], TYPES[lanes], TYPES[stored] if stored else 0
-        for k, (origin, place, bits) in enumerate(operands):
+        uniform = []
+        for k, (origin, place, bits) in enumerate(given):
             key.origins[k] = ORIGINS[origin]
+            if origin == "accumulator":
+                continue
             if origin == "memory":
                 operand.place = place
                 operand.advances = -(self.program.places[operand.place].kind != UF_ONE_PASS)
@@ -278,38 +300,59 @@ cdef class Code:
             elif origin == "divisor":
                 operand.divisor = divisor = <uf_divisor *>self.allocate(1, sizeof(uf_divisor))
                 kernels.prepare_divisor(divisor, key.type, bits)
-            if origin != "accumulator":
-                operand += 1
-        return 0
+            else:
+                uniform.append((operand - operands, place, -1 if origin == "uniform" else key.type))
+            operand += 1
+        return uniform
 
-    cdef uf_step *load_run(self, uf_step *step, run, int machine) except NULL:
-        """Load a Step or a Shortcut, and return where the next goes."""
+    cdef int load_run(self, uf_step *steps, int at, run, int machine, list patches) except -1:
+        """Load a Step or a Shortcut as step `at`, and return where the next goes."""
+        cdef uf_step *step = steps + at
         cdef uf_step_key key, join_key
         cdef uf_source joined[3]
         memset(joined, 0, sizeof(joined))
         source, join, longhand = run if is_shortcut(run) else (run, None, None)
-        self.load_operands(step.sources, &key, source)
+        uniform = self.load_operands(step.sources, &key, source)
         if join is not None:
-            self.load_operands(joined, &join_key, join)
+            for _, place, type in self.load_operands(joined, &join_key, join):
+                uniform.append((3, place, type))
             step.sources[3] = joined[join_key.origins[1] != UF_IMMEDIATE]
         step.function = kernels.machines[machine].find_step(
             &key, &join_key if join is not None else NULL
         )
         if step.function != NULL:
-            return step + 1
+            for patch in uniform:
+                patches.append((at, *patch))
+            return at + 1
         if longhand is None:
             raise ValueError(f"the interpreter has no step for {source}")
         for part in longhand:
-            step = self.load_run(step, part, machine)
-        return step
+            at = self.load_run(steps, at, part, machine, patches)
+        return at
+
+    cdef int load_list(self, int which, int step_count) except -1:
+        """Load the steps of every stage, as one of the program's lists."""
+        cdef int i, at, machine = which if which < UF_MACHINES else UF_VECTOR_MACHINE
+        cdef uf_step *steps = <uf_step *>self.allocate(step_count, sizeof(uf_step))
+        cdef list found = []
+        for i, stage in enumerate(self.schedule.stages):
+            at = self.program.stages[i].first_step
+            for run in stage.steps if stage.kind == "steps" else ():
+                if which == UF_PREFETCHING or run[0] != "prefetch":
+                    at = self.load_run(steps, at, run, machine, found)
+            if i < self.program.setup_count:
+                require(not found, "the setup takes no immediate from a place", stage)
+        cdef uf_patch *patches = <uf_patch *>self.allocate(len(found), sizeof(uf_patch))
+        for i, (step, source, place, type) in enumerate(found):
+            patches[i] = uf_patch(step, source, place, type)
+        self.program.lists[which] = uf_step_list(steps, patches, step_count, len(found))
+        return 0
 
     cdef int link(self) except -1:
         """Find the kernels, unless they are already those of the target in use."""
         if self.linked == kernels:
             return 0
         cdef int i, which, machine, step_count = 0
-        cdef uf_step *steps
-        cdef uf_step *step
         cdef uf_stage *stages = <uf_stage *>self.allocate(
             self.program.stage_count, sizeof(uf_stage)
         )
@@ -325,20 +368,22 @@ cdef class Code:
                 self.program.masked_operands = max(
                     self.program.masked_operands, stages[i].mask + stages[i].nout
                 )
-        self.program.stages = stages
+        self.program.stages, self.program.prepare_divisor = stages, kernels.prepare_divisor
         for which in range(UF_STEP_LISTS):
-            machine = which if which < UF_MACHINES else UF_VECTOR_MACHINE
-            steps = <uf_step *>self.allocate(step_count, sizeof(uf_step))
-            for i, stage in enumerate(self.schedule.stages):
-                step = steps + stages[i].first_step
-                for run in stage.steps if stages[i].kind == UF_RUN_STEPS else ():
-                    if which == UF_PREFETCHING or run[0] != "prefetch":
-                        step = self.load_run(step, run, machine)
-            self.program.steps[which] = steps
+            self.load_list(which, step_count)
+        for machine in range(UF_MACHINES):
             self.machines[machine] = kernels.machines[machine]
             self.scratch_bytes[machine] = self.machines[machine].scratch_bytes(&self.program)
         self.linked = kernels
         return 0
+
+    cdef bint keeps_promise(self, const uf_call *call) noexcept nogil:
+        """Whether each uniform input is one element. If not, only the single machine is right."""
+        cdef int i
+        for i in range(self.program.nin):
+            if self.is_uniform[i] and (call.operands[i].ndim > 1 or call.operands[i].axes[0].step):
+                return False
+        return True
 
     cdef int threads_for(self, ptrdiff_t n) noexcept nogil:
         return 1 if self.may_raise else threads_for(min(n, <ptrdiff_t>1 << 30) * self.work)
@@ -348,12 +393,10 @@ cdef class Code:
     ) except -1 nogil:
         """Returns error bits. With `in_order`, each element may depend on those before it."""
         cdef int machine = UF_VECTOR_MACHINE, threads = 1, errors
-        if in_order or stop - start < FEWEST_FOR_VECTORS:
+        if in_order or stop - start < FEWEST_FOR_VECTORS or not self.keeps_promise(call):
             machine = UF_SINGLE_MACHINE
         else:
             threads = self.threads_for(stop - start)
-            if self.scratch_bytes[machine] > UF_MOST_SCRATCH:
-                machine = UF_SINGLE_MACHINE
         call.bytes = min(stop - start, <ptrdiff_t>1 << 30) * self.operand_bytes
         cdef Split split
         split.machine, split.call, split.start = self.machines[machine], call, start

@@ -1,11 +1,13 @@
 # The C interface of include/ufuncs.
 
+from libc.stdint cimport uint64_t
+
 cdef extern from "<stdlib.h>":
     pass  # the limited API no longer includes it, and NumPy's headers need it
 
 cdef extern from "ufuncs/interpreter/program.h" nogil:
     enum:
-        UF_REJECTED, UF_FLOAT_ERRORS, UF_MOST_SCRATCH, UF_CALL_OPERANDS
+        UF_REJECTED, UF_FLOAT_ERRORS, UF_CALL_OPERANDS
         UF_load, UF_store, UF_signal, UF_prefetch, UF_return
         UF_VECTOR_MACHINE, UF_SINGLE_MACHINE, UF_MACHINES, UF_PREFETCHING, UF_STEP_LISTS
 
@@ -14,7 +16,7 @@ cdef extern from "ufuncs/interpreter/program.h" nogil:
     ctypedef enum uf_stage_kind:
         UF_RUN_STEPS, UF_RUN_LOOP, UF_RUN_NUMPY, UF_RUN_LOOKUP
     ctypedef enum uf_place_kind:
-        UF_OPERAND, UF_ONE_PASS, UF_ONE_BLOCK, UF_ONE_VALUE
+        UF_OPERAND, UF_ONE_PASS, UF_ONE_BLOCK, UF_ONE_VALUE, UF_UNIFORM
 
     ctypedef struct uf_divisor:
         pass
@@ -33,6 +35,14 @@ cdef extern from "ufuncs/interpreter/program.h" nogil:
     ctypedef struct uf_step:
         uf_step_function function
         uf_source sources[4]
+
+    ctypedef struct uf_patch:
+        int step, source, place, divisor_type
+
+    ctypedef struct uf_step_list:
+        const uf_step *steps
+        const uf_patch *patches
+        int step_count, patch_count
 
     ctypedef struct uf_step_key:
         int op, type, stored
@@ -56,7 +66,9 @@ cdef extern from "ufuncs/interpreter/program.h" nogil:
         int nin, nout, place_count, stage_count, narrowest_lane, widest_value, masked_operands
         const uf_place *places
         const uf_stage *stages
-        const uf_step **steps
+        uf_step_list *lists
+        void (*prepare_divisor)(uf_divisor *divisor, int type, uint64_t value) noexcept
+        int setup_count
         unsigned float_errors
         bint calls_numpy, writes_last
 
@@ -138,7 +150,7 @@ cdef extern from "ufuncs/kernels.h" nogil:
         uf_loop **loops
         uf_box_kernel copy, swap, mirror
         const uf_machine **machines
-        void (*prepare_divisor)(uf_divisor *divisor, int type, unsigned long long value) noexcept
+        void (*prepare_divisor)(uf_divisor *divisor, int type, uint64_t value) noexcept
 
 cdef extern from "ufuncs/byte_range.h" nogil:
     ctypedef struct uf_byte_range:

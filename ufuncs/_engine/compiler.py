@@ -14,6 +14,7 @@ from ufuncs._engine.passes import (
     merge_masked_calls,
     simplify,
     spell_out_casts,
+    use_uniform_operands,
 )
 
 
@@ -24,6 +25,7 @@ def each_form(program: Program) -> Iterator[tuple[str, Program | LaneProgram | S
     yield "spell_out_casts", (program := spell_out_casts(program))
     yield "choose_lanes", (lowered := choose_lanes(program))
     yield "divide_by_multiplying", (lowered := divide_by_multiplying(lowered))
+    yield "use_uniform_operands", (lowered := use_uniform_operands(lowered))
     yield "combine", (lowered := combine(lowered))
     yield "schedule", make_schedule(lowered)
 

@@ -31,7 +31,10 @@ public:
 template <class Accumulator> class Frame {
     const uf_call &call_;
     const uf_program &program_;
-    const uf_step *const steps_;
+    const uf_step_list &list_;
+    const uf_step *steps_;
+    uf_step *patched_ = nullptr;
+    uf_divisor *divisors_ = nullptr;  // one for each patch
     char *masked_scratch_ = nullptr;
     unsigned errors_ = 0, earlier_ = 0;
 
@@ -91,28 +94,62 @@ public:
         ptrdiff_t bytes = 2 * line_bytes + 3 * whole_lines(program.place_count * 8);
         for (int i = 0; i < program.place_count; i++)
             bytes += place_bytes(program.places[i], block);
+        ptrdiff_t steps = 0, patches = 0;
+        for (const uf_step_list &list : program.lists) {
+            if (list.patch_count && list.step_count > steps) steps = list.step_count;
+            if (list.patch_count > patches) patches = list.patch_count;
+        }
+        bytes += whole_lines(steps * sizeof(uf_step)) + whole_lines(patches * sizeof(uf_divisor));
         return bytes + (block > 1 ? MaskedCall::scratch_bytes(program) : 0);
     }
 
     Frame(const uf_call &call, int step_list, Scratch &scratch, ptrdiff_t block)
-        : call_(call), program_(*call.program), steps_(program_.steps[step_list]) {
+        : call_(call),
+          program_(*call.program),
+          list_(program_.lists[step_list]),
+          steps_(list_.steps) {
         places = scratch.take<char *>(2 * program_.place_count);
         place_strides = scratch.take<ptrdiff_t>(program_.place_count);
         char *const first = scratch.take<char>(0), *next = first;
         for (int i = 0; i < program_.place_count; i++) {
             const uf_place &place = program_.places[i];
             places[i] = place.kind == UF_ONE_VALUE ? (char *)&place.value : next;
-            place_strides[i] = place.kind == UF_ONE_VALUE ? 0 : place.size;
+            place_strides[i] =
+                place.kind == UF_ONE_VALUE || place.kind == UF_UNIFORM ? 0 : place.size;
             next += place_bytes(place, block);
         }
         scratch.take<char>(next - first);
         if (block > 1) masked_scratch_ = scratch.take<char>(MaskedCall::scratch_bytes(program_));
+        if (list_.patch_count) {
+            steps_ = patched_ = scratch.take<uf_step>(list_.step_count);
+            std::memcpy(patched_, list_.steps, size_t(list_.step_count) * sizeof(uf_step));
+            divisors_ = scratch.take<uf_divisor>(list_.patch_count);
+        }
         if (program_.float_errors) earlier_ = uf_take_float_errors();
     }
 
+    bool has_setup() const { return program_.setup_count || list_.patch_count; }
+
+    // The places of the uniform inputs must hold `padded` elements.
+    UF_NOINLINE void set_up(ptrdiff_t padded) {
+        for (int i = 0; i < program_.setup_count; i++)
+            run_stage_apart(program_.stages[i], 1, padded);
+        for (int i = 0; i < list_.patch_count; i++) {
+            const uf_patch &patch = list_.patches[i];
+            uf_source &source = patched_[patch.step].sources[patch.source];
+            with_size(program_.places[patch.place].size, [&](auto *type) UF_INLINE_LAMBDA {
+                const auto value =
+                    One<std::remove_pointer_t<decltype(type)>>::load(places[patch.place]);
+                if (patch.divisor_type < 0) return value.store(source.immediate);
+                program_.prepare_divisor(divisors_ + i, patch.divisor_type, value.raw);
+                source.divisor = divisors_ + i;
+            });
+        }
+    }
+
     UF_INLINE void run(ptrdiff_t n, ptrdiff_t padded) {
-        const uf_stage *stage = program_.stages, *const end = stage + program_.stage_count;
-        for (; stage < end; stage++) {
+        const uf_stage *const end = program_.stages + program_.stage_count;
+        for (const uf_stage *stage = program_.stages + program_.setup_count; stage < end; stage++) {
             if (stage->muted || stage->kind == UF_RUN_NUMPY) run_stage_apart(*stage, n, padded);
             else run_stage(*stage, n, padded);
         }
@@ -136,8 +173,13 @@ struct VectorMachine {
         return VectorAccumulator::strip_bytes / u32(program.narrowest_lane);
     }
 
+    // A program with hundreds of places takes shorter blocks, so that they stay in a core's cache.
     static ptrdiff_t block_of(const uf_program &program) {
-        return UF_BLOCK_BYTES / u32(program.widest_value);
+        constexpr ptrdiff_t most_bytes = 1 << 19;
+        const ptrdiff_t fewest = granule_of(program) * program.widest_value;
+        ptrdiff_t bytes = UF_BLOCK_BYTES;
+        while (bytes > fewest && bytes * program.place_count > most_bytes) bytes /= 2;
+        return u32(bytes) / u32(program.widest_value);
     }
 
     static ptrdiff_t scratch_bytes(const uf_program *program) {
@@ -177,8 +219,9 @@ struct VectorMachine {
             char *const buffer = scratch.take<char>(Stream::buffer_bytes(block, size, i < nin));
             streams[i].open(operand, size, i < nin, in_place, buffer, start,
                             smaller(block, stop - start + granule));
-            if (streams[i].is_one_value()) frame.place_strides[i] = 0;
+            if (streams[i].is_one_value()) frame.places[i] = buffer, frame.place_strides[i] = 0;
         }
+        if (frame.has_setup()) frame.set_up(granule);
         Stream::join_channels(streams, call->operands, nin, true);
         Stream::join_channels(streams + nin, call->operands + nin, program.nout, false);
 
@@ -213,6 +256,7 @@ struct VectorMachine {
 };
 
 // Right for any overlap, since each element's results are stored before the next is read.
+// It runs the setup for each element, so any input may vary.
 struct SingleMachine {
     using Places = Frame<SingleAccumulator>;
     struct Operand {
@@ -245,13 +289,16 @@ struct SingleMachine {
                 frame.place_strides[i] = 0;
         }
         const bool in_place = program.writes_last && !program.calls_numpy;
+        const bool has_setup = frame.has_setup();
         for (; start < stop; start++) {
             if (in_place) {
                 for (int i = 0; i < count; i++) places[i] = operands[i].cursor.here;
+                if (has_setup) frame.set_up(1);
                 frame.run(1, 1);
             } else {
                 for (int i = 0; i < nin; i++)
                     move(places[i], operands[i].cursor.here, program.places[i].size);
+                if (has_setup) frame.set_up(1);
                 frame.run(1, 1);
                 for (int i = nin; i < count; i++)
                     move(operands[i].cursor.here, places[i], program.places[i].size);

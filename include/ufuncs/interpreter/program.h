@@ -4,7 +4,11 @@
  * program runs over the whole block before the next stage starts. Most stages are steps of one lane
  * width, which work on an accumulator of eight registers, and so take the block a strip of that
  * size at a time. Values that outlive a step wait in places, which are small enough to stay in the
- * first-level cache. */
+ * first-level cache.
+ *
+ * The first stages may be a setup, which computes once what is the same for all elements. Its
+ * results, and inputs of that kind, then become immediates in the thread's own copy of the steps.
+ */
 #ifndef UFUNCS_PROGRAM_H
 #define UFUNCS_PROGRAM_H
 
@@ -19,9 +23,8 @@
 enum { UF_REJECTED = 16, UF_FLOAT_ERRORS = 15 };
 
 enum {
-    UF_BLOCK_BYTES = 4096,     /* of the widest value in a block */
-    UF_MOST_SCRATCH = 1 << 20, /* for each thread */
-    UF_CALL_OPERANDS = 8       /* the most that a stage hands to a loop */
+    UF_BLOCK_BYTES = 4096, /* of the widest value in a block, at most */
+    UF_CALL_OPERANDS = 8   /* the most that a stage hands to a loop */
 };
 
 /* The operations that only move values. Their numbers follow those of operations.h. */
@@ -45,6 +48,18 @@ typedef struct {
     uf_step_function function;
     uf_source sources[4]; /* in order, less the accumulator; the last is a join's immediate */
 } uf_step;
+
+/* An immediate of a step, which is the value that lies in a place once the setup has run. */
+typedef struct {
+    int step, source, place;
+    int divisor_type; /* if the value is to be prepared as a divisor; else -1 */
+} uf_patch;
+
+typedef struct {
+    const uf_step *steps; /* each stage's are followed by one that returns */
+    const uf_patch *patches;
+    int step_count, patch_count;
+} uf_step_list;
 
 /* What identifies a step's function. `type` is the accumulator's, and `stored` is that in memory
  * for a move. A machine may also have steps with no accumulator among their operands, which spare
@@ -70,7 +85,7 @@ typedef struct {
     int nin, nout, places[UF_CALL_OPERANDS];
 } uf_stage;
 
-typedef enum { UF_OPERAND, UF_ONE_PASS, UF_ONE_BLOCK, UF_ONE_VALUE } uf_place_kind;
+typedef enum { UF_OPERAND, UF_ONE_PASS, UF_ONE_BLOCK, UF_ONE_VALUE, UF_UNIFORM } uf_place_kind;
 
 /* The operands come first: the inputs, then the outputs. */
 typedef struct {
@@ -88,12 +103,14 @@ typedef struct {
     int nin, nout, place_count, stage_count;
     const uf_place *places;
     const uf_stage *stages;
-    const uf_step *steps[UF_STEP_LISTS]; /* each stage's are followed by one that returns */
-    int narrowest_lane, widest_value;    /* in bytes */
-    unsigned float_errors;               /* that the hardware's flags may report */
-    int calls_numpy;                     /* whose loops need aligned operands */
-    int masked_operands;                 /* the most that a loop with a mask takes */
-    int writes_last;                     /* no input is read after an output is written */
+    uf_step_list lists[UF_STEP_LISTS];
+    void (*prepare_divisor)(uf_divisor *divisor, int type, uint64_t value);
+    int setup_count;                  /* of the first stages */
+    int narrowest_lane, widest_value; /* in bytes */
+    unsigned float_errors;            /* that the hardware's flags may report */
+    int calls_numpy;                  /* whose loops need aligned operands */
+    int masked_operands;              /* the most that a loop with a mask takes */
+    int writes_last;                  /* no input is read after an output is written */
 } uf_program;
 
 /* An operand, over axes of its own that number the call's elements in C order. */

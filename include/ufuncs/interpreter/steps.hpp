@@ -49,10 +49,27 @@ struct ApplyAt<Kernel, L, std::index_sequence<k...>, origins...> : Elementwise {
 template <class Kernel, class L, uf_origin... origins> using Apply =
     ApplyAt<Kernel, L, std::make_index_sequence<sizeof...(origins)>, origins...>;
 
-template <class Kernel> struct ApplyDivisor {
+// Only a uniform divisor can be 0, 1 or -1. Those have no multiplier, and leave no remainder.
+template <uf_op code, uf_type type> struct ApplyDivisor {
     template <class Accumulator>
-    static UF_INLINE void run(Accumulator &all, const uf_source *sources, Strip) {
-        Kernel::run(all, *sources[0].divisor);
+    static UF_INLINE void run(Accumulator &all, const uf_source *sources, Strip strip) {
+        using U = LaneOfType<type>;
+        using V = typename Accumulator::template Register<U>;
+        const uf_divisor &divisor = *sources[0].divisor;
+        if (!UF_UNLIKELY(divisor.is_unit)) return Op<code, type>::run(all, divisor);
+        const V zero = V::splat(U(0));
+        const bool keeps = code == UF_quotient_by && divisor.value,
+                   negates = keeps && divisor.value != 1;
+        const V kept = V::splat(keeps ? all_ones<U> : U(0)),
+                sign = V::splat(negates ? all_ones<U> : U(0));
+        V overflows = zero;
+        all.template each<U>([&](int i) UF_INLINE_LAMBDA {
+            const V a = all.template get<U>(i);
+            overflows = overflows | equal(a, V::splat(sign_bit<U>));
+            all.set(i, ((a ^ sign) - sign) & kept);
+        });
+        if (!divisor.value) *strip.errors |= UF_DIVIDED_BY_ZERO;
+        if (any(overflows & sign)) *strip.errors |= UF_OVERFLOWED;
     }
 };
 
@@ -140,7 +157,7 @@ auto plain_step() {
     else if constexpr (op == UF_store) return Store<L, Stored>();
     else if constexpr (op == UF_signal) return Signal<L>();
     else if constexpr (op == UF_prefetch) return Prefetch<L, Stored>();
-    else if constexpr (takes_divisor(op)) return ApplyDivisor<Op<uf_op(op), type>>();
+    else if constexpr (takes_divisor(op)) return ApplyDivisor<uf_op(op), type>();
     else if constexpr (op == UF_to_half) return ApplyReporting<Op<uf_op(op), type>>();
     else if constexpr (uf_operations[op].nin == 1) return Apply<Op<uf_op(op), type>, L, a>();
     else if constexpr (uf_operations[op].nin == 2) return Apply<Op<uf_op(op), type>, L, a, b>();

@@ -11,7 +11,10 @@ from ufuncs._engine.ir.types import SIZE
 class Places:
     """The scheduler tells it of each read and write, in the order in which they will happen."""
 
-    def __init__(self, program: LaneProgram, users: Sequence[Sequence[int]]) -> None:
+    def __init__(
+        self, program: LaneProgram, users: Sequence[Sequence[int]], uniform: set[int]
+    ) -> None:
+        self._uniform = uniform
         self._nodes, self._nin = program.nodes, len(program.inputs)
         self.all = [Place("operand", SIZE[type_]) for type_ in program.inputs]
         self.all += [Place("operand", program.nodes[number].size) for number in program.outputs]
@@ -35,12 +38,18 @@ class Places:
             self.writes_last = False
         return self._of_node[number]
 
+    def read_in_setup(self, number: int) -> int:
+        """The same for a uniform value, which is read before any output is written."""
+        return self._of_node[number]
+
     def write(self, number: int, outlives_stage: bool) -> int:
         """The place to which a node's value is written. An output has its own already."""
         if number in self._of_node:
             self._has_written_output = True
         elif outlives_stage:
-            self._of_node[number] = self.new(Place("block", self._nodes[number].size))
+            size = self._nodes[number].size
+            place = Place("uniform", size) if number in self._uniform else Place("block", size)
+            self._of_node[number] = self.new(place)
         else:
             self._of_node[number] = self.new(Place("strip", 1))
         return self._of_node[number]

@@ -2,6 +2,9 @@
 
 A call's elements are taken a block at a time, and each stage covers the whole block before the next
 starts. A stage of steps does so a strip at a time: a strip is as much as the accumulator holds.
+
+What depends only on uniform inputs is computed once, by the stages of the setup. Later steps take
+those values as immediates, which the interpreter fills in when the setup has run.
 """
 
 from collections.abc import Iterator
@@ -21,19 +24,23 @@ class Place(NamedTuple):
     block     a block of a value that a later stage reads
     strip     a strip of a value that only the same stage reads, in any lanes
     value     the constant `bits`, for a loop that takes it with a stride of zero
+    uniform   a result of the setup, which a loop also takes with a stride of zero
     ========  ===================================================================
     """
 
-    kind: Literal["operand", "block", "strip", "value"]
+    kind: Literal["operand", "block", "strip", "value", "uniform"]
     size: int  # of an element, in bytes
     bits: int = 0
 
 
 class Source(NamedTuple):
-    """An operand of a step. A "divisor" is an immediate that is prepared when it is loaded."""
+    """An operand of a step. A "divisor" is an immediate that is prepared beforehand.
 
-    origin: Literal["accumulator", "memory", "immediate", "divisor"]
-    place: int = 0  # in memory
+    A "uniform" is an immediate whose bits are those in `place` once the setup has run.
+    """
+
+    origin: Literal["accumulator", "memory", "immediate", "divisor", "uniform", "uniform divisor"]
+    place: int = 0
     bits: int = 0  # of an immediate or a divisor
 
 
@@ -133,10 +140,16 @@ class Schedule(NamedTuple):
     may_report: bool  # whether np.errstate may have anything to act on
     may_raise: bool  # whether one of NumPy's loops may raise a Python exception
     work: int  # for each element, as the thread pool counts it
+    uniform: tuple[int, ...] = ()  # the inputs that are uniform
+    setup: int = 0  # how many of the first stages run only once
 
     def __str__(self) -> str:
-        """One step a line. Places are called x for inputs, y for outputs, block and strip."""
-        return "\n".join(line for stage in self.stages for line in self._lines(stage))
+        """One step a line. Inputs are called x and outputs y. An immediate from a place has a =."""
+        return "\n".join(
+            f"once: {line}" if number < self.setup else line
+            for number, stage in enumerate(self.stages)
+            for line in self._lines(stage)
+        )
 
     def _lines(self, stage: Stage) -> Iterator[str]:
         muted = f", errors {stage.muted} muted" if stage.muted else ""
@@ -177,4 +190,6 @@ class Schedule(NamedTuple):
             return term or "acc"
         if source.origin == "memory":
             return "acc" if term else self._name(source.place)
+        if source.origin.startswith("uniform"):
+            return f"={self._name(source.place)}"
         return literal(source.bits if lanes in FLOATS else wrapped(source.bits, lanes), lanes)

@@ -27,7 +27,13 @@ from ufuncs._engine.interpreter.stages import (
     users_of,
     with_copies,
 )
-from ufuncs._engine.ir.lowered import LaneNode, LaneProgram, errors_of
+from ufuncs._engine.ir.lowered import (
+    PREPARED_DIVISIONS,
+    LaneNode,
+    LaneProgram,
+    errors_of,
+    uniform_nodes,
+)
 from ufuncs._engine.ir.typed import NumpyLoop
 from ufuncs._engine.ir.types import FLOATS, SIZE, unsigned
 from ufuncs._operations import FLOAT_ERRORS, OPERATIONS
@@ -39,9 +45,13 @@ _COST_OF_UNIT_OF_WORK = 6
 
 
 def make_schedule(program: LaneProgram) -> Schedule:
-    program = with_copies(program)
-    nodes, scheduler = program.nodes, _Scheduler(program)
-    stages = [scheduler.stage(members) for members in in_stages(nodes, scheduler.users)]
+    uniform = uniform_nodes(program)
+    program = with_copies(program, uniform)
+    nodes, scheduler = program.nodes, _Scheduler(program, uniform)
+    groups = in_stages(nodes, scheduler.users, uniform)
+    stages = [scheduler.stage(members) for members in groups]
+    setup = sum(members[0] in uniform for members in groups)
+    repeated = [nodes[number] for members in groups[setup:] for number in members]
     places, operand_count = tuple(scheduler.places.all), len(program.inputs) + len(program.outputs)
     float_errors = reported = 0
     for node in nodes:
@@ -52,12 +62,14 @@ def make_schedule(program: LaneProgram) -> Schedule:
         nin=len(program.inputs),
         nout=len(program.outputs),
         places=places,
-        stages=tuple(_with_prefetches(stages, places[:operand_count])),
+        stages=(*stages[:setup], *_with_prefetches(stages[setup:], places[:operand_count])),
         writes_last=scheduler.places.writes_last,
         float_errors=float_errors,
         may_report=bool(reported | float_errors),
         may_raise=any(node.loop.may_raise for node in nodes if node.loop),
-        work=_work(nodes, stages, places, operand_count),
+        work=_work(repeated, stages[setup:], places, operand_count),
+        uniform=program.uniform,
+        setup=setup,
     )
 
 
@@ -72,7 +84,7 @@ def _work(
     """Estimate the time for one element, by which the pool decides how many threads to wake."""
     cost = _OPERAND_COST * sum(place.size for place in places[:operand_count])
     for node in nodes:
-        if node.args and not is_call(node) and (node.op != "resize" or is_narrowing(node)):
+        if not is_call(node) and (node.op != "resize" or is_narrowing(node)):
             cost += lane_bytes(node) * (OPERATIONS[node.op].cost if node.op in OPERATIONS else 1)
     for stage in stages:
         if not isinstance(stage, StepStage):
@@ -100,13 +112,15 @@ def _bits(constant: LaneNode) -> int:
 
 
 class _Scheduler:
-    def __init__(self, program: LaneProgram) -> None:
+    def __init__(self, program: LaneProgram, uniform: set[int]) -> None:
         self._nodes, self._outputs = program.nodes, set(program.outputs)
         self.users = users_of(program.nodes)
-        self.places = Places(program, self.users)
+        self.places = Places(program, self.users, uniform)
+        self._uniform, self._is_in_setup = uniform, False
 
     def stage(self, members: list[int]) -> Stage:
         """Make the stage that computes these nodes, in this order."""
+        self._is_in_setup = members[0] in self._uniform
         is_one_call = is_call(self._nodes[members[0]])
         stage = self._call_stage(members) if is_one_call else self._step_stage(members)
         self.places.end_stage()
@@ -143,8 +157,9 @@ class _Scheduler:
         """A loop writes all of its results, so those that nothing uses need a place too."""
         loops = [self._nodes[number].loop for number in members]
         used = {own.result: place for own, place in zip(loops, places, strict=True) if own}
+        spare = Place("uniform" if self._is_in_setup else "block", 0)
         return tuple(
-            used[result] if result in used else self.places.new(Place("block", SIZE[type_]))
+            used[result] if result in used else self.places.new(spare._replace(size=SIZE[type_]))
             for result, type_ in enumerate(loop.result_types)
         )
 
@@ -177,7 +192,11 @@ class _Scheduler:
         return StepStage(SIZE[whole], with_shortcuts(steps, self.places.all), first.muted)
 
     def _operand_to_load(self, node: LaneNode) -> int:
-        return next((arg for arg in node.args if self._nodes[arg].op != "constant"), node.args[0])
+        return next((arg for arg in node.args if not self._is_immediate(arg)), node.args[0])
+
+    def _is_immediate(self, number: int) -> bool:
+        is_constant = self._nodes[number].op == "constant"
+        return is_constant or (number in self._uniform and not self._is_in_setup)
 
     def _must_store(self, members: list[int], position: int) -> bool:
         """Whether a value is an output, or has a user that cannot take it from the accumulator.
@@ -199,6 +218,8 @@ class _Scheduler:
         node = self._nodes[number]
         if node.op == "constant":
             return Source("immediate", bits=_bits(node))
+        if self._is_immediate(number):
+            return Source("uniform", self.places.read_in_setup(number))
         return Source("memory", self.places.read(number))
 
     def _step(self, number: int, held_at: int) -> Step:
@@ -216,6 +237,9 @@ class _Scheduler:
         lanes = unsigned(node.lanes) if node.op == "where" and node.lanes in FLOATS else node.lanes
         if held_at and "commutes" in OPERATIONS[node.op].facts and lanes not in FLOATS:
             operands.reverse()  # such a step exists only with the accumulator first
-        if node.op in ("quotient_by", "remainder_by"):
-            operands[1] = operands[1]._replace(origin="divisor")
+        if node.op in PREPARED_DIVISIONS:
+            is_uniform = operands[1].origin == "uniform"
+            operands[1] = operands[1]._replace(
+                origin="uniform divisor" if is_uniform else "divisor"
+            )
         return Step(node.op, lanes, tuple(operands))

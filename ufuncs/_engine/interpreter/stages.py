@@ -40,11 +40,11 @@ def users_of(nodes: Sequence[LaneNode]) -> list[list[int]]:
     return users
 
 
-def with_copies(program: LaneProgram) -> LaneProgram:
+def with_copies(program: LaneProgram, uniform: set[int]) -> LaneProgram:
     """Append "copy" nodes, which only the scheduler knows, for values that no step would store.
 
-    Those are an output that is an input, a constant or an earlier output; and a constant that is
-    resized or used as an index, since those steps read a block from memory.
+    Those are an output that is an input, a constant, uniform or an earlier output; and a constant
+    that is resized or used as an index, since those steps read a block from memory.
     """
     nodes, outputs = list(program.nodes), list[int]()
 
@@ -56,7 +56,8 @@ def with_copies(program: LaneProgram) -> LaneProgram:
         if node.op in ("resize", "lookup") and nodes[node.args[0]].op == "constant":
             nodes[number] = node._replace(args=(copy_of(node.args[0]),))
     for number in program.outputs:
-        outputs.append(copy_of(number) if number in outputs or not nodes[number].args else number)
+        is_stored = nodes[number].args and number not in uniform and number not in outputs
+        outputs.append(number if is_stored else copy_of(number))
     return program._replace(nodes=tuple(nodes), outputs=tuple(outputs))
 
 
@@ -89,9 +90,11 @@ def _ranks(nodes: Sequence[LaneNode], users: list[list[int]]) -> list[int]:
     return ranks
 
 
-def in_stages(nodes: Sequence[LaneNode], users: list[list[int]]) -> list[list[int]]:
-    """Return the nodes of each stage. Inputs and constants are in none."""
-    queue, stages = _ReadyQueue(nodes, users), []
+def in_stages(
+    nodes: Sequence[LaneNode], users: list[list[int]], uniform: set[int]
+) -> list[list[int]]:
+    """Return the nodes of each stage, the uniform ones first. Inputs and constants are in none."""
+    queue, stages = _ReadyQueue(nodes, users, uniform), []
     while queue.first() is not None:
         stages.append(queue.take_stage())
     return stages
@@ -104,9 +107,14 @@ class _ReadyQueue:
     its value then waits, so only a few such values may be alive at once.
     """
 
-    def __init__(self, nodes: Sequence[LaneNode], users: list[list[int]]) -> None:
+    def __init__(
+        self, nodes: Sequence[LaneNode], users: list[list[int]], uniform: set[int]
+    ) -> None:
         self._nodes, self._users = nodes, users
         self._keys, self._ranks = [_stage_key(node) for node in nodes], _ranks(nodes, users)
+        for number in uniform:
+            self._keys[number] = "setup", self._keys[number]
+            self._ranks[number] -= len(nodes)
         self._missing = [len({arg for arg in node.args if nodes[arg].args}) for node in nodes]
         self._reads_left = [len(own_users) for own_users in users]
         self._early: set[int] = set()

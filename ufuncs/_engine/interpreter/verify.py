@@ -13,7 +13,8 @@ def verify_schedule(schedule: Schedule) -> None:
     """Check the schedule both with its shortcuts and in longhand, since either may run."""
     for takes_shortcuts in (True, False):
         flow = _Flow(schedule)
-        for stage in schedule.stages:
+        for number, stage in enumerate(schedule.stages):
+            flow.is_in_setup = number < schedule.setup
             if isinstance(stage, StepStage):
                 flow.run_steps(stage.steps if takes_shortcuts else _longhand(stage.steps))
             else:
@@ -34,7 +35,7 @@ class _Flow:
         self._schedule = schedule
         constants = [n for n, place in enumerate(schedule.places) if place.kind == "value"]
         self.written = {*range(schedule.nin), *constants}
-        self._has_written_output = False
+        self._has_written_output = self.is_in_setup = False
 
     def run_call(self, inputs: tuple[int, ...], outputs: tuple[int, ...]) -> None:
         require(not {*inputs} & {*outputs}, "a call writes no place that it reads")
@@ -52,6 +53,9 @@ class _Flow:
                 continue
             require(is_loaded or not _reads_accumulator(item), "a stage starts with a load")
             is_loaded = True
+            for source in step.operands:
+                is_known = source.place in self.written and not self.is_in_setup
+                require(is_known or "uniform" not in source.origin, "the setup makes immediates")
             for place in [source.place for source in step.operands if source.origin == "memory"]:
                 if step.op == "store":
                     is_input = place in read and place in from_earlier_stages
@@ -68,7 +72,10 @@ class _Flow:
         require(not (is_late and self._schedule.writes_last), "writes_last tells the truth")
 
     def _write(self, place: int) -> None:
-        if self._schedule.places[place].kind == "operand":
+        kind = self._schedule.places[place].kind
+        is_own = kind == "strip" or (kind == "uniform") == self.is_in_setup
+        require(is_own, "the setup writes the uniform places, and no others")
+        if kind == "operand":
             require(place not in self.written, "an output is written once, and an input never")
             self._has_written_output = True
         self.written.add(place)

@@ -13,6 +13,9 @@ from ufuncs._engine.ir.typed import NumpyLoop, errors_of_operation
 from ufuncs._engine.ir.types import FLOATS, SIZE, Bounds, literal
 from ufuncs._operations import FLOAT_ERRORS, OPERATIONS
 
+# Division by a divisor that is prepared beforehand, and the operation whose results it gives.
+PREPARED_DIVISIONS = {"quotient_by": "floor_divide", "remainder_by": "remainder"}
+
 
 class LaneNode(NamedTuple):
     """One value, as wide as `lanes`.
@@ -65,10 +68,28 @@ class LaneBuilder(NodeList[LaneNode]):
     node_class = LaneNode
 
 
+def uniform_nodes(program: LaneProgram) -> set[int]:
+    """The uniform inputs, and the nodes that depend on some of those and else only on constants.
+
+    Each has one value for all the elements of a call.
+    """
+    uniform: set[int] = set()
+    for number, node in enumerate(program.nodes if program.uniform else ()):
+        if node.op == "input":
+            is_uniform = node.position in program.uniform
+        else:
+            variables = [arg for arg in node.args if program.nodes[arg].op != "constant"]
+            is_uniform = bool(variables) and uniform.issuperset(variables)
+        if is_uniform:
+            uniform.add(number)
+    return uniform
+
+
 def errors_of(node: LaneNode, nodes: Sequence[LaneNode]) -> int:
     """The errors that a node may report, muted or not."""
     if node.op in OPERATIONS:
-        return errors_of_operation(node.op, node.lanes, nodes[node.args[-1]].bounds)
+        op = PREPARED_DIVISIONS.get(node.op, node.op)
+        return errors_of_operation(op, node.lanes, nodes[node.args[-1]].bounds)
     if node.op == "call" or node.resized_from in FLOATS:
         return FLOAT_ERRORS
     return node.errors

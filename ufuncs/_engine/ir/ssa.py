@@ -44,11 +44,15 @@ class Form(NamedTuple, Generic[N]):
     nodes: tuple[N, ...]
     outputs: tuple[int, ...]
     effects: tuple[int, ...] = ()  # nodes that run for their errors, even if nothing uses them
+    # The positions of the inputs that every call will give a stride of 0, as a scalar has.
+    uniform: tuple[int, ...] = ()
 
     def __str__(self) -> str:
         """One value a line. Inputs and constants are written where they are used."""
         names: list[str] = []
         lines = [f"inputs {', '.join(f'x{n}: {type_}' for n, type_ in enumerate(self.inputs))}"]
+        if self.uniform:
+            lines.append(f"uniform {', '.join(f'x{position}' for position in self.uniform)}")
         for number, node in enumerate(self.nodes):
             if node.op == "input":
                 names.append(f"x{node.position}")
@@ -130,7 +134,7 @@ def rewrite(program: P, builder: NodeList[N], replace: Callable[[N], int]) -> P:
 def _renumbered(program: P, nodes: Iterable[AnyNode], new: Sequence[int]) -> P:
     outputs = tuple([new[number] for number in program.outputs])
     effects = tuple(dict.fromkeys([new[number] for number in program.effects]))
-    return type(program)(program.inputs, tuple(nodes), outputs, effects)
+    return type(program)(program.inputs, tuple(nodes), outputs, effects, program.uniform)
 
 
 def prune(program: P) -> P:

@@ -99,7 +99,8 @@ def without_unused_inputs(program: Program) -> tuple[Program, list[int]]:
         for node in program.nodes
     ]
     types = tuple([program.inputs[position] for position in used])
-    return program._replace(inputs=types, nodes=tuple(nodes)), used
+    uniform = tuple([new for new, position in enumerate(used) if position in program.uniform])
+    return program._replace(inputs=types, nodes=tuple(nodes), uniform=uniform), used
 
 
 def tested_bytes(nodes: Sequence[Node], truth: int) -> int | None:

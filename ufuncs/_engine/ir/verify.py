@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ufuncs._engine.ir.lowered import LaneNode, LaneProgram
+from ufuncs._engine.ir.lowered import LaneNode, LaneProgram, uniform_nodes
 from ufuncs._engine.ir.ssa import Form, N
 from ufuncs._engine.ir.typed import Node, Program
 from ufuncs._engine.ir.types import BOOL, FLOATS, RANGE, SIZE, fits, unsigned
@@ -24,7 +24,7 @@ _CONVERSIONS = {
     "from_half": {("u4", "f4"), ("u8", "f8")},
     "to_half": {("f4", "u4"), ("f8", "u8")},
 }
-# The operands that the kernels of these operations take only as constants.
+# The operands that the kernels of these operations take only as constants, or as uniform values.
 _IMMEDIATES: dict[str, tuple[int, ...]] = {
     **dict.fromkeys(["quotient_by", "remainder_by", "xor_shifted", "multiply_add"], (1,)),
     **dict.fromkeys(["shift_and", "shift_left_and", "and_equal", "spread"], (1, 2)),
@@ -52,6 +52,14 @@ def verify_typed(program: Program) -> None:
 
 def verify_lowered(program: LaneProgram) -> None:
     _verify(program, LaneNode, _verify_lane_node)
+    uniform = uniform_nodes(program)
+    for number, node in enumerate(program.nodes):
+        for position in _IMMEDIATES.get(node.op, ()):
+            arg = node.args[position]
+            is_fixed = program.nodes[arg].op == "constant" or uniform & {arg, number} == {arg}
+            require(
+                is_fixed, f"in v{number}, operand {position} is a constant, or alone is uniform"
+            )
 
 
 def _verify(
@@ -68,6 +76,7 @@ def _verify(
             raise InvalidProgram(f"v{number} = {node} breaks the rule that {error}") from None
     for number in (*program.outputs, *program.effects):
         require(0 <= number < len(program.nodes), "outputs and effects are nodes")
+    require({*program.uniform} <= {*range(len(program.inputs))}, "only inputs are declared uniform")
     for number in program.outputs:
         require(program.nodes[number].op != "signal", "a signal has no value to output")
 
@@ -169,7 +178,5 @@ def _verify_lane_operation(node: LaneNode, operands: list[LaneNode]) -> None:
     require(all(x.size == node.size for x in operands), "operands are as wide as its lanes")
     if node.op not in ("where", "signal"):  # these move bits, so any lanes will do
         require(node.lanes in OPERATIONS[node.op].types, "it takes these lanes")
-    for position in _IMMEDIATES.get(node.op, ()):
-        require(operands[position].op == "constant", f"operand {position} is a constant")
     if node.op in _SHIFT_COUNT and (count := operands[_SHIFT_COUNT[node.op]]).op == "constant":
         require(0 <= count.value < 8 * node.size, "a constant count is less than the width")

@@ -8,6 +8,7 @@ pass                     takes    gives
 `spell_out_casts`        typed    typed
 `choose_lanes`           typed    lowered
 `divide_by_multiplying`  lowered  lowered
+`use_uniform_operands`   lowered  lowered
 `combine`                lowered  lowered
 =======================  =======  =======
 
@@ -21,6 +22,7 @@ from ufuncs._engine.passes.divide import divide_by_multiplying
 from ufuncs._engine.passes.lanes import choose_lanes
 from ufuncs._engine.passes.masks import merge_masked_calls
 from ufuncs._engine.passes.simplify import simplify
+from ufuncs._engine.passes.uniform import use_uniform_operands
 
 __all__ = [
     "choose_lanes",
@@ -29,4 +31,5 @@ __all__ = [
     "merge_masked_calls",
     "simplify",
     "spell_out_casts",
+    "use_uniform_operands",
 ]

@@ -15,7 +15,8 @@ def choose_lanes(program: Program) -> LaneProgram:
             lowering.lower(number)
     effects = dict.fromkeys([lowering.computed[number] for number in program.effects])
     outputs = [lowering.at_size(n, SIZE[program.nodes[n].type]) for n in program.outputs]
-    return LaneProgram(program.inputs, tuple(lowering.nodes), tuple(outputs), tuple(effects))
+    nodes = tuple(lowering.nodes)
+    return LaneProgram(program.inputs, nodes, tuple(outputs), tuple(effects), program.uniform)
 
 
 def _integer_lanes(bounds: Bounds, size: int) -> str:
