@@ -112,3 +112,23 @@ def choice(guard, condition, choose):
 def test_a_call_merges_only_with_the_choice_by_its_own_mask(guard, condition, choose, merges):
     stages = calls(choice(guard, condition, choose), "f4", "u1")
     assert [stage for stage in stages if stage != "steps"] == [3 if merges else 2]
+
+
+@pytest.mark.parametrize("ufunc", [np.bitwise_xor, np.gcd])
+def test_a_last_operand_is_not_taken_for_a_mask(ufunc):
+    """The second result is there so that the pass has a masked call to look for."""
+
+    def rule(graph, x, y):
+        [is_set] = call(graph, np.not_equal, [y, 0])
+        chosen = where(graph, is_set, call(graph, ufunc, [x, y])[0], 7)
+        return [chosen, *masked(np.lcm)(graph, is_set, x, x, x)]
+
+    assert [n for n in calls(rule, "u1", "u1") if n != "steps"] == [2] * (ufunc is np.gcd) + [4]
+
+
+def test_a_call_whose_errors_are_ignored_merges_too():
+    def rule(graph, *operands):
+        with np.errstate(all="ignore"):
+            return masked(np.log)(graph, *operands)
+
+    assert calls(rule, "?", "f8", "f8") == [3]
