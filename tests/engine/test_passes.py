@@ -156,6 +156,7 @@ def test_divide_by_multiplying(dtypes, func, expected):
         "shift_left_and.i4(x0, 3, 117440512); shift_left_and.i4(x0, 2, 29360128)",
     ),
     ("i2 u1", lambda a, b: a.astype("i4") * b, "multiply_halves.i4(resize.i4(x0), resize.u4(x1))"),
+    ("i2", lambda x: x.astype("f8"), "resize.f8(x0)"),
     ("i1", lambda x: x != 0, "bitwise_and.i1(less.u1(0, x0), 1)"),
     ("f4", lambda x: np.minimum(1.0, np.maximum(0.0, x)), "clamp.f4(x0, 0.0, 1.0)"),
 )
@@ -202,6 +203,11 @@ def twice(a, b):
     ),
     ("i4 i4", lambda a, b: (a // b) ^ (a % b), ["loop", "[bitwise_xor] store"]),
     ("f8", lambda a: np.exp(a + 1) * a, ["[add] store", "numpy", "[multiply] store"]),
+    (
+        "u1 f8",
+        lambda a, b: np.where((a > 9) & (a ^ 5 < 99), np.sqrt(b + 1) * b, 0),
+        ["[bitwise_xor] less [less:bitwise_and] store", "[add] sqrt multiply [load:where] store"],
+    ),
 )
 def test_stages(dtypes, func, expected):
     assert scheduled(func, dtypes)[1] == expected

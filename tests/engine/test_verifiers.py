@@ -84,7 +84,7 @@ def test_outputs(output, rule):
         (LaneNode("cast", "i8", (INT,)), "belongs to this form"),
         (LaneNode("resize", "u4", (INT,), resized_from="i4"), "changes the width"),
         (LaneNode("resize", "i8", (INT,), resized_from="i2"), "changes the width"),
-        (LaneNode("resize", "f8", (INT,), resized_from="i4"), "keeps the kind"),
+        (LaneNode("resize", "i8", (INT,), resized_from="f4"), "keeps the kind"),
         (LaneNode("xor_shifted", "i4", (INT, INT)), "operand 1 is a constant"),
     ],
 )

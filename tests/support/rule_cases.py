@@ -144,6 +144,9 @@ COMBINE = {
     + on(["i1", "u1"], "minimum($t(maximum(x, $c)), $d)", t=BYTES, c=[0, 5], d=[3, 100])
     + on(["i1"], "minimum(u1(maximum(x, $c)), $d)", c=[-5, 5], d=[100, 200])
     + on(["u1"], "minimum(i1(maximum(x, 5)), -3)", "minimum(maximum(i2(x), 5), 300)"),
+    "converting_load": on(INTEGERS, "f4(x), f8(x)", "f8(u8(x)), f4(u4(x))", "f8(x >> 3) * f8(x)")
+    + on(["i8", "f8"], "f4(i4(x))")
+    + on(["i2 f4", "u1 f8"], "y * y + x, y * 3 - x, x - y * y, (y + 1) * x"),
     "float_clamp": on(
         FLOATS,
         "clip(x, $c, $d)",

@@ -123,7 +123,9 @@ constexpr bool joins(const Form &term, int op) {
     case UF_and_equal:
         return (floats || has_immediate) &&
                (op == UF_bitwise_and || op == UF_bitwise_or || op == UF_where);
-    case UF_load: return sums || op == UF_multiply;
+    case UF_load:  // a mask is widened with its sign
+        return sums || op == UF_multiply ||
+               (op == UF_where && !floats && uf_types[term.stored].kind == 'i');
     case UF_add:
     case UF_subtract: return floats && (sums || op == UF_multiply);
     case UF_multiply:
@@ -142,7 +144,7 @@ constexpr bool joins(const Form &term, int op) {
 constexpr bool changes_width(int op, uf_type type, uf_type stored) {
     if (op == UF_store && type == UF_float64 && stored == UF_uint32) return true;  // as an int32
     if (uf_types[stored].size >= uf_types[type].size) return false;
-    if (is_float_type(type)) return is_float_type(stored);
+    if (is_float_type(type)) return is_float_type(stored) || op == UF_load;
     return uf_types[type].kind == 'u' &&
            (uf_types[stored].kind == 'u' || (op == UF_load && uf_types[stored].kind == 'i'));
 }

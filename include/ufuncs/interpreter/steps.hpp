@@ -86,13 +86,31 @@ struct Unchanged {
     template <class V> static UF_INLINE V apply(V a) { return a; }
 };
 
+// From an int52. Where that is done by a subtraction, a zero may come out negative.
+template <bool is_signed, class V> UF_INLINE auto small_to_doubles(V a) {
+#ifdef UF_TARGET_avx2
+    const V sign = V::splat(sign_bit<u64>);
+    return from_bits(and_not(to_bits(int52_to_doubles(a)), is_signed ? and_not(sign, a) : sign));
+#else
+    return signed_to_doubles(a);
+#endif
+}
+
 template <class L, class Stored> struct LoadWidened : Elementwise {
     static constexpr int narrower = sizeof(L) / sizeof(Stored);
     using Lane = L;
     using Operands = NarrowAddress<narrower>;
 
     template <class V> static UF_INLINE auto at(V, Operands operands, int i) {
-        return load_widened<V, Stored>(operands.from + i * (sizeof(V) / narrower));
+        const char *const from = operands.from + i * (sizeof(V) / narrower);
+        if constexpr (is_float<L> == is_float<Stored>) {
+            return load_widened<V, Stored>(from);
+        } else {
+            // An integer of half the width or less converts exactly.
+            const auto whole = load_widened<decltype(as<Bits<L>>(V{})), Stored>(from);
+            if constexpr (bits<L> == 32) return signed_to_floats(whole);
+            else return small_to_doubles<std::is_signed_v<Stored>>(whole);
+        }
     }
 };
 

@@ -21,7 +21,7 @@ from ufuncs._engine.interpreter.shortcuts import with_shortcuts
 from ufuncs._engine.interpreter.stages import (
     in_stages,
     is_call,
-    is_narrowing,
+    is_widening,
     keeps_accumulator,
     lane_bytes,
     users_of,
@@ -84,7 +84,7 @@ def _work(
     """Estimate the time for one element, by which the pool decides how many threads to wake."""
     cost = _OPERAND_COST * sum(place.size for place in places[:operand_count])
     for node in nodes:
-        if not is_call(node) and (node.op != "resize" or is_narrowing(node)):
+        if not is_call(node) and not is_widening(node):
             cost += lane_bytes(node) * (OPERATIONS[node.op].cost if node.op in OPERATIONS else 1)
     for stage in stages:
         if not isinstance(stage, StepStage):
@@ -171,7 +171,7 @@ class _Scheduler:
         held = -1
         for position, number in enumerate(members):
             node = self._nodes[number]
-            if node.op == "resize" and not is_narrowing(node):
+            if is_widening(node):
                 steps.append(
                     Step("load", node.lanes, (self._source(*node.args),), node.resized_from)
                 )

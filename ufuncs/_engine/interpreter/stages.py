@@ -27,6 +27,10 @@ def is_narrowing(node: LaneNode) -> bool:
     return node.op == "resize" and node.size < SIZE[node.resized_from]
 
 
+def is_widening(node: LaneNode) -> bool:
+    return node.op == "resize" and node.size > SIZE[node.resized_from]
+
+
 def keeps_accumulator(node: LaneNode) -> bool:
     """A signal gives no value, and a narrowing goes straight to memory."""
     return node.op == "signal" or is_narrowing(node)
@@ -71,11 +75,21 @@ def _stage_key(node: LaneNode) -> Hashable:
     return op, node.lanes, node.args, node.table, node.muted
 
 
-def _ranks(nodes: Sequence[LaneNode], users: list[list[int]]) -> list[int]:
-    """Number the nodes in post-order, the deeper operand first, which keeps few values waiting."""
-    depths = [0] * len(nodes)
+def _depths(nodes: Sequence[LaneNode], keys: Sequence[Hashable]) -> list[int]:
+    """The length of the longest path to each node. A change of stage outweighs all steps."""
+    depths, change = [0] * len(nodes), len(nodes)
     for number, node in enumerate(nodes):
-        depths[number] = 1 + max([depths[arg] for arg in node.args], default=0)
+        for arg in node.args:
+            is_apart = depths[arg] and keys[arg] != keys[number]
+            depths[number] = max(depths[number], depths[arg] + (change if is_apart else 1))
+    return depths
+
+
+def _ranks(nodes: Sequence[LaneNode], users: list[list[int]], depths: list[int]) -> list[int]:
+    """Number the nodes in post-order, the deeper operand first, which keeps few values waiting.
+
+    A widening load comes as late as it can, since until then its value waits in less memory.
+    """
     ranks, count, visited = [0] * len(nodes), 0, set[int]()
     stack = [(number, False) for number in reversed(range(len(nodes))) if not users[number]]
     while stack:
@@ -86,7 +100,10 @@ def _ranks(nodes: Sequence[LaneNode], users: list[list[int]]) -> list[int]:
         elif number not in visited:
             visited.add(number)
             stack.append((number, True))
-            stack += [(arg, False) for arg in sorted(nodes[number].args, key=depths.__getitem__)]
+            args = sorted(nodes[number].args, key=depths.__getitem__)
+            loads = [arg for arg in args if is_widening(nodes[arg])]
+            sources = [nodes[arg].args[0] if arg in loads else arg for arg in args]
+            stack += [(arg, False) for arg in (*loads, *sources)]
     return ranks
 
 
@@ -111,7 +128,8 @@ class _ReadyQueue:
         self, nodes: Sequence[LaneNode], users: list[list[int]], uniform: set[int]
     ) -> None:
         self._nodes, self._users = nodes, users
-        self._keys, self._ranks = [_stage_key(node) for node in nodes], _ranks(nodes, users)
+        self._keys = [_stage_key(node) for node in nodes]
+        self._ranks = _ranks(nodes, users, _depths(nodes, self._keys))
         for number in uniform:
             self._keys[number] = "setup", self._keys[number]
             self._ranks[number] -= len(nodes)

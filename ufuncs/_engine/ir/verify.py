@@ -167,7 +167,9 @@ def _verify_lane_node(node: LaneNode, operands: list[LaneNode], inputs: Sequence
         source = node.resized_from
         require(SIZE.get(source) == operands[0].size != node.size, "a resize changes the width")
         keeps_kind = (source in FLOATS) == (node.lanes in FLOATS)
-        require(keeps_kind or (source, node.lanes) == ("f8", "i4"), "a resize keeps the kind")
+        is_exact = node.lanes in FLOATS and SIZE[source] < node.size
+        is_known = keeps_kind or is_exact or (source, node.lanes) == ("f8", "i4")
+        require(is_known, "a resize keeps the kind, or widens to floats, or makes i4 of f8")
     elif node.op in OPERATIONS or node.op == "signal":
         _verify_lane_operation(node, operands)
     else:

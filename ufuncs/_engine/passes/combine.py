@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from ufuncs._engine.ir.lowered import LaneBuilder, LaneNode, LaneProgram
 from ufuncs._engine.ir.ssa import prune, rewrite
-from ufuncs._engine.ir.types import FLOATS, from_bits, unsigned
+from ufuncs._engine.ir.types import FLOATS, SIZE, from_bits, unsigned
 
 
 def combine(program: LaneProgram) -> LaneProgram:
@@ -162,6 +162,23 @@ def integer_clamp(builder: _Combiner, node: LaneNode) -> LaneNode | None:
     return None
 
 
+def converting_load(builder: _Combiner, node: LaneNode) -> LaneNode | None:
+    """to_float(resize(x))  ->  resize(x) to floats, if the first resize widens and keeps the sign
+
+    The inner one may have other users: loading x again is cheaper than storing it.
+    """
+    inner = builder.nodes[node.args[0]]
+    if (
+        inner.op != "resize"
+        or inner.resized_from in FLOATS
+        or SIZE[inner.resized_from] > inner.size
+    ):
+        return None
+    if inner.resized_from[0] == "i" and node.lanes[0] == "u":
+        return None
+    return LaneNode("resize", f"f{node.size}", inner.args, resized_from=inner.resized_from)
+
+
 def float_clamp(builder: _Combiner, node: LaneNode) -> LaneNode | None:
     """minimum(d, maximum(c, x))  ->  clamp(x, c, d), if neither c nor d is NaN
 
@@ -189,5 +206,6 @@ INTEGER_RULES: dict[str, list[_Rule]] = {
     "add": [multiply_add],
     "multiply": [product_of_32_bits, product_of_16_bits],
     "minimum": [integer_clamp],
+    "to_float": [converting_load],
 }
 FLOAT_RULES: dict[str, list[_Rule]] = {"minimum": [float_clamp]}

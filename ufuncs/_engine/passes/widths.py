@@ -151,16 +151,30 @@ class Widths:
         node, size = self._nodes[number], self.sizes[number]
         if node.op == "constant":
             return 0
-        wanted = {self.size_read(user, number) for user in self._users[number]}
+        wanted, converted = set[int](), set[int]()
+        for user in self._users[number]:
+            other = self.size_read(user, number)
+            (converted if other > size and self._nodes[user].op == "to_float" else wanted).add(
+                other
+            )
         # A narrower user is in another stage, which must load the value and store its own.
         cost = sum(2 * other for other in wanted if other < size)
         if number in self._program.outputs:
             wanted.add(SIZE[node.type])
         # A value that is in memory anyway widens as it is loaded.
-        widening = 1 if node.op in ("input", "lookup") else _WIDENING_COST
+        widening = 1 if self._is_in_memory(node) else _WIDENING_COST
+        if converted and not self._is_in_memory(
+            node
+        ):  # it is stored, and converted as it is loaded
+            cost += sum(converted)
         for other in wanted - {size}:
             cost += widening * other if other > size else _NARROWING_COST * size
         return cost + size * self._cost_of_step(node)
+
+    def _is_in_memory(self, node: Node) -> bool:
+        """Whether a value is loaded and not computed, or is just such a value in another type."""
+        source = self._nodes[node.args[0]] if node.op == "cast" else node
+        return source.op in ("input", "lookup")
 
     def _cost_of_step(self, node: Node) -> int:
         if node.op in OPERATIONS:
