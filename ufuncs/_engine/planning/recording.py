@@ -1,0 +1,173 @@
+"""What a series of NumPy calls reads and writes, and which write each read sees."""
+
+import math
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ufuncs._engine.planning import views
+from ufuncs._engine.planning.views import Inside, Lengths, Mapping, Part, View
+from ufuncs._engine.typing.graph import DType, Graph, Value
+
+Rule: TypeAlias = Callable[[Graph, list[Any]], Sequence[Value]]
+
+
+class Typing(NamedTuple):
+    """A NumPy call on operands of known dtypes."""
+
+    rule: Rule  # adds its nodes to a graph
+    dtypes: tuple[DType, ...]  # of its operands, and then of its results
+    nin: int
+    errors: int  # that some values would raise
+    cost: float  # of its arithmetic in a pass, in nanoseconds for each element
+    handicap: float = 0  # what NumPy takes beyond that and the memory's time
+    takes_table: bool = False  # as its first operand, which is not broadcast
+    is_copy: bool = False
+    fold: np.ufunc | None = None  # by which it folds its value into its result, which is broadcast
+
+
+class Noted(NamedTuple):
+    """A call as it was recorded. An operand that is no view is the position of a number."""
+
+    position: int
+    typing: Typing
+    muted: int
+    operands: tuple[View | int, ...]
+    results: tuple[View, ...]
+
+
+class Block(NamedTuple):
+    """The memory that an array and its views share."""
+
+    nbytes: int
+    is_real: bool  # it has memory, and values, before the first call
+    is_live: bool  # its values are wanted after the last
+    is_zeroed: bool = False
+
+
+class Write:
+    """One result of one call."""
+
+    __slots__ = ("call", "is_final", "number", "view")
+
+    def __init__(self, call: "Call", number: int, view: View) -> None:
+        self.call, self.number, self.view = call, number, view
+        self.is_final = False  # whether any of it must be in memory after the last call
+
+
+class Source(NamedTuple):
+    """Where `size` bytes of an operand's elements, from their byte `start` on, come from.
+
+    With no `write`, they are what the block held at first.
+    """
+
+    start: int
+    size: int
+    write: Write | None = None
+    mapping: Mapping = ()
+    byte: int = 0  # within the written element
+
+
+class Tangle(NamedTuple):
+    """An operand's elements come from more than one place. Those of each of `parts` may not."""
+
+    write: Write
+    parts: list[Part]
+
+
+class Call:
+    __slots__ = (
+        "errors",
+        "muted",
+        "operands",
+        "position",
+        "reads",
+        "shape",
+        "size",
+        "typing",
+        "writes",
+    )
+
+    def __init__(self, noted: Noted) -> None:
+        self.position, self.typing, self.muted, self.operands, results = noted
+        self.errors = self.typing.errors & ~self.muted
+        self.writes = [Write(self, number, view) for number, view in enumerate(results)]
+        self.shape = results[0].shape
+        if self.typing.fold:
+            [self.shape] = [x.shape for x in self.operands if isinstance(x, View)]
+        self.size = math.prod(self.shape)
+        # For each operand that is a view: the earlier writes that it may see, the latest first.
+        self.reads: list[tuple[int, View, list[Write]]] = []
+
+    def is_table(self, operand: int) -> bool:
+        return operand == 0 and self.typing.takes_table
+
+
+def sources_of(
+    view: View, writes: list[Write], lengths: Lengths, mapping: Mapping
+) -> list[Source] | Tangle:
+    """Trace the elements that an operand gives to the indices of `mapping`."""
+    if not writes:
+        return [Source(0, view.itemsize)]
+    if writes[0].view == view:
+        return [Source(0, view.itemsize, writes[0], views.broadcast_mapping(view.shape, mapping))]
+    sizes = {view.itemsize, *[write.view.itemsize for write in writes]}
+    if len(sizes) > 1 and sys.byteorder != "little":
+        return Tangle(writes[0], [])
+    offset, *strides = views.address_of(view, mapping)
+    sources, size = [], min(sizes)
+    for start in range(0, view.itemsize, size):
+        for write in writes:
+            found = views.locate(lengths, (offset + start, *strides), size, write.view)
+            if isinstance(found, Inside):
+                sources.append(Source(start, size, write, *found))
+                break
+            if found is not None:
+                return Tangle(write, found)
+        else:
+            sources.append(Source(start, size))
+    return sources
+
+
+class Recording:
+    def __init__(self, noted: Iterable[Noted], blocks: Sequence[Block]) -> None:
+        self.blocks = blocks
+        self.calls = [Call(call) for call in noted]
+        self.writes: dict[int, list[Write]] = defaultdict(list)  # by slot
+        self.read_views: dict[int, set[View]] = defaultdict(set)
+        for call in self.calls:
+            for operand, view in enumerate(call.operands):
+                if isinstance(view, View):
+                    call.reads.append((operand, view, self._seen_by(view)))
+                    self.read_views[view.slot].add(view)
+            for write in call.writes:
+                self.writes[write.view.slot].append(write)
+        for slot, writes in self.writes.items():
+            finals: list[View] = []
+            for write in reversed(writes) if blocks[slot].is_live else ():
+                if not any(_hides(later, write.view) for later in finals):
+                    write.is_final = True
+                    finals.append(write.view)
+
+    def _seen_by(self, view: View) -> list[Write]:
+        seen: list[Write] = []
+        for write in reversed(self.writes.get(view.slot, ())):
+            if write.view == view:
+                return [*seen, write]
+            if all(write.view != later.view for later in seen) and views.overlap(write.view, view):
+                seen.append(write)
+                if views.covers(write.view, view):
+                    break
+        return seen
+
+    def rereading(self, slot: int) -> float:
+        """How many times over the distinct views of a block read it."""
+        read = sum(math.prod(view.shape) * view.itemsize for view in self.read_views[slot])
+        return read / self.blocks[slot].nbytes
+
+
+def _hides(later: View, earlier: View) -> bool:
+    return later == earlier or (views.overlap(later, earlier) and views.covers(later, earlier))
