@@ -17,6 +17,7 @@ from ufuncs import _elementwise, _settings
 from ufuncs._compose import compose, fuse
 from ufuncs._elementwise import bitwise_and, ceil_div_int, divmod_int, floor_div_int, remainder_int
 from ufuncs._flip import flip
+from ufuncs._fuse.explain import explain
 from ufuncs._patch import is_patched, patch_numpy, restore_numpy
 from ufuncs._reverse import reverse
 from ufuncs._settings import get_num_threads, set_num_threads, show_config
@@ -26,6 +27,7 @@ __all__ = [
     "ceil_div_int",
     "compose",
     "divmod_int",
+    "explain",
     "flip",
     "floor_div_int",
     "fuse",

@@ -10,7 +10,7 @@ import numpy as np
 
 import ufuncs
 from ufuncs._cgroup import cpu_quotas
-from ufuncs._core import pool, targets
+from ufuncs._core import lazy, pool, targets
 from ufuncs._patch import is_patched
 
 _GOOD_COUNTS = f"a whole number from 1 to {pool.MAX_THREADS}"
@@ -140,6 +140,7 @@ def _apply_environment() -> None:
             targets.select(target.lower())
         except ValueError as error:
             raise ValueError(f"UFUNCS_TARGET: {error}") from None
+    lazy.set_enabled(os.environ.get("UFUNCS_FUSE", "").strip() != "0")
     set_num_threads(min(_default_thread_count(), pool.MAX_THREADS))
 
 

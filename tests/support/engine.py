@@ -26,8 +26,8 @@ def verified(each_form):
 
 def program_of(func, dtypes):
     """The typed program of a function of arrays. `dtypes` names them, with spaces between."""
-    tracer = Tracer([(9,)] * len(dtypes.split()))
-    arguments = [tracer.argument(np.dtype(dtype), 1) for dtype in dtypes.split()]
+    tracer = Tracer()
+    arguments = [tracer.argument(np.dtype(dtype)) for dtype in dtypes.split()]
     with tracer.tracing():
         results = func(*arguments)
     results = results if isinstance(results, tuple) else (results,)

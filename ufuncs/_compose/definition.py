@@ -79,8 +79,8 @@ class Definition:
 
     def program(self, dtype: DType) -> Program:
         """Type the tape for inputs of one dtype. It is not pruned, so an unused division warns."""
-        tracer = Tracer([(0,)] * self.tape.nin)
-        inputs = [tracer.argument(dtype, 1)._value for _ in range(self.tape.nin)]
+        tracer = Tracer()
+        inputs = [tracer.argument(dtype)._value for _ in range(self.tape.nin)]
         with tracer.tracing():
             values = tracer.replay(self.tape, inputs)
             outputs = tuple(
@@ -88,11 +88,8 @@ class Definition:
                 for value in values
             )
             if tracer.errors:  # from converting a constant, which NumPy does in every call
-                tracer.signal(tracer.constant("b1", 1), frozenset(), tracer.errors)
-        program = tracer.program(outputs)
-        if len(program.inputs) != self.tape.nin:  # only a damaged pickle can hold an array
-            raise TypeError(f"{self.name} has an operand that is neither an input nor a number")
-        return program
+                tracer.signal(tracer.constant("b1", 1), tracer.errors)
+        return tracer.program(outputs)
 
     def compile(self, dtype: DType, uniform: tuple[int, ...]) -> Code:
         try:

@@ -20,8 +20,7 @@ import numpy as np
 
 from ufuncs._compose import tape
 from ufuncs._compose.definition import Definition, Labels
-from ufuncs._compose.tape import Call, Ref, Tape
-from ufuncs._compose.traced import MAX_VALUES
+from ufuncs._compose.tape import MAX_VALUES, Call, Ref, Tape
 from ufuncs._core.composed import MAX_OPERANDS, definition_of
 from ufuncs._elementwise import UFUNCS
 from ufuncs._engine import ELEMENTWISE

@@ -1,4 +1,4 @@
-"""What the stand-ins of `compose` and `fuse` share: NumPy's operators, and the refusals."""
+"""What the two stand-ins of `compose` share: NumPy's operators, and the refusals."""
 
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -8,22 +8,16 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from ufuncs._engine import refuse
 
-_REDUCTION = "reduce the result outside, or pass the total in as an argument"
-_VIEW = "do that to the argument or the result outside"
 _CURES = {
-    **dict.fromkeys(["sum", "prod", "mean", "std", "any", "all", "min", "max"], _REDUCTION),
-    **dict.fromkeys(["reshape", "ravel", "flatten", "transpose", "T", "moveaxis"], _VIEW),
     **dict.fromkeys(["round", "around"], "np.rint rounds to whole numbers"),
-    **dict.fromkeys(["copyto", "putmask", "choose"], "use np.where and `out[...] =`"),
-    **dict.fromkeys(["concatenate", "hstack", "vstack", "column_stack"], "np.stack can be traced"),
-    "take": "write table[index]",
-    "flip": "write a slice such as [::-1]",
+    **dict.fromkeys(["copyto", "putmask", "choose"], "use np.where"),
     "isin": "compare with each value and join the results with `|`",
 }
+_ON_ARRAYS = "`fuse` takes any function of arrays"
 
 
 def refuse_function(name: str, kind: str = "the function") -> NoReturn:
-    refuse(f"{kind} {name}", _CURES.get(name, ""))
+    refuse(f"{kind} {name}", _CURES.get(name, _ON_ARRAYS))
 
 
 def refusal(what: str, cure: str = "") -> Callable[..., NoReturn]:
@@ -74,7 +68,7 @@ class StandIn(NDArrayOperatorsMixin):
 
     __array__ = refusal(
         "a call that needs a real array, as np.asarray(x), np.uint32(x) and TABLE[x] do",
-        "leave np.asarray out, write x.astype(np.uint32), or make the table an argument of `fuse`",
+        "leave np.asarray out, write x.astype(np.uint32), or use `fuse` for a table",
     )
     __index__ = __int__ = __float__ = __complex__ = refusal(
         "a function that needs a Python number", "use one of NumPy's ufuncs, astype or np.where"

@@ -13,6 +13,8 @@ import numpy as np
 from ufuncs._compose.standin import leaves, mapped
 from ufuncs._engine import is_supported
 
+MAX_VALUES = 4032  # on one tape
+
 
 @dataclass(frozen=True, slots=True)
 class Ref:

@@ -11,43 +11,64 @@ from ufuncs._engine.ir.ssa import prune, rewrite
 from ufuncs._engine.ir.typed import Builder, Node, Program, errors_of, without_unused_inputs
 from ufuncs._engine.ir.types import BOOL, FLOATS, RANGE, SIZE
 from ufuncs._engine.passes import simplify
-from ufuncs._engine.typing.borrowed import loops_are_replaced
+from ufuncs._engine.planning import costs
+from ufuncs._engine.planning.jobs import Job
+from ufuncs._engine.planning.programs import Numbers, RecordedGraph, may_reject
+from ufuncs._engine.planning.recording import Block, Noted, Typing
+from ufuncs._engine.planning.steps import Planner, Step
+from ufuncs._engine.planning.views import View, coalesced
+from ufuncs._engine.typing.borrowed import is_lent_by_scipy, loops_are_replaced
 from ufuncs._engine.typing.functions import (
     ELEMENTWISE,
     astype,
     byteswap,
     clip,
+    in_range,
+    inline,
     power,
     round_,
     select,
     view,
     where,
+    written,
 )
-from ufuncs._engine.typing.graph import DType, Graph, Value, is_supported, stored_type
+from ufuncs._engine.typing.graph import ERROR_BITS, DType, Graph, Value, is_supported, stored_type
+from ufuncs._engine.typing.lookup import Table, look_up
 from ufuncs._engine.typing.operands import WEAK, broadcast, cast, cast_value, operand, probe
 from ufuncs._engine.typing.refusal import Declined, Refusal, refuse
-from ufuncs._engine.typing.shapes import Shapes
-from ufuncs._engine.typing.ufuncs import call, check_known, loop_of
+from ufuncs._engine.typing.ufuncs import call, check_known, loop_of, minds_direction
+from ufuncs._operations import FLOAT_ERRORS
 
 __all__ = [
     "BOOL",
     "ELEMENTWISE",
+    "ERROR_BITS",
     "FLOATS",
+    "FLOAT_ERRORS",
     "MAX_OPERANDS",
     "RANGE",
     "REJECTED",
     "SIZE",
     "WEAK",
+    "Block",
     "Builder",
     "Code",
     "DType",
     "Declined",
     "Graph",
+    "Job",
     "Node",
+    "Noted",
+    "Numbers",
+    "Planner",
     "Program",
+    "RecordedGraph",
     "Refusal",
-    "Shapes",
+    "Step",
+    "Table",
+    "Typing",
     "Value",
+    "View",
     "astype",
     "broadcast",
     "byteswap",
@@ -56,12 +77,20 @@ __all__ = [
     "cast_value",
     "check_known",
     "clip",
+    "coalesced",
     "compile_program",
+    "costs",
     "each_form",
     "errors_of",
+    "in_range",
+    "inline",
+    "is_lent_by_scipy",
     "is_supported",
+    "look_up",
     "loop_of",
     "loops_are_replaced",
+    "may_reject",
+    "minds_direction",
     "operand",
     "power",
     "probe",
@@ -75,4 +104,5 @@ __all__ = [
     "view",
     "where",
     "without_unused_inputs",
+    "written",
 ]

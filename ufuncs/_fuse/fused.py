@@ -1,53 +1,41 @@
-"""`fuse`: the function that it returns, and that function's caches."""
+"""`fuse`, and the function that it returns."""
 
 import functools
 import inspect
 import pkgutil
-import threading
 import types
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numpy as np
-
-from ufuncs._compose.standin import leaves
-from ufuncs._core.fused import Dispatcher, Plan
-from ufuncs._engine import compile_program
-from ufuncs._engine.typing.graph import decline_unless
-from ufuncs._engine.typing.refusal import Declined, Refusal
-from ufuncs._fuse import keys, layout
-from ufuncs._fuse.trace import Trace, trace
+from ufuncs._core import lazy
+from ufuncs._fuse import hooks
+from ufuncs._fuse.planner import TapePlanner
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-MOST_KEPT = 128  # traces, plans and programs, for each function
+lazy.install(hooks)
 
 
 def fuse(func: _Function) -> _Function:
-    """Make a function of NumPy arrays run in one pass, with no temporaries.
+    """Make a function of NumPy arrays run in few passes over memory, with few temporaries.
 
-    The fused function returns what `func` returns, or says why it cannot. `func` is traced for each
-    new set of dtypes, ranks and other arguments. So it reads globals, and has side effects other
-    than writes to its arrays, only then.
+    The fused function does what `func` does, to the bit. `func` runs on every call, with stand-ins
+    for its large arrays. They note its elementwise calls, views, slice writes, masks and simple
+    reductions, and run them together when a value is needed. NumPy makes all other calls.
 
     Parameters
     ----------
     func : callable
-        May use NumPy's operators and elementwise ufuncs on bool, integers, float32, float64 and
-        times; `numpy.where`, `numpy.select`, `numpy.clip`, ``astype``, ``view``, ``byteswap``,
-        ``copy``, the ``*_like`` functions and `numpy.unravel_index`; basic indexing,
-        ``table[index]``, `numpy.stack` and `numpy.dstack`; and writes to a whole array or through
-        a mask.
+        Any function or method. It need not have been written for `fuse`.
 
     Returns
     -------
     callable
-        With the name, signature and docstring of `func`. Given an array that is not an ndarray or
-        a memmap, it calls `func`. If `func` does anything else to an array, it raises a TypeError
-        that names the line, before anything is written.
+        With the name, signature and docstring of `func`.
 
     See Also
     --------
+    explain : Shows which calls ran together, and why others did not.
     compose : Makes a true ufunc from a function of scalars.
 
     Examples
@@ -67,21 +55,16 @@ def fuse(func: _Function) -> _Function:
     call = type(func).__call__
     if inspect.isfunction(call) and not isinstance(func, Fused):
         return cast(_Function, types.MethodType(fuse(call), func))
-    defaults = [*(getattr(func, "__defaults__", None) or ())]
-    defaults += (getattr(func, "__kwdefaults__", None) or {}).values()
-    has_array_default = any(isinstance(default, np.ndarray) for default in defaults)
-    return cast(_Function, (FusedWithDefaults if has_array_default else Fused)(func))
+    return cast(_Function, Fused(func))
 
 
-class Fused(Dispatcher):
+class Fused(lazy.Dispatcher):
     def __init__(self, func: Callable[..., object]) -> None:
-        super().__init__(func, getattr(func, "__name__", "fused function"))
+        super().__init__(func, getattr(func, "__name__", "fused function"), TapePlanner())
         functools.update_wrapper(
             self, func, updated=() if isinstance(func, Fused) else ["__dict__"]
         )
-        self._func, self._names, self._lock = func, keys.names_in(func), threading.Lock()
-        self._traces: dict[Hashable, Trace | None] = {}
-        self._code_for = functools.lru_cache(MOST_KEPT)(compile_program)
+        self._func = func
 
     def __getattr__(self, name: str) -> object:
         """From Python 3.14 annotations are evaluated on demand, so update_wrapper leaves them."""
@@ -112,68 +95,16 @@ class Fused(Dispatcher):
             return fuse, (self._func,)
         if self.__module__ != "__main__" or not isinstance(self._func, types.FunctionType):
             return name
-        # cloudpickle sends a function of __main__ by value, and pickle finds this one by name.
-        self._func.__qualname__ = f"{name}.__wrapped__"
-        return fuse, (self._func,)
-
-    def _keep(self, cache: dict[Hashable, Any], key: Hashable, value: object) -> None:
-        with self._lock:
-            if len(cache) >= MOST_KEPT:
-                del cache[next(iter(cache))]
-            cache[key] = value
-
-    def _describe(self, x: object) -> Hashable:
-        return keys.key_of(x, self._names)
-
-    def _trace(self, key: Hashable, arrays: list[Any], args: Any, kwargs: Any) -> Trace | None:
-        """None if the function itself must run."""
-        with_shapes = key, tuple([array.shape for array in arrays])
-        for known in (key, with_shapes):
-            if (found := self._traces.get(known, self)) is not self:
-                return cast(Trace | None, found)
-        try:
-            found = trace(self._func, arrays, args, kwargs)
-        except Declined:
-            found = None
-        self._keep(self._traces, key if found and not found.reads_shapes else with_shapes, found)
-        return found
-
-    def _prepare(
-        self,
-        key: Hashable,
-        strides: bytes,
-        is_flat: bool,
-        arrays: list[Any],
-        args: Any,
-        kwargs: Any,
-    ) -> Plan | None:
-        try:
-            traced = self._trace(key, arrays, args, kwargs)
-            for position in traced.graph.forwards if traced else ():
-                decline_unless(min(arrays[position].strides, default=0) >= 0)
-            plan = traced and layout.plan(traced, arrays, is_flat, self._code_for)
-        except Refusal as refusal:
-            raise TypeError(f"fuse {refusal}").with_traceback(refusal.__traceback__) from None
-        except Declined:
-            plan = None
-        self._keep(self._plans, (key, None if plan and plan.is_flat else strides), plan)
-        return plan
-
-    def _run_otherwise(self, args: Any, kwargs: Any) -> Any:
-        """A DeviceArray has its own way to run a trace. Any other gets the function itself."""
-        runners = (getattr(type(x), "_ufuncs_fuse", None) for x in leaves((args, kwargs)))
-        runner = next(filter(None, runners), None)
-        return runner(self, args, kwargs) if runner else self._func(*args, **kwargs)
+        # cloudpickle sends a function of __main__ by value, and pickle finds a copy by this name.
+        self._copy = _renamed(self._func, f"{name}._copy")
+        return fuse, (self._copy,)
 
 
-class FusedWithDefaults(Fused):
-    """An array that is a default is an argument too."""
-
-    def __init__(self, func: Callable[..., object]) -> None:
-        super().__init__(func)
-        self._signature = inspect.signature(func, follow_wrapped=False)
-
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        bound = self._signature.bind(*args, **kwargs)
-        bound.apply_defaults()
-        return super().__call__(*bound.args, **bound.kwargs)
+def _renamed(function: types.FunctionType, name: str) -> types.FunctionType:
+    copy = types.FunctionType(
+        function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
+    )
+    for attribute in ("__kwdefaults__", "__dict__", *functools.WRAPPER_ASSIGNMENTS):
+        setattr(copy, attribute, getattr(function, attribute))
+    copy.__qualname__ = name
+    return copy

@@ -1,5 +1,6 @@
 """`DeviceArray`, and the NumPy protocols through which calls on it reach the device."""
 
+import functools
 import operator
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NoReturn
@@ -9,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike, NDArray
 
-from ufuncs._fuse.fused import Fused
+from ufuncs._core import lazy
 from ufuncs._reverse import reverse
 from ufuncs.gpu import _elementwise, _flip, _fuse
 from ufuncs.gpu._programs import host_only, not_writable
@@ -176,20 +177,20 @@ class DeviceArray(NDArrayOperatorsMixin):
         return array
 
     @classmethod
-    def _ufuncs_fuse(cls, fused: Fused, args: Any, kwargs: Any) -> Any:
-        """What a fused function calls when a DeviceArray is among its arguments."""
-        return _fuse.Call(cls, fused, args, kwargs).run()
+    def _uploaded(cls, x: object) -> "DeviceArray":
+        array = ready_to_upload(x)
+        return cls._holding(call(lambda device: upload(device, array)))
 
     def _ufuncs_flip(self, axes: tuple[int, ...], out: "DeviceArray | None") -> "DeviceArray":
         """What `ufuncs.flip` calls, since ``np.flip`` has no `out` to pass on."""
         return _result(_flip.flip(self._storage, axes, _storage_of_out(out)), out)
 
 
+lazy.install_device(DeviceArray, functools.partial(_fuse.Runner, DeviceArray))
+
+
 def to_device(x: object) -> DeviceArray:
-    if isinstance(x, DeviceArray):
-        return x
-    array = ready_to_upload(x)
-    return DeviceArray._holding(call(lambda device: upload(device, array)))
+    return x if isinstance(x, DeviceArray) else DeviceArray._uploaded(x)
 
 
 def _operands(inputs: tuple[Any, ...]) -> list[Any]:

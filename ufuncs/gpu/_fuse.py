@@ -1,185 +1,182 @@
-"""A fused function's call on DeviceArrays: one shader for all its results of one shape."""
+"""The noted calls of a fused function on DeviceArrays: one shader for all results of one shape."""
 
+import functools
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ufuncs._compose.standin import mapped
-from ufuncs._engine import MAX_OPERANDS, REJECTED, Program, Refusal, Shapes, prune
-from ufuncs._fuse.fused import Fused
-from ufuncs._fuse.trace import Trace
-from ufuncs.gpu import _flags, _programs, _tasks
+from ufuncs._core import lazy
+from ufuncs._engine import (
+    FLOAT_ERRORS,
+    MAX_OPERANDS,
+    REJECTED,
+    DType,
+    RecordedGraph,
+    Value,
+    errors_of,
+    prune,
+    view,
+)
+from ufuncs.gpu import _programs, _tasks
 from ufuncs.gpu._storage import Shape
 
 if TYPE_CHECKING:
     from ufuncs.gpu._array import DeviceArray
 
-_NOT_ELEMENTWISE = {"concatenate": "a stack", "lookup": "a look-up", "index": "indexing"}
+_MOST_PLANS = 128  # for each fused function
+
+
+class _Block(NamedTuple):
+    """An array that the calls use, apart from its shape."""
+
+    dtype: DType
+    has_values: bool  # before the first call
+    is_live: bool  # after the last
+
+
+class _Call(NamedTuple):
+    """A noted call. Each argument is an array's slot, or the complement of a number's position."""
+
+    signature: lazy.Signature
+    muted: int
+    arguments: tuple[int, ...]
+    shape: int  # the position of its results' shape among those of all the calls
 
 
 class _Part(NamedTuple):
-    """What one shader makes. Arrays are numbered as in the trace."""
+    """What one shader makes."""
 
-    shape: Shape
+    shape: int
     prepared: _programs.Prepared
+    inputs: list[int]  # slots
     outputs: list[int]
 
 
-class _Plan(NamedTuple):
-    trace: Trace
-    parts: list[_Part]
-    returned: object  # with a _Slot for each array
+class Runner:
+    """Runs the tapes of one fused function."""
 
+    def __init__(self, kind: type["DeviceArray"], name: str) -> None:
+        self._kind, self._name = kind, name
+        self._parts_for = functools.lru_cache(_MOST_PLANS)(functools.partial(_parts_for, name))
 
-class _Slot:
-    """Stands for an array in what the function returns."""
+    def zeros(self, shape: Shape, dtype: DType) -> "DeviceArray":
+        return self._kind._uploaded(np.zeros(shape, dtype))
 
-    def __init__(self, number: int) -> None:
-        self.number = number
+    def no_views(self, is_of_another_dtype: bool) -> TypeError:
+        if is_of_another_dtype:
+            return TypeError("a DeviceArray has no views; use x.view(dtype).copy() instead")
+        return _programs.host_only("indexing")
 
-    def __getitem__(self, key: object) -> "_Slot":
-        return self  # any key that does not take the whole array has been refused
+    def run(
+        self,
+        described: Sequence[lazy.Described],
+        given: Sequence[tuple[int, Any, DType, Shape]],
+        numbers: bytes,
+    ) -> tuple[dict[int, "DeviceArray"], int]:
+        """Returns the new arrays by their slots, and the errors.
 
-    def view(self, dtype: object) -> NoReturn:
-        raise TypeError("a DeviceArray has no views; return x.view(dtype).copy() instead")
-
-
-class Call:
-    def __init__(self, kind: type["DeviceArray"], fused: Fused, args: Any, kwargs: Any) -> None:
-        self._kind, self._fused, self._args, self._kwargs = kind, fused, args, kwargs
-        self._name: str = getattr(fused, "__name__", "fused function")
-        self._arrays: list[Any] = []  # each distinct one
-        self._numbers: dict[int, int] = {}  # by id
-        self._is_traceable = True
-        self._key = self._key_of((args, kwargs))
-
-    def _key_of(self, x: Any) -> Hashable:
-        """All that a trace may depend on. Notes the arrays on the way."""
-        kind = type(x)
-        if kind in (self._kind, np.ndarray, np.memmap):
-            number = self._numbers.setdefault(id(x), len(self._arrays))
-            if number == len(self._arrays):
-                self._arrays.append(x)
-            return self._kind, number, kind is self._kind, x.dtype, x.ndim
-        if kind is dict:
-            return kind, *[(self._key_of(name), self._key_of(item)) for name, item in x.items()]
-        if kind in (tuple, list) or (isinstance(x, tuple) and hasattr(kind, "_fields")):
-            return kind, *map(self._key_of, x)
-        key = (x.dtype, x.tobytes()) if isinstance(x, np.generic) else self._fused._describe(x)
-        self._is_traceable &= key is not None
-        return key
-
-    def run(self) -> Any:
-        if not self._is_traceable:
-            return self._fused._func(*self._args, **self._kwargs)
-        plan = self._plan()
-        if plan is None:
-            self._refuse()
-        graph, outputs = plan.trace.graph, plan.trace.outputs
-        arrays: dict[int, Any] = dict(enumerate([*self._arrays, *graph.constants]))
+        `given` has each block's facts, its array if it has one, its dtype and its shape.
+        """
+        arrays, shapes = [array for _, array, _, _ in given], dict[Shape, int]()
+        calls = tuple([self._call(call, given, shapes) for call in described])
+        blocks = [
+            _Block(dtype, array is not None, bool(facts & lazy.BlockFacts.IS_LIVE))
+            for facts, array, dtype, _ in given
+        ]
+        parts = self._parts_for(calls, tuple(blocks), numbers)
         tasks = [
             _tasks.Task(
                 program,
-                shape,
-                [self._input(arrays[number]) for number in used],
-                [outputs[number].dtype for number in numbers],
-                [arrays[number]._storage if number in arrays else None for number in numbers],
+                list(shapes)[shape],
+                [self._input(arrays[inputs[position]]) for position in used],
+                [blocks[slot].dtype for slot in outputs],
+                [arrays[slot]._storage if blocks[slot].has_values else None for slot in outputs],
             )
-            for shape, (program, used), numbers in plan.parts
+            for shape, (program, used), inputs, outputs in parts
         ]
-        results, flags = _tasks.compute(tasks, REJECTED | graph.declined_errors)
-        if flags & REJECTED:
-            self._refuse()
-        if flags & graph.declined_errors:
-            self._run_on_host()  # only the function knows what its own errstate asks for
-            flags = 0
-        else:
-            flags |= graph.errors
-
-        numbers = [number for part in plan.parts for number in part.outputs]
-        for number, storage in zip(numbers, _tasks.deliver(tasks, results), strict=True):
-            if number not in arrays:
-                arrays[number] = self._kind._holding(storage)
-        _flags.report(flags, self._name)
-        return mapped(lambda x: arrays[x.number] if isinstance(x, _Slot) else x, plan.returned)
+        # The programs say which errors were muted, whatever the errstate is by now.
+        with np.errstate(all="warn"):
+            results, errors = _tasks.compute(tasks, 0)
+        slots = [slot for part in parts for slot in part.outputs]
+        storages = zip(slots, _tasks.deliver(tasks, results), strict=True)
+        new = {slot: self._kind._holding(own) for slot, own in storages if arrays[slot] is None}
+        return new, errors
 
     def _input(self, x: Any) -> _tasks.Input:
         return x._storage if isinstance(x, self._kind) else _tasks.from_host(x, x.dtype)
 
-    def _plan(self) -> _Plan | None:
-        """None where only NumPy itself gives the outcome. It is kept beside the CPU's plans."""
-        fused, shapes = self._fused, tuple([array.shape for array in self._arrays])
-        plans: dict[Hashable, Any] = fused._plans
-        plan: _Plan | None = plans.get((self._key, shapes))
-        if plan is not None:
-            return plan
-        try:
-            trace = fused._trace(self._key, self._arrays, self._args, self._kwargs)
-        except Refusal as refusal:
-            raise TypeError(f"fuse {refusal}").with_traceback(refusal.__traceback__) from None
-        if trace is not None and (plan := _make_plan(self._name, trace, self._arrays)):
-            fused._keep(plans, (self._key, shapes), plan)
-        return plan
-
-    def _run_on_host(self) -> None:
-        """For its exceptions and warnings alone. It gets copies, so nothing is written."""
-        copies = {id(array): np.array(array) for array in self._arrays}
-        args, kwargs = mapped(lambda x: copies.get(id(x), x), (self._args, self._kwargs))
-        self._fused._func(*args, **kwargs)
-
-    def _refuse(self) -> NoReturn:
-        self._run_on_host()
-        raise TypeError(
-            f"only NumPy itself can run this call of {self._name}, as when it returns an object of "
-            "its own class; copy the DeviceArrays to the host with np.asarray first"
-        )
+    def _call(self, call: lazy.Described, given: Sequence[Any], shapes: dict[Shape, int]) -> _Call:
+        signature, muted, arguments = call
+        if signature.operation.takes_table or signature.operation.folds:
+            what = "a look-up" if signature.operation.takes_table else "a reduction"
+            raise _programs.host_only(f"{what}, as in {self._name},")
+        views = [(position, x) for position, x in enumerate(arguments) if not isinstance(x, int)]
+        for position, (slot, offset, shape, strides) in views:
+            _, array, dtype, own_shape = given[slot]
+            if position >= signature.nin and isinstance(array, np.ndarray):
+                raise _programs.not_writable(type(array))
+            is_whole = shape == own_shape and not offset and _is_packed(shape, strides, dtype)
+            if not is_whole and not isinstance(array, np.ndarray):
+                raise _programs.host_only(f"indexing, as in {self._name},")
+        slots = tuple([~x if isinstance(x, int) else x[0] for x in arguments])
+        return _Call(signature, muted, slots, shapes.setdefault(views[-1][1][2], len(shapes)))
 
 
-def _make_plan(name: str, trace: Trace, arguments: Sequence[Any]) -> _Plan | None:
-    graph = trace.graph
-    shapes = Shapes(graph, [array.shape for array in arguments])
-    try:
-        shapes.check()
-    except (ValueError, IndexError):
-        return None
-    ops = {node.op for node in graph.nodes}
-    for op, what in _NOT_ELEMENTWISE.items():
-        if op in ops:
-            raise _programs.host_only(f"{what}, as in {name},")
-
-    outputs, signals = defaultdict(list), defaultdict(list)
-    for number, output in trace.outputs.items():
-        if number < len(arguments) and isinstance(arguments[number], np.ndarray):
-            raise _programs.not_writable(type(arguments[number]))
-        _programs.check_dtypes(name, output.dtype)
-        outputs[shapes.of(output.shape)].append(number)
-    for node, shape in graph.signals:
-        # NumPy's scalars warn when they wrap, which the engine tests in floats. A 0-d DeviceArray
-        # is an array, and wraps silently.
-        if shapes.of(shape) or not _needs_floats(graph.program([node])):
-            signals[shapes.of(shape)].append(node)
-
-    given, parts = [*arguments, *graph.constants], []
-    for lengths in {**signals, **outputs}:
-        nodes = [trace.outputs[number].node for number in outputs[lengths]]
-        program = prune(graph.program(nodes, tuple(signals[lengths])))
-        prepared = _programs.prepare(name, program)
-        _programs.check_dtypes(name, *(given[n].dtype.newbyteorder("=") for n in prepared.used))
-        if len(prepared.used) + len(nodes) > MAX_OPERANDS:
-            raise TypeError(f"fuse cannot take more than {MAX_OPERANDS} arrays at once")
-        if nodes or prepared.program.effects:
-            parts.append(_Part(lengths, prepared, outputs[lengths]))
-    return _Plan(trace, parts, _returned(trace))
+def _is_packed(shape: Shape, strides: Sequence[int], dtype: DType) -> bool:
+    expected = dtype.itemsize
+    for length, stride in zip(reversed(shape), reversed(strides), strict=True):
+        if length > 1 and stride != expected and 0 not in shape:
+            return False
+        expected *= length
+    return True
 
 
-def _needs_floats(program: Program) -> bool:
-    return any(node.type[0] == "f" for node in prune(program).nodes)
+def _parts_for(
+    name: str, calls: tuple[_Call, ...], blocks: tuple[_Block, ...], numbers: bytes
+) -> list[_Part]:
+    """Every result is written in terms of the arrays as they were before the first call."""
+    graph, values, inputs = RecordedGraph(), dict[int, Value](), list[int]()
+    shape_of: dict[int, int] = {}  # by the slot of each array that is written
+    effects: dict[int, list[int]] = defaultdict(list)
 
+    def operand(slot: int, dtype: DType) -> Value:
+        if slot < 0:
+            return graph.scalar(np.frombuffer(numbers, dtype, 1, 8 * ~slot)[0])
+        if slot not in values and blocks[slot].has_values:
+            values[slot] = graph.decoded(graph.array(blocks[slot].dtype, 1))
+            inputs.append(slot)
+        elif slot not in values:
+            values[slot] = graph.scalar(np.zeros((), blocks[slot].dtype))._replace(ndim=1)
+        return values[slot] if values[slot].dtype == dtype else view(graph, values[slot], dtype)
 
-def _returned(trace: Trace) -> object:
-    slots = [_Slot(number) for number in range(trace.graph.array_count + len(trace.outputs))]
-    if callable(trace.finish):
-        return trace.finish(slots)
-    return mapped(slots.__getitem__, trace.finish)
+    for signature, graph.muted, arguments, shape in calls:
+        operands = list(map(operand, arguments[: signature.nin], signature.dtypes))
+        start = len(graph.nodes)
+        results = signature.typing.rule(graph, operands)
+        effects[shape] += [
+            number
+            for number in range(start, len(graph.nodes))
+            if errors_of(graph.nodes[number], graph.nodes) & (FLOAT_ERRORS | REJECTED)
+        ]
+        for slot, value in zip(arguments[signature.nin :], results, strict=True):
+            own = blocks[slot].dtype
+            values[slot] = (value if value.dtype == own else view(graph, value, own))._replace(
+                ndim=1
+            )
+            shape_of[slot] = shape
+
+    parts = []
+    for shape, own_effects in effects.items():
+        outputs = [slot for slot, own in shape_of.items() if own == shape and blocks[slot].is_live]
+        nodes = [graph.encoded(values[slot]) for slot in outputs]
+        _programs.check_dtypes(name, *[blocks[slot].dtype for slot in outputs])
+        prepared = _programs.prepare(name, prune(graph.program(nodes, own_effects)))
+        used = [blocks[inputs[position]].dtype for position in prepared.used]
+        _programs.check_dtypes(name, *[dtype.newbyteorder("=") for dtype in used])
+        if len(used) + len(outputs) > MAX_OPERANDS:
+            raise TypeError(f"fuse cannot take more than {MAX_OPERANDS} arrays at once on the GPU")
+        if outputs or prepared.program.effects:
+            parts.append(_Part(shape, prepared, inputs, outputs))
+    return parts

@@ -14,7 +14,7 @@ from ufuncs._engine import (
     astype,
     call,
     cast_value,
-    rewrite,
+    inline,
     simplify,
     where,
     without_unused_inputs,
@@ -104,11 +104,4 @@ def _results(
         return [astype(graph, operands[0], dtypes[0])]
     if not isinstance(function, Definition):
         return call(graph, function, operands)
-    spliced = rewrite(
-        function.program(operands[0].dtype),
-        graph,
-        lambda node: operands[node.position].node if node.op == "input" else graph.add(node),
-    )
-    return [
-        graph.decoded(Value(n, dtype)) for n, dtype in zip(spliced.outputs, dtypes, strict=True)
-    ]
+    return inline(graph, function.program(operands[0].dtype), operands, dtypes)

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ufuncs._engine.ir.ssa import rewrite
+from ufuncs._engine.ir.typed import Node, Program, errors_of
 from ufuncs._engine.ir.types import RANGE
 from ufuncs._engine.typing import ufuncs
 from ufuncs._engine.typing.graph import DType, Graph, Value, decline_unless, stored_type, type_of
@@ -27,7 +29,7 @@ def view(graph: Graph, x: Value, dtype: Any) -> Value:
     if dtype.itemsize != x.dtype.itemsize:
         refuse(f"a view of {x.dtype} as {dtype}, of another width", "use shifts and astype")
     node = graph.viewed(graph.encoded(x), stored_type(dtype))
-    return graph.decoded(Value(node, dtype, x.shape, x.ndim))
+    return graph.decoded(Value(node, dtype, x.ndim))
 
 
 def byteswap(graph: Graph, x: Value) -> Value:
@@ -53,15 +55,15 @@ def _choose(graph: Graph, conditions: Sequence[Any], choices: Sequence[Any], sam
 def where(graph: Graph, condition: Any, *choices: Any) -> Value:
     if not choices:
         refuse("np.where with one argument", "give it all three")
-    yes, no = (operand(graph, x) for x in choices)
+    yes, no = (operand(x) for x in choices)
     sample = np.where([True, False], probe(yes, 2), probe(no, 2))
-    return _choose(graph, [operand(graph, condition)], [yes, no], sample)
+    return _choose(graph, [operand(condition)], [yes, no], sample)
 
 
 def select(graph: Graph, condlist: Any, choicelist: Any, default: Any = 0) -> Value:
     """``np.select``, with the warnings that NumPy gives as it converts Python's floats."""
-    conditions = [operand(graph, x) for x in condlist]
-    choices = [operand(graph, x) for x in (*choicelist, default)]
+    conditions = [operand(x) for x in condlist]
+    choices = [operand(x) for x in (*choicelist, default)]
     np.select([probe(x) for x in conditions], [0] * len(conditions))  # they must be bool
     *probes, last = (probe(x, len(choices)) for x in choices)
     picks = np.eye(len(conditions), len(choices), dtype=bool)
@@ -73,7 +75,7 @@ def select(graph: Graph, condlist: Any, choicelist: Any, default: Any = 0) -> Va
         np.array(last).astype(sample.dtype)
     for condition, x in zip(conditions, choices, strict=False):
         if type(x) is float and (errors := _errors_of_cast(x, sample.dtype)):
-            graph.signal(cast(graph, condition, _TRUTH), result.shape, errors)
+            graph.signal(cast(graph, condition, _TRUTH), errors)
     return result
 
 
@@ -93,9 +95,9 @@ def _clip_keeps_zeros() -> bool:
 
 def clip(graph: Graph, a: Any, a_min: Any = None, a_max: Any = None, **bounds: Any) -> Value:
     """``np.clip``, as a maximum and then a minimum."""
-    x = operand(graph, a)
+    x = operand(a)
     low, high = (
-        None if bound is None else operand(graph, bound)
+        None if bound is None else operand(bound)
         for bound in (bounds.pop("min", a_min), bounds.pop("max", a_max))
     )
     if bounds:
@@ -126,7 +128,7 @@ def _bounds_that_matter(x: Any, low: Any, high: Any) -> tuple[Any, Any]:
 
 def power(graph: Graph, base: Value, exponent: Any) -> Value:
     """`base ** exponent`, for which NumPy calls another ufunc where it can."""
-    exponent = operand(graph, exponent)
+    exponent = operand(exponent)
     dtype = operator.pow(probe(base), probe(exponent)).dtype
     if base.dtype.kind == "f" and dtype.kind == "f" and not isinstance(exponent, Value):
         other = {0.5: np.sqrt, -1: np.reciprocal}.get(exponent)
@@ -158,7 +160,7 @@ def round_(graph: Graph, a: Value, decimals: Any = 0) -> Value:
 def full_like(graph: Graph, a: Any, fill_value: Any, dtype: Any = None, **options: Any) -> Value:
     if options.get("shape") is not None:
         refuse("the keyword shape= of a *_like function")
-    fill = operand(graph, fill_value)
+    fill = operand(fill_value)
     sample = np.full_like(probe(a, 1), probe(fill, 1), dtype, **options)
     filled = cast_value(graph, fill if isinstance(fill, Value) else sample[0], sample.dtype)
     return written(graph, a._replace(dtype=sample.dtype), filled)
@@ -174,9 +176,6 @@ def _filled_with(number: int) -> Callable[..., Value]:
 def written(graph: Graph, target: Value, x: Value, mask: Value | None = None) -> Value:
     """What `target` holds once `x` has been assigned to it: all of it, or where `mask` is true."""
     new = cast_value(graph, x, target.dtype)
-    for value in (x, mask):
-        if value is not None and not value.shape <= target.shape:
-            graph.fits.add((value.shape, target.shape))
     if mask is not None:
         return target._replace(
             node=graph.op("where", mask.node, new.node, target.node), stored=None
@@ -191,7 +190,7 @@ def unravel_index(graph: Graph, indices: Value, shape: Any, order: Any = "C") ->
     lengths = lengths[::-1] if order == "C" else lengths
     if not lengths:
         refuse("np.unravel_index with an empty shape")
-    rest = in_range(graph, cast(graph, indices, np.dtype(np.intp)), math.prod(lengths), indices)
+    rest = in_range(graph, cast(graph, indices, np.dtype(np.intp)), math.prod(lengths))
     nodes = []
     for length in lengths[:-1]:
         nodes.append(graph.by("remainder", rest, length))
@@ -201,10 +200,27 @@ def unravel_index(graph: Graph, indices: Value, shape: Any, order: Any = "C") ->
     return tuple(results[::-1] if order == "C" else results)
 
 
-def in_range(graph: Graph, index: int, length: int, like: Value) -> int:
+def inline(
+    graph: Graph, program: Program, inputs: Sequence[Value], dtypes: Sequence[DType]
+) -> list[Value]:
+    """The results of a composed ufunc's program, under the errstate in force."""
+
+    def add(node: Node) -> int:
+        if node.op == "input":
+            return graph.encoded(inputs[node.position])
+        if not errors_of(node, graph.nodes):
+            return graph.add(node)
+        decline_unless(not graph.is_guarded)  # its nodes may have guards of their own
+        return graph.add(node._replace(muted=node.muted | graph.muted_errors()))
+
+    outputs = rewrite(program, graph, add).outputs
+    return [graph.decoded(Value(*pair)) for pair in zip(outputs, dtypes, strict=True)]
+
+
+def in_range(graph: Graph, index: int, length: int) -> int:
     """Reject an index outside [0, length). The result is clamped, so later nodes have bounds."""
     unsigned = graph.converted(index, "u8")
-    graph.signal(graph.op("less", graph.constant("u8", length - 1), unsigned), like.shape)
+    graph.signal(graph.op("less", graph.constant("u8", length - 1), unsigned))
     return graph.converted(graph.by("minimum", unsigned, length - 1), graph.nodes[index].type)
 
 

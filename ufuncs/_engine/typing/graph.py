@@ -1,13 +1,5 @@
-"""The growing record of a traced function: typed nodes, and what it needs of shapes.
+"""The typed nodes that NumPy calls come down to, and the values that they give."""
 
-A value's shape is the set of nodes whose shapes broadcast to it. Those are inputs, and two kinds of
-node that only a graph has, since `layout` resolves them into views:
-
-    index        args: the value     reshapings[position]: its shape, and the key
-    concatenate  args: the parts     reshapings[position]: their shapes, and the axis
-"""
-
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
@@ -21,14 +13,15 @@ from ufuncs._engine.typing.refusal import Declined, refuse
 from ufuncs._operations import DIVIDED_BY_ZERO, INVALID, OPERATIONS, OVERFLOWED, UNDERFLOWED
 
 DType: TypeAlias = np.dtype[Any]
-Shape: TypeAlias = frozenset[int]
 
-_ERRORS = {"divide": DIVIDED_BY_ZERO, "over": OVERFLOWED, "under": UNDERFLOWED, "invalid": INVALID}
+ERROR_BITS = {
+    "divide": DIVIDED_BY_ZERO,
+    "over": OVERFLOWED,
+    "under": UNDERFLOWED,
+    "invalid": INVALID,
+}
 _TYPES = {np.dtype(code).char: np.dtype(code).str[1:] for code in "?bBhHiIlLqQfd"}
 _TYPES |= {"m": "i8", "M": "i8", "e": "u2"}  # times.py and halves.py have their rules
-
-# On free-threaded Python, catch_warnings keeps its filters in a context variable.
-_warning_filters = getattr(warnings, "_get_filters", lambda: warnings.filters)
 
 
 class Value(NamedTuple):
@@ -36,8 +29,7 @@ class Value(NamedTuple):
 
     node: int
     dtype: DType
-    shape: Shape = frozenset()
-    ndim: int = 0
+    ndim: int = 0  # only whether it is 0 matters, since NumPy has special rules for scalars
     stored: int | None = None  # for a bool that lies in memory, its byte, which may be any
 
 
@@ -63,25 +55,14 @@ class Graph(Builder):
     def __init__(self) -> None:
         super().__init__()
         self.array_count = 0
-        self.can_decline = False  # whether the function itself runs if an element is rejected
-        self.constants: list[np.ndarray[Any, Any]] = []  # arrays that follow the arguments
-        self.reshapings: dict[int, Any] = {}
-        self._positions: dict[object, int] = {}
-        self.shapes: set[Shape] = set()  # each must broadcast, used or not
-        self.fits: set[tuple[Shape, Shape]] = set()  # the first must broadcast to the second
-        self.masks: set[tuple[Shape, Shape]] = set()  # the first must be the second's start
-        self.forwards: set[int] = set()  # arrays that must have no negative stride
-        self.signals: dict[tuple[int, Shape], None] = {}
+        self.can_decline = False  # whether NumPy makes the call if an element is rejected
         self.errors = 0  # that NumPy reported while tracing, as it would on every call
-        self.declined_errors = 0  # that the function handles, by an errstate or a warning filter
-        self._filters = _warning_filters()
         self._guard: int | None = None
         self._nan_outside: dict[int, int] = {}  # nodes that are NaN where a guard is false
 
     @contextmanager
     def tracing(self) -> Iterator[None]:
-        """Set an errstate of our own, so that any other is known to be the traced function's."""
-        self._filters = _warning_filters()
+        """Within it nothing is muted, and errors that NumPy meets on constants are kept."""
         with np.errstate(all="call", call=self._note):
             yield
 
@@ -101,6 +82,10 @@ class Graph(Builder):
             yield
         finally:
             self._guard = outer
+
+    @property
+    def is_guarded(self) -> bool:
+        return self._guard is not None
 
     def op(self, op: str, *args: int) -> int:
         """Add an operation of operations.h, whose type follows from its operands'."""
@@ -127,7 +112,7 @@ class Graph(Builder):
         node = Node(op, type_, args, loop=loop, errors=errors)
         if not errors_of(node, self.nodes):
             return self.add(node)
-        node = node._replace(muted=self._read_errstate())
+        node = node._replace(muted=self.muted_errors())
         if self._guard is None:
             return self.add(node)
         if op == "call":
@@ -139,16 +124,9 @@ class Graph(Builder):
             self._nan_outside[number] = self._guard
         return number
 
-    def _read_errstate(self) -> int:
-        """Return the errors that are ignored now, and note those that the function handles."""
-        has_handler = np.geterrcall() != self._note or _warning_filters() is not self._filters
-        muted = 0
-        for kind, mode in np.geterr().items():
-            if mode == "ignore":
-                muted |= _ERRORS[kind]
-            elif mode != "call" or has_handler:
-                self.declined_errors |= _ERRORS[kind]
-        return muted
+    def muted_errors(self) -> int:
+        """The errors that are ignored where a node is added now."""
+        return sum(ERROR_BITS[kind] for kind, mode in np.geterr().items() if mode == "ignore")
 
     def _harmless_operands(self, node: Node, guard: int) -> tuple[int, ...]:
         """Replace a node's operands, where the guard is false, by ones that cause no error.
@@ -169,42 +147,24 @@ class Graph(Builder):
         """Add a constant truth value that still uses `x`, so that its errors are reported."""
         return self.by("bitwise_or" if answer else "bitwise_and", self.op("equal", x, x), answer)
 
-    def signal(self, condition: int, shape: Shape, errors: int = REJECTED) -> None:
+    def signal(self, condition: int, errors: int = REJECTED) -> None:
         """Report errors if the condition holds for any element.
 
         REJECTED means that NumPy would raise an exception, which the caller must then bring about.
         """
-        self.signals[self.emit("signal", BOOL, (condition,), errors=errors), shape] = None
+        self.emit("signal", BOOL, (condition,), errors=errors)
 
     def result(self, node: int, dtype: DType, *operands: object) -> Value:
-        """A value with the shape to which the operands broadcast."""
-        shape: Shape = frozenset()
-        ndim = 0
-        for operand in operands:
-            if isinstance(operand, Value):
-                shape, ndim = shape | operand.shape, max(ndim, operand.ndim)
-        self.shapes.add(shape)
-        return Value(node, dtype, shape, ndim)
-
-    def reshaping(self, description: object) -> int:
-        position = self._positions.setdefault(description, len(self._positions))
-        self.reshapings[position] = description
-        return position
-
-    def reshaped(self, node: Node, dtype: DType, ndim: int) -> Value:
-        """The value of a node that has a shape of its own."""
-        number = self.add(node)
-        return Value(number, dtype, frozenset([number]), ndim)
+        """A value with the rank to which the operands broadcast."""
+        return Value(
+            node, dtype, max([x.ndim for x in operands if isinstance(x, Value)], default=0)
+        )
 
     def array(self, dtype: DType, ndim: int) -> Value:
-        """The next array of the call, as it lies in memory; `decoded` gives its values."""
+        """The next input, as it lies in memory; `decoded` gives its values."""
         self.array_count += 1
-        type_ = stored_type(dtype) if is_supported(dtype) else "u1"  # it may never be used
-        return self.reshaped(Node("input", type_, position=self.array_count - 1), dtype, ndim)
-
-    def constant_array(self, array: np.ndarray[Any, Any]) -> Value:
-        self.constants.append(array)
-        return self.decoded(self.array(array.dtype, array.ndim))
+        node = Node("input", stored_type(dtype), position=self.array_count - 1)
+        return Value(self.add(node), dtype, ndim)
 
     def decoded(self, value: Value) -> Value:
         """Turn a value as it lies in memory into a truth value, or into native byte order."""

@@ -4,7 +4,6 @@ Where NumPy's rules are intricate or differ between releases, NumPy is asked: th
 probes, tiny arrays of the right dtypes. That also raises whatever the real call would.
 """
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,18 +14,6 @@ from ufuncs._engine.typing.graph import DType, Graph, Value, decline_unless, typ
 from ufuncs._engine.typing.refusal import refuse
 
 WEAK = (int, float, complex)  # Python's scalars take the other operand's dtype where they can
-_ARRAY_PROTOCOLS = ("__array__", "__array_ufunc__", "__array_interface__", "__array_function__")
-
-
-def is_array(x: object) -> bool:
-    """Whether NumPy takes an object for an array, or lets it handle calls itself."""
-    kind: Any = type(x)
-    return _has_array_protocol(kind)
-
-
-@functools.lru_cache(256)
-def _has_array_protocol(kind: Any) -> bool:
-    return any(hasattr(kind, name) for name in _ARRAY_PROTOCOLS)
 
 
 def broadcast(shapes: Sequence[tuple[int, ...]]) -> tuple[int, ...]:
@@ -42,17 +29,14 @@ def broadcast(shapes: Sequence[tuple[int, ...]]) -> tuple[int, ...]:
     return tuple(result)
 
 
-def operand(graph: Graph, x: object) -> Any:
-    """Return a Value or a scalar. A list or tuple of numbers becomes an array of the graph."""
+def operand(x: object) -> Any:
+    """Return a Value or a scalar, which may have been given as a 0-d array."""
     if isinstance(x, (Value, *WEAK, np.generic)):
         return x
-    if isinstance(x, np.ndarray) and (x.ndim or type(x) is not np.ndarray):
-        refuse("an ndarray that is not an argument", "pass it as one, or write it as a list")
-    decline_unless(isinstance(x, np.ndarray) or not is_array(x))  # the result would be of its type
-    array = np.array(x)
-    if array.dtype.hasobject:
+    array = np.asarray(x)
+    if array.ndim or array.dtype.hasobject:
         refuse(f"an operand of type {type(x).__name__}")
-    return graph.constant_array(array) if array.ndim else array[()]
+    return array[()]
 
 
 def probe(x: object, length: int = 0) -> Any:

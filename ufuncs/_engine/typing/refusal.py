@@ -7,14 +7,7 @@ from typing import NoReturn
 
 # The refusals of the trace under way. NumPy or the function may catch one and go another way.
 RAISED: ContextVar[list["Refusal"]] = ContextVar("refusals")
-_NOT_THE_USERS = (
-    "ufuncs._compose",
-    "ufuncs._engine",
-    "ufuncs._fuse",
-    "ufuncs._flip",
-    "numpy.",
-    "contextlib",
-)
+_NOT_THE_USERS = ("ufuncs._compose", "ufuncs._engine", "ufuncs._flip", "numpy.", "contextlib")
 
 
 class Refusal(TypeError):

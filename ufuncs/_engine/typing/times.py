@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ufuncs._engine.typing.graph import DType, Graph, Shape, Value, decline_unless
+from ufuncs._engine.typing.graph import DType, Graph, Value, decline_unless
 from ufuncs._operations import INVALID
 
 NAT = -(2**63)
@@ -37,8 +37,8 @@ def _nat_where(graph: Graph, is_nat: int, node: int) -> int:
     return graph.op("where", is_nat, graph.constant("i8", NAT), node)
 
 
-def _reject(graph: Graph, overflows: int, is_nat: int, shape: Shape) -> None:
-    graph.signal(graph.op("bitwise_and", overflows, graph.op("invert", is_nat)), shape)
+def _reject(graph: Graph, overflows: int, is_nat: int) -> None:
+    graph.signal(graph.op("bitwise_and", overflows, graph.op("invert", is_nat)))
 
 
 def converted(graph: Graph, x: Value, dtype: DType) -> int:
@@ -64,17 +64,24 @@ def _in_other_unit(graph: Graph, x: Value, dtype: DType) -> int:
     is_nat, count = _split_nat(graph, x.node)
     if own < wanted:
         decline_unless(not wanted % own)
-        return _nat_where(graph, is_nat, graph.by("floor_divide", count, int(wanted // own)))
+        divisor = int(wanted // own)
+        # NumPy rounds a negative count down by first subtracting from it, which may overflow.
+        wraps = graph.by("less", count, NAT + divisor - 1)
+        if overflow_raises():
+            _reject(graph, wraps, is_nat)
+        else:
+            count = graph.op("where", wraps, graph.by("subtract", count, divisor - 1), count)
+        return _nat_where(graph, is_nat, graph.by("floor_divide", count, divisor))
     decline_unless(not own % wanted)
     factor = int(own // wanted)
     if overflow_raises():
         most = graph.constant("i8", (2**63 - 1) // factor)
-        _reject(graph, graph.op("less", most, graph.op("absolute", count)), is_nat, x.shape)
+        _reject(graph, graph.op("less", most, graph.op("absolute", count)), is_nat)
     return _nat_where(graph, is_nat, graph.by("multiply", count, factor))
 
 
 def apply(
-    graph: Graph, name: str, nodes: list[int], kinds: str, shape: Shape, by_scalar: bool
+    graph: Graph, name: str, nodes: list[int], kinds: str, by_scalar: bool
 ) -> list[int] | None:
     """The results of a ufunc on operands in one unit, or None if they need NumPy's loop."""
     if name == "isnat":
@@ -88,17 +95,17 @@ def apply(
     if name == "not_equal":
         return [graph.op("bitwise_or", graph.op(name, a, b), is_nat)]
     if name in ("add", "subtract"):
-        return [_sum(graph, name, a, b, is_nat, shape)]
+        return [_sum(graph, name, a, b, is_nat)]
     if name not in ("floor_divide", "remainder", "divmod"):
         return None
     if not by_scalar:
         b = graph.op("where", is_nat, graph.constant("i8", 1), b)  # NaT // 0 is no division by zero
     elif (graph.value_of(nodes[1]) or 0) <= 0:
         return None  # NumPy has rules of its own for a scalar divisor, which may be zero here
-    return _division(graph, name, a, b, is_nat, shape)
+    return _division(graph, name, a, b, is_nat)
 
 
-def _sum(graph: Graph, name: str, a: int, b: int, is_nat: int, shape: Shape) -> int:
+def _sum(graph: Graph, name: str, a: int, b: int, is_nat: int) -> int:
     """A sum or a difference. It overflows if it wraps, or lands on the value that means NaT."""
     result = graph.op(name, a, b)
     if overflow_raises():
@@ -106,15 +113,15 @@ def _sum(graph: Graph, name: str, a: int, b: int, is_nat: int, shape: Shape) -> 
         fell = graph.op("less", *((result, a) if name == "add" else (a, result)))
         wrapped = graph.op("bitwise_xor", fell, graph.by("less", b, 0))
         overflows = graph.op("bitwise_or", wrapped, graph.by("equal", result, NAT))
-        _reject(graph, overflows, is_nat, shape)
+        _reject(graph, overflows, is_nat)
     return _nat_where(graph, is_nat, result)
 
 
-def _division(graph: Graph, name: str, a: int, b: int, is_nat: int, shape: Shape) -> list[int]:
+def _division(graph: Graph, name: str, a: int, b: int, is_nat: int) -> list[int]:
     """With NaT or a zero divisor, a quotient is 0 and a remainder is NaT. Each has its own flag."""
     zero, results = graph.constant("i8", 0), []
     if name != "remainder":
-        graph.signal(is_nat, shape, INVALID)
+        graph.signal(is_nat, INVALID)
         results.append(graph.op("where", is_nat, zero, graph.op("floor_divide", a, b)))
     if name != "floor_divide":
         gives_nat = graph.op("bitwise_or", is_nat, graph.op("equal", b, zero))

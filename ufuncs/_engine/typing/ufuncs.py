@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ufuncs._engine.ir.types import BOOL, FLOATS, RANGE, fits, unsigned
+from ufuncs._engine.ir.types import BOOL, FLOATS, fits, unsigned
 from ufuncs._engine.typing import halves, times
 from ufuncs._engine.typing.borrowed import call_loop, is_lent_by_scipy, is_numpys
-from ufuncs._engine.typing.graph import DType, Graph, Value, decline_unless, type_of
+from ufuncs._engine.typing.graph import DType, Graph, Value, type_of
 from ufuncs._engine.typing.operands import WEAK, cast, probe
 from ufuncs._engine.typing.refusal import refuse
 from ufuncs._operations import OPERATION_OF, OPERATIONS
@@ -97,7 +97,6 @@ def call(graph: Graph, ufunc: np.ufunc, operands: Sequence[Any], dtype: Any = No
     loop = loop_of(ufunc, operands, dtype)
     inputs, outputs = loop[: ufunc.nin], loop[ufunc.nin :]
     name = OPERATION_OF[ufunc].name if ufunc in OPERATION_OF else ufunc.__name__
-    like = graph.result(0, loop[0], *operands)
     if ufunc not in OPERATION_OF and not is_numpys(ufunc):  # its name may be that of one of NumPy's
         args = [cast(graph, x, dtype) for x, dtype in zip(operands, inputs, strict=True)]
         nodes = call_loop(graph, ufunc, args, loop, may_raise=True)
@@ -107,14 +106,14 @@ def call(graph: Graph, ufunc: np.ufunc, operands: Sequence[Any], dtype: Any = No
         nodes = [graph.op(_LOGIC[name], *(cast(graph, x, np.dtype(bool)) for x in operands))]
     elif name in _MIRRORED:  # a > b is b < a
         mirrored = _MIRRORED[name]
-        nodes = _results(graph, vars(np)[mirrored], operands[::-1], inputs[::-1] + outputs, like)
+        nodes = _results(graph, vars(np)[mirrored], operands[::-1], inputs[::-1] + outputs)
     else:
-        nodes = _results(graph, ufunc, operands, loop, like)
-    return [like._replace(node=n, dtype=d) for n, d in zip(nodes, outputs, strict=True)]
+        nodes = _results(graph, ufunc, operands, loop)
+    return [graph.result(n, d, *operands) for n, d in zip(nodes, outputs, strict=True)]
 
 
 def _results(
-    graph: Graph, ufunc: np.ufunc, operands: Sequence[Any], loop: Sequence[DType], like: Value
+    graph: Graph, ufunc: np.ufunc, operands: Sequence[Any], loop: Sequence[DType]
 ) -> list[int]:
     """Cast the operands to the loop's dtypes, and compute by our own operations if we can."""
     operation, inputs = OPERATION_OF.get(ufunc), loop[: ufunc.nin]
@@ -123,14 +122,14 @@ def _results(
     kinds = "".join(dtype.kind for dtype in inputs)
     if "m" in kinds or "M" in kinds:
         by_scalar = not getattr(operands[-1], "ndim", 0)
-        nodes = times.apply(graph, name, args, kinds, like.shape, by_scalar)
+        nodes = times.apply(graph, name, args, kinds, by_scalar)
     elif halves.is_half(inputs[0]):
         nodes = halves.apply(graph, name, args)
         if not nodes and ufunc.nin == 1:  # with AVX-512, NumPy rounds strided operands otherwise
             refuse(f"np.{name} on float16", "cast with astype(np.float32) first")
     else:
         nodes = _by_own_kernels(graph, name, args, inputs[0])
-    return nodes or _by_numpy(graph, (operation and operation.twin) or ufunc, args, loop, like)
+    return nodes or _by_numpy(graph, (operation and operation.twin) or ufunc, args, loop)
 
 
 def _comparison_with_one_answer(graph: Graph, ufunc: np.ufunc, operands: Sequence[Any]) -> int:
@@ -192,15 +191,13 @@ def _small_power(graph: Graph, base: int, exponent: int) -> list[int] | None:
     return [result]
 
 
-def _by_numpy(
-    graph: Graph, ufunc: np.ufunc, args: list[int], loop: Sequence[DType], like: Value
-) -> list[int]:
+def _by_numpy(graph: Graph, ufunc: np.ufunc, args: list[int], loop: Sequence[DType]) -> list[int]:
     """The results of a call of NumPy's own inner loop."""
     # A loop raises an exception if times overflow, or an integer has a negative exponent.
     may_raise = times.overflow_raises() and any(dtype.kind in "mM" for dtype in loop)
     if ufunc is np.power and loop[0].kind == "i":
         if graph.can_decline:  # this way it is found before any write, and threads may run the loop
-            graph.signal(graph.by("less", args[1], 0), like.shape)
+            graph.signal(graph.by("less", args[1], 0))
             args = [args[0], graph.by("maximum", args[1], 0)]
         may_raise = not graph.can_decline
     return call_loop(graph, ufunc, args, loop, may_raise)
@@ -215,22 +212,3 @@ def minds_direction(ufunc: np.ufunc, type_: str) -> bool:
     operands = [x, np.array(1.7, type_)][: ufunc.nin]
     with np.errstate(all="ignore"):
         return not np.array_equal(ufunc(*operands), ufunc(*map(np.copy, operands)), equal_nan=True)
-
-
-def check_scalar_overflow(
-    graph: Graph, ufunc: np.ufunc, operands: Sequence[Any], result: Value
-) -> None:
-    """Reject a call on NumPy's integer scalars that may wrap, since they warn where arrays do not.
-
-    The test is made in floats, with a margin for their rounding.
-    """
-    decline_unless(ufunc is not np.power)
-    wraps = (np.add, np.subtract, np.multiply, np.negative, np.absolute)
-    if result.dtype.kind in "iu" and ufunc in wraps:
-        roughly = graph.op(ufunc.__name__, *(cast(graph, x, np.dtype(float)) for x in operands))
-        low, high = (limit * (1 - 2.0**-40) for limit in RANGE[type_of(result.dtype)])
-        if result.dtype == np.uint64 and ufunc is np.subtract:
-            low = 2.0**12  # two large operands may round to the same float
-        below = graph.by("less", roughly, low)
-        above = graph.op("less", graph.number("f8", high), roughly)
-        graph.signal(graph.op("bitwise_or", below, above), result.shape)

@@ -1,0 +1,141 @@
+# Python's operators and indexing on stand-ins.
+
+cdef enum:
+    ADD, MULTIPLY, AND, OR, XOR  # NumPy may write these over either operand
+    SUBTRACT, DIVIDE, FLOOR_DIVIDE, LEFT_SHIFT, RIGHT_SHIFT  # and these over the first
+    REMAINDER, DIVMOD, MATMUL, NEGATIVE, POSITIVE, ABSOLUTE, INVERT
+    LESS  # the comparisons follow, in the order of Py_LT to Py_GE
+    LEAST_REUSED_BYTES = 256 * 1024
+
+# For each of the above, the names of its ufunc and of its function in `operator`.
+cdef list OPERATORS = [pair.split(":") for pair in """
+    add:add multiply:mul bitwise_and:and bitwise_or:or bitwise_xor:xor
+    subtract:sub divide:truediv floor_divide:floordiv left_shift:lshift right_shift:rshift
+    remainder:mod divmod:divmod matmul:matmul negative:neg positive:pos absolute:abs invert:invert
+    less:lt less_equal:le equal:eq not_equal:ne greater:gt greater_equal:ge
+""".split()]
+cdef list plain_operators = [getattr(operator, f"__{name}__", divmod) for _, name in OPERATORS]
+cdef list in_place_operators = [getattr(operator, f"__i{name}__", None) for _, name in OPERATORS]
+cdef list operations = []
+cdef bint numpy_reuses_temporaries = False
+cdef object getitem = operator.getitem, setitem = operator.setitem
+
+
+cdef int install_operators() except -1:
+    global numpy_reuses_temporaries
+    operations[:] = [hooks.operation_of(getattr(np, name)) for name, _ in OPERATORS]
+    numpy_reuses_temporaries = hooks.numpy_reuses_temporaries()
+    return 0
+
+
+cdef inline bint is_temporary(x) except -1:
+    """Whether NumPy would write a result over this operand, which decides the result's order."""
+    return (
+        references_to(<PyObject *>x) == 1 and type(x) is stand_in_type
+        and (<Lazy>x).layout.ndim > 1 and (<Lazy>x).is_whole and not (<Lazy>x).is_memmap
+        and (<Lazy>x).layout.size * (<Lazy>x).itemsize >= LEAST_REUSED_BYTES
+        and numpy_reuses_temporaries and (<Lazy>x).selection is None and has_no_views(x)
+    )
+
+
+cdef bint fits_over(Lazy temporary, other) except -1:
+    if type(other) is not stand_in_type and type(other) is not ndarray:
+        return False  # beside a number, the result has the operand's order in any case
+    return other.shape == temporary.shape and np.can_cast(other.dtype, temporary.own_dtype)
+
+
+cdef object binary(int which, a, b):
+    cdef Session session = (<Lazy>a).session if isinstance(a, Lazy) else (<Lazy>b).session
+    cdef Lazy reused = None
+    if which < REMAINDER and is_temporary(a) and fits_over(a, b):
+        reused = <Lazy>a
+    elif which < SUBTRACT and is_temporary(b) and fits_over(b, a):
+        reused = <Lazy>b
+    result = DECLINED
+    if which != MATMUL:
+        result = note(session, <Operation>operations[which], (a, b), (), reused)
+    if result is not DECLINED:
+        return result
+    return call_plainly(session, plain_operators[which], (a, b), None, 0, OPERATORS[which][0])
+
+
+cdef object in_place(int which, Lazy a, b):
+    result = note(a.session, <Operation>operations[which], (a, b), (a,), None)
+    if result is not DECLINED:
+        return result
+    return call_plainly(a.session, in_place_operators[which], (a, b), None, 1, OPERATORS[which][0])
+
+
+cdef object unary(int which, Lazy a):
+    result = note(a.session, <Operation>operations[which], (a,), (), None)
+    if result is not DECLINED:
+        return result
+    return call_plainly(a.session, plain_operators[which], (a,), None, 0, OPERATORS[which][0])
+
+
+cdef object power(a, b, modulus, bint is_in_place):
+    cdef Session session = (<Lazy>a).session if isinstance(a, Lazy) else (<Lazy>b).session
+    if modulus is not None:
+        return call_plainly(session, pow, (a, b, modulus), None, 0, "power")
+    result = attempt(session, hooks.power, (a, b, is_in_place), None)
+    if result is not DECLINED:
+        return result
+    function = operator.ipow if is_in_place else operator.pow
+    return call_plainly(session, function, (a, b), None, is_in_place, "power")
+
+
+cdef inline bint is_basic_item(item) except -1:
+    kind = type(item)
+    return (
+        kind is slice or kind is int or item is None or item is Ellipsis
+        or isinstance(item, integer)
+    )
+
+
+cdef bint is_basic(key) except -1:
+    """Whether NumPy takes this index as a view."""
+    if type(key) is not tuple:
+        return is_basic_item(key)
+    for item in <tuple>key:
+        if not is_basic_item(item):
+            return False
+    return True
+
+
+cdef inline bint is_one_element(Lazy x, key) noexcept:
+    return type(key) is int and x.layout.ndim == 1
+
+
+cdef object get_item(Lazy x, key):
+    cdef Session session = x.session
+    result = DECLINED
+    if not is_basic(key):
+        if x.is_usable():
+            result = attempt(session, hooks.get_item, (x, key), None)
+    elif x.is_usable() and not is_one_element(x, key):
+        session.spent += A_NOTE
+        result = x.as_outlined(x.outlined()[key])
+    if result is not DECLINED:
+        return result
+    return call_plainly(session, getitem, (x, key), None, 0, "getitem")
+
+
+cdef inline bint is_itself(Lazy target, value) except -1:
+    return type(value) is stand_in_type and target.is_writeable and is_same_view(target, value)
+
+
+cdef int set_item(Lazy x, key, value) except -1:
+    cdef Session session = x.session
+    result = DECLINED
+    if not is_basic(key):
+        if x.is_usable():
+            result = attempt(session, hooks.set_item, (x, key, value), None)
+    elif x.is_usable() and not is_one_element(x, key):
+        target = x.as_outlined(x.outlined()[key])
+        if target is not DECLINED and is_itself(target, value):
+            return 0  # `x[key] += y` ends so
+        if target is not DECLINED:
+            result = attempt(session, hooks.assign, (target, value), None)
+    if result is DECLINED:
+        call_plainly(session, setitem, (x, key, value), None, 1, "setitem")
+    return 0

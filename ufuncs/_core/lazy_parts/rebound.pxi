@@ -1,0 +1,239 @@
+# How a rebound function sees its globals, and where the calls that it makes through them go.
+
+cdef dict builtin_names = vars(builtins)
+cdef object partial_type = functools.partial
+cdef object MISSING = object()
+
+cpdef enum Use:
+    # What the code does with a name, at one place where it loads it.
+    FOR_IDENTITY  # as in `x is TABLE`
+    AS_VALUE
+    CALLED
+    ATTRIBUTE_CALLED  # as in `np.linalg.norm(x)`
+
+
+@cython.final
+cdef class Path:
+    """Stands for a value that will be called once some attributes have been taken of it.
+
+    The function's code does nothing else with it, so it is never stored, compared or passed on.
+    """
+
+    cdef object value
+    cdef bint is_cell  # whose content is meant, whatever that is at the time
+    cdef object reads  # the places where the code takes an attribute of it that it does not call
+
+    def __init__(self, cell, reads):
+        self.value, self.is_cell, self.reads = cell, True, reads
+
+    cdef object resolved(self):
+        if not self.is_cell:
+            return self.value
+        value = content_of(self.value)
+        if value is MISSING:
+            raise NameError("cannot access a free variable that is not associated with a value")
+        cdef Session session = current_session()
+        if session is not None and may_be_holder(value):
+            search_holder(session, value)
+        return value
+
+    def __getattribute__(self, name):
+        value = getattr(self.resolved(), name)
+        return value if self.reads and current_place() in self.reads else new_path(value)
+
+    def __call__(self, *args, **kwargs):
+        cdef Session session = current_session()
+        if session is None:
+            return self.resolved()(*args, **kwargs)
+        return dispatch(session, self.resolved(), args, kwargs)
+
+
+cdef tuple current_place():
+    frame = <object>current_frame()
+    return id(frame.f_code), frame.f_lasti
+
+
+cdef inline Path new_path(value):
+    cdef Path path = Path.__new__(Path)
+    path.value = value
+    return path
+
+
+def look_up_global(namespace, name):
+    """`__getitem__` of a rebound function's globals."""
+    cdef dict real, uses
+    cdef int use
+    real, uses = namespace.sources
+    value = real.get(name, MISSING)
+    cdef bint is_builtin = value is MISSING
+    if is_builtin:
+        value = builtin_names[name]
+    cdef Session session = current_session()
+    found = uses.get(name)
+    if session is None or found is None:
+        return value
+    if type(found) is dict:  # it depends on the place
+        found = (<dict>found).get(current_place(), FOR_IDENTITY)
+    use = found
+    if is_builtin:
+        if name in ACTING_BUILTINS:
+            has_side_effects(session)
+        return new_path(value) if use == CALLED and id(value) in rules else value
+    if can_stand_in_for(value):
+        return stand_in_for_global(session, value, use)
+    if may_be_holder(value):
+        search_holder(session, value)
+    return new_path(value) if use >= CALLED else value
+
+
+cdef frozenset ACTING_BUILTINS = frozenset(["print", "input", "open", "setattr", "delattr", "next"])
+
+
+cdef int has_side_effects(Session session) except -1:
+    """Notes that code which we cannot see may run, and may change anything that has a name."""
+    cdef Lazy lazy
+    session.has_side_effects = True
+    if session.tape is not None and session.tape.strict_errstate is not None:
+        session.flush_locked()
+    reachable, session.global_stand_ins = session.global_stand_ins, None
+    for lazy in reachable or ():
+        expose(lazy)
+    return 0
+
+
+cdef int expose(Lazy lazy) except -1:
+    if not lazy.block.is_exposed:
+        has_written_given = lazy.session.has_written_given
+        lazy.real(True)
+        lazy.block.is_exposed, lazy.session.has_written_given = True, has_written_given
+    return 0
+
+
+cdef object stand_in_for_global(Session session, array, int use):
+    cdef Lazy lazy = session.stand_ins.get(id(array))
+    if lazy is None:
+        if use == FOR_IDENTITY or session.device is not None:
+            return array
+        lazy = stand_in_for_given(session, array)
+        # A small table costs little to copy at each use.
+        lazy.block.is_exposed |= lazy.block.nbytes() <= MOST_COPIED_BYTES or is_held(session, array)
+    if session.has_side_effects:
+        expose(lazy)
+    elif not lazy.block.is_exposed:
+        session.global_stand_ins = [*(session.global_stand_ins or ()), lazy]
+    return lazy
+
+
+@cython.final
+cdef class Rebinding:
+    """A copy of a function with other globals, and what must hold for it to stay a true copy.
+
+    `copy` is None for a function that must be left alone, and `reason` then says why.
+    """
+
+    cdef readonly object copy, reason
+    cdef object code, defaults, keyword_defaults
+    cdef tuple cells  # those that it shares with the original
+    cdef tuple global_names
+    cdef bint stores  # to an attribute or a cell
+
+    def __init__(self, function, copy, cells=(), global_names=(), stores=False, reason=None):
+        self.copy, self.code, self.cells = copy, function.__code__, tuple(cells)
+        self.defaults, self.keyword_defaults = function.__defaults__, function.__kwdefaults__
+        self.global_names, self.stores, self.reason = tuple(global_names), stores, reason
+
+    cdef bint is_true_to(self, function) except -1:
+        return (
+            function.__code__ is self.code and function.__defaults__ is self.defaults
+            and function.__kwdefaults__ is self.keyword_defaults
+        )
+
+    cdef list surroundings(self):
+        """The values that the function has besides its arguments and globals."""
+        cdef list values = [content_of(cell) for cell in self.cells]
+        if self.defaults is not None:
+            values.extend(self.defaults)
+        if self.keyword_defaults is not None:
+            values.extend(self.keyword_defaults.values())
+        return values
+
+
+cpdef object content_of(cell):
+    try:
+        return cell.cell_contents
+    except ValueError:
+        return MISSING
+
+
+cdef Rebinding rebinding_of(Session session, function, bint is_listed=False):
+    cdef dict known = session.rebindings
+    cdef Rebinding rebinding = known.get(function)
+    if rebinding is None or not rebinding.is_true_to(function):
+        if len(known) >= 512:
+            known.clear()
+        rebinding = known[function] = hooks.rebind(function, is_listed)
+    return rebinding
+
+
+cdef object call_rebound(Session session, Rebinding rebinding, tuple args, dict kwargs):
+    cdef bint has_arrays = False
+    session.spent += A_DETOUR
+    if rebinding.stores:
+        has_side_effects(session)
+    if rebinding.cells or rebinding.defaults or rebinding.keyword_defaults:
+        for value in rebinding.surroundings():
+            if can_stand_in_for(value):
+                has_arrays = True
+            elif may_be_holder(value) or type(value) is FunctionType:
+                search_holder(session, value)
+    copy = rebinding.copy
+    if has_arrays:
+        copy = hooks.with_stand_ins(copy, functools.partial(stand_in_for_surrounding, session))
+    return copy(*args, **kwargs) if kwargs else copy(*args)
+
+
+def stand_in_for_surrounding(Session session, value, bint is_replaced):
+    """For an array in a closure or a default. If the function keeps the real one, we must know."""
+    if not can_stand_in_for(value):
+        return value
+    if is_replaced:
+        return stand_in_for_global(session, value, AS_VALUE)
+    hold(session, value)
+    return value
+
+
+cdef object dispatch(Session session, function, tuple args, dict kwargs):
+    """Makes a call that a rebound function asked for."""
+    cdef Rule rule = rules.get(id(function))
+    kind = type(function)
+    cdef Rebinding rebinding
+    if rule is not None:
+        return rule.call(session, args, kwargs)
+    if kind is ufunc_type:
+        if len(args) == (<UFunc *>function).nin and not kwargs:
+            return call_ufunc(session, function, "__call__", args, None)
+        if finds_stand_in(args, 0) or finds_stand_in(kwargs, 0):
+            return function(*args, **kwargs)  # NumPy puts the arguments in order, and calls us
+        return call_plainly(session, function, args, kwargs, ONLY_OUT)
+    if kind is FunctionType:
+        rebinding = rebinding_of(session, function)
+        if rebinding.copy is not None:
+            return call_rebound(session, rebinding, args, kwargs)
+        session.reason = rebinding.reason
+    elif kind is MethodType:
+        if type(function.__func__) is FunctionType or isinstance(function.__func__, Dispatcher):
+            return dispatch(session, function.__func__, (function.__self__, *args), kwargs)
+    elif kind is partial_type:
+        kwargs = {**function.keywords, **(kwargs or {})}
+        return dispatch(session, function.func, function.args + args, kwargs)
+    elif isinstance(function, Dispatcher):
+        return dispatch(session, (<Dispatcher>function).function, args, kwargs)
+    cdef int written = hooks.written_by(function)
+    if written == PASSES_THROUGH:  # it does nothing to an array but through the array's own methods
+        return function(*args, **kwargs) if kwargs else function(*args)
+    if written == EVERY_ARGUMENT:
+        has_side_effects(session)
+    return call_plainly(session, function, args, kwargs, written)
+
+
+WRITES_ANY, TAKES_STAND_INS = EVERY_ARGUMENT, PASSES_THROUGH

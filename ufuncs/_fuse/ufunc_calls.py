@@ -1,0 +1,187 @@
+"""A ufunc's call as an operation, and the ufuncs that ``**`` and `clip` come down to."""
+
+import functools
+import math
+import operator
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ufuncs import _engine as engine
+from ufuncs._core import lazy
+from ufuncs._core.composed import definition_of
+from ufuncs._engine import DType, Graph, Value, costs
+from ufuncs._fuse.operations import (
+    DTypes,
+    Elementwise,
+    Resolution,
+    Unsupported,
+    is_array,
+    taken_as,
+)
+
+_DECLINED = NotImplemented
+_LARGEST_FIXED_POWER = 64
+# With these exponents NumPy may take a shortcut that rounds otherwise than `pow`.
+_SHORTCUTS = {-1: np.reciprocal, 0: None, 0.5: np.sqrt, 1: None, 2: np.square}
+
+
+class _Spy(np.ndarray[Any, Any]):
+    """Tells which ufunc NumPy calls for an operator or a method, and on what."""
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        return ufunc, inputs
+
+
+CLIP: np.ufunc = np.empty(0).view(_Spy).clip(0, 1)[0]
+
+
+class UfuncCall(Elementwise):
+    takes_out = True
+
+    def __init__(self, ufunc: np.ufunc, order: lazy.Order, **options: Any) -> None:
+        """The options are `dtype` and `casting`."""
+        super().__init__(ufunc.__name__, order)
+        self.ufunc, self._options, self._dtype = ufunc, options, options.get("dtype")
+        self.has_rule = bool(ufunc is np.power or ufunc.signature or engine.is_lent_by_scipy(ufunc))
+
+    def resolve(self, probes: list[Any], outs: list[Any]) -> Resolution:
+        ufunc = self.ufunc
+        kinds = {np.result_type(x).kind for x in probes}
+        scales = ufunc.__name__ in ("multiply", "divide", "floor_divide")
+        if kinds & set("mM") and kinds & set("biu") and not scales:
+            raise Unsupported("NumPy may warn of an integer that is taken for a time")
+        if ufunc is not CLIP and definition_of(ufunc) is None:
+            engine.check_known(ufunc, foreign=True)
+        results = self.run(*probes, out=tuple(outs) or (None,) * ufunc.nout)
+        dtypes = [x.dtype for x in (results if ufunc.nout > 1 else [results])]
+        loop = engine.loop_of(ufunc, probes, self._dtype)
+        taken = [taken_as(x, dtype) for x, dtype in zip(probes, loop, strict=False)]
+        if engine.loop_of(ufunc, [np.empty(0, dtype) for dtype in taken], self._dtype) != loop:
+            raise Unsupported("its loop depends on an operand's being a Python number")
+        if outs and not self._options:
+            given = [type(x) if type(x) in engine.WEAK else np.result_type(x) for x in probes]
+            if ufunc.resolve_dtypes((*given, *dtypes)) != loop:
+                raise Unsupported("its loop depends on its output")
+        is_float = loop[0].kind == "f"
+        if ufunc is np.power and is_float and is_array(probes[1]):
+            raise Unsupported("NumPy's answer depends on how the exponent lies in memory")
+        if ufunc is CLIP and is_float and not _clips_as_it_compares(loop[0]):
+            raise Unsupported("NumPy's clip and maximum differ on zeros here")
+        has_casts = (*taken, *dtypes) != loop
+        handicap = costs.handicap_of(ufunc.__name__, loop[0], has_casts)
+        return Resolution(taken, dtypes, handicap, 0b110 if ufunc is CLIP and is_float else 0)
+
+    def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
+        definition = definition_of(self.ufunc)
+        if definition is None and self.ufunc is not CLIP:
+            results = engine.call(graph, self.ufunc, operands, self._dtype)
+        else:
+            loop = engine.loop_of(self.ufunc, operands, self._dtype)
+            inputs = [engine.cast_value(graph, x, loop[0]) for x in operands]
+            if definition is None:
+                results = [engine.clip(graph, *inputs)]
+            else:
+                program = definition.program(loop[0])
+                results = engine.inline(graph, program, inputs, loop[len(inputs) :])
+        return [engine.cast_value(graph, *pair) for pair in zip(results, dtypes, strict=True)]
+
+    def run(self, *operands: Any, **options: Any) -> Any:
+        return self.ufunc(*operands, **options, **self._options)
+
+
+class _FixedPower(UfuncCall):
+    """An integer to a small power, which is a few multiplications once the exponent is known."""
+
+    def __init__(self, exponent: int) -> None:
+        super().__init__(np.power, lazy.Order.ITERATED)
+        self._exponent = exponent
+
+    def resolve(self, probes: list[Any], outs: list[Any]) -> Resolution:
+        dtype = self.run(*probes, out=tuple(outs) or None).dtype
+        return Resolution([probes[0].dtype], [dtype], costs.A_BRANCH)
+
+    def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
+        [result] = engine.call(graph, np.power, [*operands, self._exponent])
+        return [engine.cast_value(graph, result, dtypes[0])]
+
+    def run(self, *operands: Any, **options: Any) -> Any:
+        return np.power(operands[0], self._exponent, **options)
+
+
+@functools.lru_cache(512)
+def operation_of(
+    ufunc: np.ufunc, order: lazy.Order = lazy.Order.ITERATED, **options: Any
+) -> UfuncCall:
+    return UfuncCall(ufunc, order, **options)
+
+
+_fixed_power = functools.cache(_FixedPower)
+
+
+def _clips_as_it_compares(dtype: DType) -> bool:
+    """Whether of two zeros `np.maximum` gives the second, as on x86. Our clip relies on that."""
+    zeros = np.array([0.0, -0.0], dtype)
+    return bool(np.maximum(zeros, -zeros).tobytes() == (-zeros).tobytes())
+
+
+@functools.cache
+def _takes_shortcut(dtype: DType, exponent: float) -> bool:
+    """Whether ``np.power`` by this number is the simpler ufunc, to the bit."""
+    shortcut = _SHORTCUTS[exponent]
+    x = np.append(np.linspace(0.01, 9, 4000), [-np.inf, -0.0]).astype(dtype)
+    with np.errstate(all="ignore"):
+        return shortcut is not None and np.power(x, exponent).tobytes() == shortcut(x).tobytes()
+
+
+def _is_number(x: object) -> bool:
+    return isinstance(x, int | float | np.integer | np.floating | np.bool_)
+
+
+def power_call(base: Any, exponent: Any) -> tuple[Elementwise, tuple[Any, ...]] | None:
+    """The operation and operands of ``np.power``, or None if NumPy must make the call."""
+    if type(exponent) is np.ndarray and not exponent.ndim:
+        exponent = exponent[()]
+    if _is_number(base) or not _is_number(exponent):
+        return operation_of(np.power), (base, exponent)
+    dtype = getattr(base, "dtype", None)
+    if not isinstance(dtype, np.dtype):
+        return None
+    if dtype.kind in "iu" and type(exponent) is int and 0 <= exponent <= _LARGEST_FIXED_POWER:
+        return _fixed_power(exponent), (base,)
+    loop = np.result_type(dtype, exponent)
+    with np.errstate(all="ignore"):
+        rounded = float(loop.type(exponent)) if loop.kind == "f" else math.nan
+    if rounded not in _SHORTCUTS:
+        return operation_of(np.power), (base, exponent)
+    if not _takes_shortcut(loop, rounded):
+        return None
+    return operation_of(_SHORTCUTS[rounded], dtype=loop), (base,)
+
+
+@functools.lru_cache(256, typed=True)
+def _ufunc_of_power(power: Callable[[Any, Any], Any], dtype: DType, exponent: Any) -> Any:
+    """The ufunc that ``**`` calls. None if NumPy first casts the base, as some versions do."""
+    ufunc, inputs = power(np.empty(0, dtype).view(_Spy), exponent)
+    return ufunc if inputs[0].dtype == dtype else None
+
+
+def power(base: Any, exponent: Any, is_in_place: bool) -> Any:
+    outs, ufunc = (base,) if is_in_place else (), np.power
+    if type(exponent) is np.ndarray and not exponent.ndim:
+        return _DECLINED  # some versions take it for a Python number
+    if isinstance(base, lazy.Lazy) and _is_number(exponent) and exponent in _SHORTCUTS:
+        function = operator.ipow if is_in_place else operator.pow
+        ufunc = _ufunc_of_power(function, base.dtype, exponent)
+    if ufunc is not np.power:
+        return _DECLINED if ufunc is None else lazy.noted(operation_of(ufunc), (base,), outs)
+    call = power_call(base, exponent)
+    return _DECLINED if call is None else lazy.noted(*call, outs)
+
+
+def scipy_is_silent() -> bool:
+    """Whether scipy.special ignores errors, as by default. It has an errstate of its own."""
+    modes = sys.modules["scipy.special"].geterr()
+    return all(mode == "ignore" for kind, mode in modes.items() if kind != "memory")
