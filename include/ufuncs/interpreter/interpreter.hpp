@@ -218,7 +218,7 @@ struct VectorMachine {
                                   (!program.calls_numpy || is_aligned(operand, size));
             char *const buffer = scratch.take<char>(Stream::buffer_bytes(block, size, i < nin));
             streams[i].open(operand, size, i < nin, in_place, buffer, start,
-                            smaller(block, stop - start + granule));
+                            smaller(block, stop - start + granule), granule);
             if (streams[i].is_one_value()) frame.places[i] = buffer, frame.place_strides[i] = 0;
         }
         if (frame.has_setup()) frame.set_up(granule);
@@ -229,7 +229,7 @@ struct VectorMachine {
         int with_rows = 0;
         Stream **const asked = scratch.take<Stream *>(operands);
         for (int i = 0; i < operands; i++)
-            if (streams[i].has_long_rows(granule, stop - start)) asked[with_rows++] = streams + i;
+            if (streams[i].has_long_rows(stop - start)) asked[with_rows++] = streams + i;
 
         const int prefetched = !prefetches ? 0 : prefetching_outputs_pays ? operands : nin;
         char **const upcoming = frame.places + program.place_count;

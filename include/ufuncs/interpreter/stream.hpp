@@ -4,6 +4,7 @@
 #include "../copy/channels.hpp"
 #include "../copy/strided.hpp"
 #include "program.h"
+#include "rows.hpp"
 
 namespace {
 
@@ -19,9 +20,14 @@ class Stream {
         pixels,    // rows of a few channels, which may repeat one element or be out of order
         channels,  // the first channel of pixels; it moves the others' elements too
         follower,  // one of those others
+        short_rows,
+        repeated,  // each row is long, and repeats one element
         strided
     } way_;
     Strided cursor_;
+    ShortRows rows_;
+    const char *filled_from_;  // the element that fills the buffer, if one does
+    ptrdiff_t block_;
     ptrdiff_t size_, period_, phase_, channel_stride_;
     bool in_place_, is_also_read_, is_buffered_;
     bool repeats_;  // each pixel is one element, once for each channel
@@ -35,6 +41,21 @@ class Stream {
         if (ndim < 2 || cursor_.length > most_channels) return false;
         repeats_ = cursor_.stride == 0 && axes[ndim - 2].stride == size_;
         return repeats_ || cursor_.prepare_pixel_reads(axes + ndim - 2, block);
+    }
+
+    // How many elements an input has before they repeat, or 0 if those are too many to keep.
+    static ptrdiff_t period_of(const uf_extent *axes, int ndim, ptrdiff_t size) {
+        ptrdiff_t period = axes[0].stride == 0;
+        for (int axis = 1; axis < ndim; axis++) period *= axes[axis].length;
+        return period * size <= longest_period ? period : 0;
+    }
+
+    // Longer rows are used where they lie, or fill the buffer for several blocks, or may be taken
+    // by tiles and the channel kernels.
+    bool has_short_rows(ptrdiff_t block, ptrdiff_t granule) const {
+        constexpr ptrdiff_t longest_strided = 16;
+        if (cursor_.stride == size_) return cursor_.length < 2 * granule;
+        return cursor_.length < (cursor_.stride == 0 ? 2 * block : longest_strided);
     }
 
     // Whether the operands differ only in where they start, and by less than a pixel.
@@ -54,15 +75,14 @@ public:
 
     // Blocks will have up to `block` elements, and the first is at element `start`.
     void open(const uf_operand &operand, ptrdiff_t size, bool is_input, bool in_place, char *buffer,
-              ptrdiff_t start, ptrdiff_t block) {
+              ptrdiff_t start, ptrdiff_t block, ptrdiff_t granule) {
         const uf_extent *const axes = operand.axes;
         const int ndim = operand.ndim;
         size_ = size, buffer_ = buffer, in_place_ = in_place;
         is_also_read_ = operand.is_also_read;
         cursor_.open(operand.data, axes, ndim, size);
         way_ = cursor_.stride == size ? dense : strided;
-        if (is_input && axes[0].stride == 0 && ndim <= 2 &&
-            (period_ = ndim == 1 ? 1 : axes[1].length) * size <= longest_period) {
+        if (is_input && (period_ = period_of(axes, ndim, size))) {
             way_ = periodic, phase_ = period_ == 1 ? 0 : start % period_;
             if (period_ == 1) return fill(buffer, operand.data, block, size);
             cursor_.seek(0);
@@ -77,8 +97,13 @@ public:
             kernels_ = channel_kernels(size, period_);
             cursor_.start(operand.data, axes, ndim - 1);
             cursor_.seek(start / period_);
+        } else if (ndim > 1 && has_short_rows(block, granule)) {
+            way_ = short_rows;
+            rows_.open(operand.data, axes, ndim, size, is_input, start);
         } else {
             cursor_.seek(start);
+            if (is_input && cursor_.stride == 0)
+                way_ = repeated, filled_from_ = nullptr, block_ = block;
             if (is_input) cursor_.prepare_reads(block);
         }
     }
@@ -119,8 +144,8 @@ public:
     bool is_one_value() const { return way_ == periodic && period_ == 1; }
 
     // Whether blocks should end where its rows do, which spares copying them.
-    bool has_long_rows(ptrdiff_t granule, ptrdiff_t remaining) const {
-        return way_ == dense && cursor_.left < remaining && cursor_.length >= 2 * granule;
+    bool has_long_rows(ptrdiff_t remaining) const {
+        return (way_ == dense || way_ == repeated) && cursor_.left < remaining;
     }
     UF_INLINE ptrdiff_t left_in_row() const { return cursor_.left; }
 
@@ -133,6 +158,7 @@ public:
     // Where to prefetch while `n` elements are computed; an input has already moved past them. The
     // channels of a pixel each take a share of the next pixels, and the leader tells them which.
     UF_INLINE void find_upcoming(ptrdiff_t n, bool is_input, char **upcoming) const {
+        if (way_ == short_rows) return void(*upcoming = nullptr);
         const ptrdiff_t ahead = is_input ? 0 : n * cursor_.stride;
         char *const next = (char *)(std::uintptr_t(cursor_.here) + ahead);
         if (way_ == channels) {
@@ -192,8 +218,17 @@ public:
                 copy_items<sizeof(*type)>(buffer_ + whole * pixel, cursor_.here,
                                           {phase_, size_, channel_stride_});
             });
+        } else if (way_ == short_rows) {
+            rows_.transfer(block, n);
+        } else if (way_ == repeated && n <= cursor_.left && n == padded) {
+            if (filled_from_ != cursor_.here)
+                fill(block, filled_from_ = cursor_.here, smaller(block_, cursor_.left), size_);
+            cursor_.advance(n);
+            // Another row may start at the same element, and have more left than was filled.
+            if (cursor_.left == cursor_.length) filled_from_ = nullptr;
         } else {
             cursor_.gather(block, n);
+            filled_from_ = nullptr;
         }
         pad(block, n, padded, size_);  // only a last block is padded, so a pattern may be spoilt
         return block;
@@ -202,9 +237,8 @@ public:
     // Where the next `n` elements of an output go, until `write` puts them in the operand.
     UF_INLINE char *place(ptrdiff_t n, ptrdiff_t granule) {
         // Strips that overlap would read back what they had written over an input.
-        const bool fits =
-            n >= granule && n <= cursor_.left && !(is_also_read_ && n & (granule - 1));
-        is_buffered_ = !(way_ == dense && in_place_ && fits);
+        is_buffered_ = !(way_ == dense && in_place_ && n >= granule && n <= cursor_.left &&
+                         !(is_also_read_ && n & (granule - 1)));
         return is_buffered_ ? buffer_ : cursor_.here;
     }
 
@@ -215,6 +249,7 @@ public:
 
     UF_NOINLINE void write_from_buffer(ptrdiff_t n) {
         if (way_ == follower) return;
+        if (way_ == short_rows) return rows_.transfer(buffer_, n);
         if (way_ != channels) return cursor_.scatter(buffer_, n);
         cursor_.each_piece(n, [&](char *here, ptrdiff_t done, ptrdiff_t count) {
             char *planes[most_channels];

@@ -1,0 +1,76 @@
+"""Each way in which the interpreter reads and writes an operand of several axes."""
+
+import numpy as np
+import pytest
+from support.compare import assert_identical
+from support.fenced import Fenced
+from support.float_modes import float_mode
+
+import ufuncs
+
+ELEMENTS = 40_000
+LENGTHS = [2, 3, 5, 8, 15, 16, 17, 31, 33, 64, 65, 127, 129, 1023, 1025, 9001]
+DTYPES = ["u1", "u2", "u4", "u8"]
+
+
+def mix(a, b):
+    return (a ^ 5) * 3 + (b >> 1)
+
+
+def mix_into(a, b):
+    a += mix(a, b)
+
+
+FUSED, FUSED_INTO = ufuncs.fuse(mix), ufuncs.fuse(mix_into)
+
+
+@pytest.fixture(scope="module")
+def memory():
+    return Fenced(1 << 22)
+
+
+def views(memory, dtype, length):
+    """Arrays of one shape, each against an unreadable page. Those that repeat come last."""
+    shape = (max(ELEMENTS // length // 6, 1), 3, 2, length)
+
+    def view(*strides):
+        span = 1 + sum((n - 1) * stride for n, stride in zip(shape, strides, strict=True))
+        items = memory.array(np.dtype(dtype), span, 1, at_end=True)
+        return np.lib.stride_tricks.as_strided(items, shape, np.multiply(strides, items.itemsize))
+
+    row = length + 1
+    apart = view(6 * row, 2 * row, row, 1)
+    yield from (apart, apart[..., ::-1], apart[::-1, :, ::-1], view(9 * row, 3 * row, row, 1))
+    yield view(12 * row, 4 * row, 2 * row, 2)
+    for strides in [(6, 2, 1, 0), (1, 0, 0, 0), (0, 0, 1, 0), (0, 1, 0, 3), (row, 0, 0, 1)]:
+        yield np.broadcast_to(view(*strides), shape)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_rows_of_any_length(target, memory, dtype):
+    for length in LENGTHS:
+        for view in views(memory, dtype, length):
+            dense = np.arange(view.size).astype(dtype).reshape(view.shape)
+            assert_identical(FUSED(dense, view), mix(dense, view))
+            if view.flags.writeable:
+                before = memory.bytes.copy()
+                mix_into(view, dense)
+                expected, memory.bytes[:] = memory.bytes.copy(), before
+                FUSED_INTO(view, dense)
+                assert np.array_equal(memory.bytes, expected)
+
+
+def test_threads_start_within_a_row(eager_threads, memory):
+    for length in LENGTHS:
+        for view in views(memory, "u4", length):
+            dense = np.arange(view.size, dtype="u4").reshape(view.shape)
+            assert_identical(FUSED(dense, view), mix(dense, view))
+
+
+@pytest.mark.parametrize("rounding", range(4))
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "u4"])
+def test_a_zero_that_is_converted_as_it_is_loaded_is_positive(target, rounding, dtype):
+    convert, x = ufuncs.compose(lambda x: x.astype("f8")), (np.arange(999) % 3 - 1).astype(dtype)
+    with float_mode(rounding, flush=False):
+        result = convert(x)
+    assert result.tobytes() == x.astype("f8").tobytes()
