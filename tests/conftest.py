@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 from support.engine import verified
 
 import ufuncs
-from ufuncs._core import loops, pool, targets
+from ufuncs._core import lazy, loops, pool, targets
 from ufuncs._engine import compiler
 
 settings.register_profile(
@@ -40,6 +40,7 @@ def clean_state():
     pool.set_work_per_thread()
     targets.select(selected)
     loops.hand_few_elements_to_numpy()
+    lazy.set_least_size()
     assert not ufuncs.is_patched()
 
 
@@ -55,6 +56,12 @@ def eager_threads(clean_state):
     """Splits even small calls, over more threads than most machines have to spare."""
     ufuncs.set_num_threads(4)
     pool.set_work_per_thread(64)
+
+
+@pytest.fixture
+def all_arrays_lazy(clean_state):
+    """Lets the smallest arrays reach the engine through `fuse`."""
+    lazy.set_least_size(1)
 
 
 @pytest.fixture

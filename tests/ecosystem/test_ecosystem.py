@@ -178,7 +178,7 @@ def test_xarray():
     xr.testing.assert_identical(reversed_, x.copy(data=x.data[:, ::-1]))
 
 
-def test_fuse_leaves_other_libraries_arrays_to_the_function():
+def test_fuse_leaves_other_libraries_arrays_to_the_function(all_arrays_lazy):
     pd, xr, da = require("pandas"), require("xarray"), require("dask.array")
     halved, values = Watched(lambda x, y=2: x // y), np.array([7, -7, 9])
     series, labelled = pd.Series(values, ["x", "y", "z"]), xr.DataArray(values, dims="row")
@@ -186,7 +186,6 @@ def test_fuse_leaves_other_libraries_arrays_to_the_function():
     pd.testing.assert_frame_equal(halved(series.to_frame()), series.to_frame() // 2)
     xr.testing.assert_identical(halved(labelled), labelled // 2)
     assert_identical(halved(da.from_array(values)).compute(), values // 2)
-    assert (halved.traces, halved.plain_runs) == (0, 4)
     pd.testing.assert_series_equal(ufuncs.fuse(lambda x: x + series)(values), values + series)
 
 
@@ -202,17 +201,23 @@ def test_an_arrow_column_with_gaps():
 
 def test_fuse_under_map_blocks_and_apply_ufunc():
     da, xr = require("dask.array"), require("xarray")
-    pixels, watched = noise("u1", (20, 30, 3)), Watched(grey.__wrapped__)
+    pixels, passes = noise("u1", (40, 60, 3)), []
     images, photo = (
-        da.from_array(pixels, (7, 9, 3)),
+        da.from_array(pixels, (20, 30, 3)),
         xr.DataArray(pixels, dims=["y", "x", "channel"]),
     )
-    lazy = da.map_blocks(watched.fused, images, drop_axis=-1, dtype=np.uint8)
-    watched.plain_runs = 0  # dask has tried it on an empty array, which has no channels
-    labelled = xr.apply_ufunc(watched.fused, photo, input_core_dims=[["channel"]])
-    assert_identical(lazy.compute(), watched.func(pixels))
-    xr.testing.assert_identical(labelled, watched.func(photo))
-    assert not watched.plain_runs
+
+    def counted(block):
+        report = ufuncs.explain(grey, block)
+        passes.extend(report.passes)
+        return report.result
+
+    for function in (grey, counted):
+        lazy = da.map_blocks(function, images, drop_axis=-1, dtype=np.uint8)
+        labelled = xr.apply_ufunc(function, photo, input_core_dims=[["channel"]])
+        assert_identical(lazy.compute(), grey.__wrapped__(pixels))
+        xr.testing.assert_identical(labelled, grey.__wrapped__(photo))
+    assert len(passes) == images.npartitions + 1
 
 
 def test_memmap_in_and_out(tmp_path):
@@ -258,7 +263,7 @@ def test_dask_on_a_cluster(client):
     pairs += zip(da.apply_gufunc(divmod_int, "(),()->(),()", x, y), divmod(a, b), strict=True)
     pairs += [(reverse(x.rechunk({1: -1})), a[:, ::-1])]
     pixels = noise("u1", (20, 30, 3))
-    blocks = da.map_blocks(grey, da.from_array(pixels, (7, 9, 3)), drop_axis=-1, dtype=np.uint8)
+    blocks = da.map_blocks(grey, da.from_array(pixels, (20, 30, 3)), drop_axis=-1, dtype=np.uint8)
     pairs += [(blocks, grey.__wrapped__(pixels))]
     for lazy, expected in pairs:
         assert isinstance(lazy, da.Array)

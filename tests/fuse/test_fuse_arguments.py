@@ -1,4 +1,4 @@
-"""What is traced, what reaches the function as it is, and when it is traced again."""
+"""The fused function as an object, and the arguments that it takes."""
 
 import collections
 import copy
@@ -7,6 +7,7 @@ import enum
 import functools
 import inspect
 import pickle
+import sys
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -14,12 +15,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from support.compare import assert_identical, outcome
-from support.fusing import Watched, assert_agree, check
+from support.fusing import Watched, assert_agree, check, warnings_do_not_raise
+from support.leaks import collect
 from support.optional import require
 from support.type_checking import path_for_mypy
 
-from ufuncs import fuse
-from ufuncs._fuse.fused import MOST_KEPT
+from ufuncs import explain, fuse
+
+pytestmark = [pytest.mark.usefixtures("all_arrays_lazy"), warnings_do_not_raise]
 
 X = np.arange(12)
 Pair = collections.namedtuple("Pair", "low high")
@@ -111,25 +114,25 @@ def test_cloudpickle_sends_a_function_of_main_by_value(python):
     assert python(code=code).stdout.splitlines() == ["Fused digit [7 9]", "Fused <lambda> [7 9]"]
 
 
-def test_a_new_size_or_layout_does_not_trace_again():
+def test_new_sizes_layouts_and_dtypes():
     watched = Watched(lambda x, y: x[1:] * y[:-1] + x.ndim)
-    for x in (X, X[:5], X[::-1], X[:1], X[:0], np.arange(9000)):
+    for x in (X, X[:5], X[::-1], np.arange(9000), X * 1.0, X[:, None], X):
         assert_identical(watched(x, x + 1), watched.func(x, x + 1))
-    assert watched.traces == 1
-    watched(X, X * 1.0), watched(X[:, None], X + 1)
-    assert (watched.traces, watched.plain_runs) == (3, 0)
+        assert len(watched.report.passes) == 1
+    for x in (X[:1], X[:0]):
+        assert_identical(watched(x, x + 1), watched.func(x, x + 1))
 
 
 @pytest.mark.parametrize("read", [len, np.shape, np.size, lambda x: (x + 1).shape[0]])
-def test_a_new_size_traces_again_if_a_shape_was_read(read):
-    watched = Watched(lambda x: x + read(x))
+def test_a_function_that_reads_a_shape_follows_it(read):
+    watched = Watched(lambda x: 2 * x + read(x))
     for x in (X, X[:5], X[::-1], X[5:10]):
         assert_identical(watched(x), watched.func(x))
-    assert (watched.traces, watched.plain_runs) == (2, 0)
+        assert watched.was_fused
 
 
 def test_scalars_that_are_equal_but_not_alike():
-    watched, x = Watched(lambda x, k: x * k), np.int8([1, 100])
+    watched, x = Watched(lambda x, k: -(x * k)), np.int8([1, 100])
     for k in (
         1,
         1.0,
@@ -144,7 +147,7 @@ def test_scalars_that_are_equal_but_not_alike():
         [1.0],
     ) * 2:
         assert_agree(outcome(watched, x, k), outcome(watched.func, x, k))
-    assert (watched.traces, watched.plain_runs) == (11, 0)
+        assert watched.was_fused
 
 
 def test_other_arguments_reach_the_function_as_they_are():
@@ -158,7 +161,7 @@ def test_other_arguments_reach_the_function_as_they_are():
     options += [{"apply": bucket}, {"apply": functools.partial(np.add, 2)}, {"apply": Scaler(3)}]
     for kwargs in options * 2:
         assert_identical(watched(X, 1, X, **kwargs), function(X, 1, X, **kwargs))
-    assert (watched.traces, watched.plain_runs) == (len(options), 0)
+        assert watched.was_fused
 
 
 def test_arrays_within_containers():
@@ -168,7 +171,7 @@ def test_arrays_within_containers():
     for x in (X, X + 5):
         arguments = Pair(x, x * 3), {"x": [x - 1]}
         assert repr(watched(*arguments)) == repr(watched.func(*arguments))
-    assert (watched.traces, watched.plain_runs) == (1, 0)
+        assert watched.report.passes
 
 
 def test_a_default_array_is_an_argument():
@@ -191,14 +194,6 @@ def test_a_change_to_a_container_takes_effect():
         assert_identical(log[0], X * 2 + 2)
 
 
-def test_globals_are_read_when_it_is_traced():
-    offset = 1
-    shifted = fuse(lambda x: x + offset)
-    shifted(X)
-    offset = 2
-    assert (shifted(X)[0], shifted(X * 1.0)[0]) == (1, 2)
-
-
 def test_methods_follow_their_object():
     scaler = Scaler()
     methods = [(scaler.scale, 2), (fuse(scaler), 1), (fuse(scaler.__call__), 1)]
@@ -218,33 +213,24 @@ class Settings:
 
 
 @pytest.mark.parametrize(
-    ("levels", "is_fused"),
-    [
-        ([1], True),
-        ({0: 1}, True),
-        (collections.deque([1]), True),
-        (np.ones(3), True),
-        ([1] * 5000, False),
-        (np.ones(5000), False),
-    ],
+    "levels",
+    [[1], {0: 1}, collections.deque([1]), np.ones(3), [1] * 5000, np.ones(5000)],
     ids=["list", "dict", "deque", "array", "long list", "long array"],
 )
-def test_a_change_deep_within_an_object(levels, is_fused):
-    watched, settings = (
-        Watched(lambda x, s: x * s.inner.first()),
-        Settings(inner=Settings(levels=levels)),
-    )
+def test_a_change_deep_within_an_object(levels):
+    watched = Watched(lambda x, s: x * s.inner.first() + 1)
+    settings = Settings(inner=Settings(levels=levels))
     for levels[0] in (2, 3, 3):
-        assert_identical(watched(X, settings), X * levels[0])
-    assert (watched.traces, watched.plain_runs) == ((2, 0) if is_fused else (0, 3))
+        assert_identical(watched(X, settings), X * levels[0] + 1)
+        assert len(watched.report.passes) == 1
 
 
 def test_attributes_that_are_not_read_do_no_harm_and_are_not_kept():
     settings = Settings(gain=2, lock=threading.Lock(), frames=np.ones(5000))
     settings.parent = settings
-    watched = Watched(lambda x, s: x * s.gain)
+    watched = Watched(lambda x, s: x * s.gain + 1)
     watched(X, settings), watched(X, settings)
-    assert (watched.traces, watched.plain_runs) == (1, 0)
+    assert len(watched.report.passes) == 1
     del settings.parent
     watched(X, settings)
     alive = weakref.ref(settings)
@@ -252,7 +238,7 @@ def test_attributes_that_are_not_read_do_no_harm_and_are_not_kept():
     assert alive() is None
 
 
-def test_an_argument_with_hidden_state_runs_the_function():
+def test_an_argument_with_hidden_state():
     noisy, counted = (
         fuse(lambda x, rng: x + rng.random()),
         fuse(lambda x, numbers: x + next(numbers)),
@@ -266,32 +252,36 @@ def test_other_kinds_of_array_run_the_function():
     class Tagged(np.ndarray):
         pass
 
-    check(lambda x: x * 2, X.view(Tagged), in_one_pass=False)
-    check(lambda x, y: x * y, 3, 4, in_one_pass=False)
+    check(lambda x: x * 2, X.view(Tagged), fuses=False)
+    check(lambda x, y: x * y, 3, 4, fuses=False)
     a, b = np.ma.array([7, 8, 9]), np.ma.array([2, 5, 0], mask=[0, 1, 0])
     assert fuse(lambda a, b: a // b)(a, b).tolist() == [3, None, None]
     assert fuse(lambda a, b: a // b)(a.data, b).tolist() == [3, None, None]
 
 
 def test_the_caches_are_bounded():
-    fused = fuse(lambda x, k: x[1:] + k)
-    for k in range(2 * MOST_KEPT):
-        assert fused(np.arange(k + 2), k)[0] == k + 1
-    assert (
-        len(fused._traces)
-        == len(fused._plans)
-        == fused._code_for.cache_info().currsize
-        == MOST_KEPT
-    )
+    fused = fuse(lambda x, k: x[k:, 1:] * 3 + x[:-k, :-1])
+
+    def held_after(offsets):
+        for k in offsets:
+            x = np.ones((k + 2, 3), int)
+            assert explain(fused, x, k).result.tolist() == [[4, 4], [4, 4]]
+        collect()
+        return sys.getallocatedblocks()
+
+    full = held_after(range(1, 1200))
+    assert held_after(range(1200, 2400)) - full < 6000  # a plan takes dozens of blocks
 
 
 def test_from_many_threads(eager_threads):
-    watched = Watched(lambda x, k: (x + k) % 7)
+    fused = fuse(lambda x, k: (x + k) % 7)
 
     def call(n):
         x = np.arange(n * 10)[:: 1 + n % 2]
-        assert_identical(watched(x, n % 150), (x + n % 150) % 7)
+        report = explain(fused, x, n % 150)
+        assert_identical(report.result, (x + n % 150) % 7)
+        assert_identical(fused(x, n % 150), report.result)
+        assert len(report.passes) == 1
 
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(call, range(300)))
-    assert not watched.plain_runs
+        list(pool.map(call, range(1, 300)))

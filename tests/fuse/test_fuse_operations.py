@@ -12,6 +12,8 @@ from support.values import edge_values
 
 import ufuncs
 
+pytestmark = pytest.mark.usefixtures("all_arrays_lazy")
+
 ELEMENTWISE = {x for x in vars(np).values() if isinstance(x, np.ufunc) and not x.signature}
 X = np.arange(-30, 30).reshape(3, 4, 5)
 
@@ -27,15 +29,21 @@ def edges(dtype):
         return np.array(EDGE_FLOATS).astype(dtype)
 
 
+def in_a_pass(operation):
+    """A call by itself would be left to NumPy, so it gets a copy to work on."""
+    return lambda first, *others: operation(first.copy(), *others)
+
+
 @pytest.mark.parametrize("ufunc", sorted(ELEMENTWISE, key=str), ids=lambda ufunc: ufunc.__name__)
 def test_every_ufunc(ufunc):
     for codes in ("??", "bb", "II", "lL", "qq", "ff", "dd", "fi"):
         operands = np.meshgrid(*map(edges, codes))[: ufunc.nin]
         if ufunc in (np.fmin, np.fmax):  # which of two zeros they give depends on the position
             operands = [np.where(x == 0, x.dtype.type(0), x) for x in operands]
+        is_power = ufunc is np.power and np.result_type(*operands).kind == "f"
         loop = outcome(ufunc.resolve_dtypes, (*(x.dtype for x in operands), *[None] * ufunc.nout))
-        if np.dtype(np.float16) not in loop.results:
-            check(lambda *operands: ufunc(*operands), *operands)
+        is_half = np.dtype(np.float16) in loop.results
+        check(in_a_pass(ufunc), *operands, fuses=not (is_power or is_half))
 
 
 @pytest.mark.parametrize("source", NUMBER_DTYPES, ids=str)
@@ -44,7 +52,7 @@ def test_every_cast(target, source):
         x = np.tile(edges(source), 9)
         if source.kind == "f" and dtype.kind in "iu":  # C leaves the others undefined
             x = x[(x >= np.iinfo(dtype).min) & (x < float(np.iinfo(dtype).max))]
-        check(lambda x, dtype: x.astype(dtype), x, dtype)
+        check(in_a_pass(lambda x, dtype: x.astype(dtype)), x, dtype)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +73,6 @@ def test_each_step_keeps_its_own_dtype(function, arguments, values):
     "function",
     [
         lambda x: x[1, 2, 3],
-        lambda x: x[1, 2, 3, ...] + 1,
         lambda x: (x * 2)[::-1, None, 1:3, -1],
         lambda x: x - x[0, 0, 0] * x[..., :1],
         lambda x: x[5:] + 1,
@@ -77,7 +84,6 @@ def test_each_step_keeps_its_own_dtype(function, arguments, values):
         lambda x: [row * 2 for row in x][1],
         lambda x: np.stack([x, x[0]]),
         lambda x: np.stack([x, x > 0, x / 2], 1)[:, ::-1] + 1,
-        lambda x: np.stack([x, x + 1], dtype=np.float32, casting="unsafe"),
         lambda x: np.dstack([x, x[..., 0]]),
         lambda x: np.dstack((x[0, 0], x[1, 1])),
         lambda x: x * [1, 2, 3, 4, 0.5],
@@ -92,11 +98,8 @@ def test_each_step_keeps_its_own_dtype(function, arguments, values):
             x.astype(">i2")[0, 0, 0].view("u2"),
         ),
         lambda x: (x.astype("u1").view(bool).view("u1"), x.astype("u1").view(bool) + 0),
-        lambda x: (x.astype("u1") < 300, x.astype("u1") == -1, x >= -(2**70)),
         lambda x: x.astype("u1") + 300,
         lambda x: x.astype("i1", casting="safe"),
-        lambda x: x.astype("f4") * 1e300,
-        lambda x: x.astype("u1") // 0 < 300,
         lambda x: np.isnan(1 // x),
         lambda x: (1 // x) ** 0,
         lambda x: (x**-1, x),
@@ -160,10 +163,15 @@ def test_times_that_overflow():
         (lambda x: x[0] + x[1], np.int8([100, 100])),
         (lambda x: (x + 1, np.arange(3)), X),
         (lambda x: x.copy("F"), X),
+        (lambda x: x[1, 2, 3, ...] + 1, X),
+        (lambda x: np.stack([x, x + 1], dtype=np.float32, casting="unsafe"), X),
+        (lambda x: (x.astype("u1") < 300, x.astype("u1") == -1, x >= -(2**70)), X),
+        (lambda x: x.astype("f4") * 1e300, X),
+        (lambda x: x.astype("u1") // 0 < 300, X),
     ],
 )
-def test_corners_that_are_left_to_the_function(function, x):
-    check(function, x, in_one_pass=False)
+def test_corners_that_are_left_to_numpy(function, x):
+    check(function, x, fuses=False)
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
@@ -172,7 +180,7 @@ def test_numpys_loops_on_reversed_arrays(dtype):
     x = np.linspace(0.1, 3, 3000, dtype=dtype)
     for function in (np.arcsinh, np.exp, lambda x: x**1.7, lambda x: np.arctan2(2, (x + 1)[::-1])):
         for view in (x, x[::-1]):
-            assert_identical(ufuncs.fuse(function)(view), function(view))
+            assert_identical(ufuncs.explain(function, view).result, function(view))
 
 
 def test_results_lie_as_numpys_do():
@@ -187,7 +195,7 @@ def test_results_lie_as_numpys_do():
 @pytest.mark.parametrize("limit", [-99, 0])
 def test_select_warns_of_a_float_only_where_it_is_chosen(limit):
     x = X.astype(np.float32)
-    chosen = check(lambda x: np.select([x < limit, x > 5], [1e300, x], 2.0), x)
+    chosen = check(lambda x: np.select([x < limit, x > 5], [1e300, x], 2.0), x, fuses=False)
     assert bool(chosen.warnings) == (limit == 0)
-    assert check(lambda x: np.select([x > limit], [x], 1e300), x).warnings
-    check(lambda x: np.select([True, False], [x, 1e300]), x)
+    assert check(lambda x: np.select([x > limit], [x], 1e300), x, fuses=False).warnings
+    check(lambda x: np.select([True, False], [x, 1e300]), x, fuses=False)

@@ -6,17 +6,20 @@ import numpy as np
 import pytest
 from support.compare import outcome
 from support.fenced import Fenced
-from support.fusing import Watched, assert_agree, check, check_program
+from support.fusing import BY_COST, Watched, assert_agree, check, check_program
 from support.programs import STYLES, RandomProgram
 
 from ufuncs._cli.bench.jobs import JOBS
 
+pytestmark = pytest.mark.usefixtures("all_arrays_lazy")
+
 
 def check_programs(style, seeds):
-    for seed in seeds:
-        program = RandomProgram(style, seed)
-        is_fused = check_program(program)
-        assert is_fused or program.may_decline(), str(program)
+    """Some programs have numbers out of range, or single elements, which are left to NumPy."""
+    reports = list(filter(None, [check_program(RandomProgram(style, seed)) for seed in seeds]))
+    fused = sum(len(own.calls) for report in reports for own in report.passes)
+    left = sum(call.reason not in BY_COST for report in reports for call in report.unfused)
+    assert fused > 4 * left
 
 
 @pytest.mark.parametrize("style", STYLES)
@@ -59,7 +62,7 @@ def test_stays_in_bounds(target, dtype):
             reference = outcome(fused.func, x, table, expected)
             assert_agree(outcome(fused, x, table, out), reference)
             assert (out == expected).all()
-            assert not fused.plain_runs
+            assert fused.was_fused
 
 
 @pytest.mark.parametrize("dtype", [np.dtype(code) for code in ("u1", "i2", "f4", "i8")], ids=str)
@@ -78,4 +81,4 @@ def test_channels_out_of_order(target, eager_threads, dtype):
         for x in (whole, whole[:, 5:], whole[::-1, ::-1]):
             watched = Watched(func)
             assert_agree(outcome(watched, x), outcome(func, x))
-            assert not watched.plain_runs
+            assert watched.was_fused

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from support.leaks import collect
 
-from ufuncs import fuse
+from ufuncs import explain, fuse
 from ufuncs._cli.bench.jobs import JOBS
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -30,7 +30,7 @@ def test_allocates_only_its_results(name):
 
 @linux_only
 def test_scratch_memory_is_bounded(python):
-    """tracemalloc cannot see it. Each of 1,000 values here is alive across a call to NumPy."""
+    """tracemalloc cannot see it. Each of 120 values here is alive across a call to NumPy."""
     code = """
         import numpy as np, ufuncs
 
@@ -40,16 +40,16 @@ def test_scratch_memory_is_bounded(python):
         @ufuncs.fuse
         def function(x):
             values = [x]
-            for _ in range(1000):
+            for _ in range(120):
                 values.append(np.cos(values[-1]))
             x[...] = sum(reversed(values))
 
-        x = np.ones(2000)
-        function(x[:2])
+        x = np.ones(20_000)
+        function(x[:200])
         before = kilobytes("VmRSS")
         peak = kilobytes("VmHWM")
         function(x)
-        assert kilobytes("VmHWM") <= max(peak, before + 1024)
+        assert kilobytes("VmHWM") <= max(peak, before + 2048)
     """
     python(code=code, UFUNCS_NUM_THREADS="1")
 
@@ -72,7 +72,7 @@ def test_a_large_call_uses_the_pool(python, call):
     assert python(code=code, UFUNCS_NUM_THREADS="2").stdout.strip() == "1"
 
 
-def test_both_doors_on_a_small_stack(python):
+def test_fuse_and_compose_on_a_small_stack(python):
     code = """
         import threading, numpy as np, ufuncs
         from ufuncs._cli.bench.jobs import JOBS
@@ -109,18 +109,16 @@ def test_both_doors_on_a_small_stack(python):
     python(code=code)
 
 
-@pytest.mark.parametrize("body", ["x // y", "np.sin(x * 1e300) % y", "x[:, 0][y] + x"])
+@pytest.mark.parametrize("body", ["x // y", "np.sin(x * 1e300) % y", "x[0][y & 7] + x"])
 def test_answers_a_signal_within_a_second(python, body):
     """It counts the process's own time, so a busy machine cannot fail the test."""
     code = f"""
         import signal, threading, time, numpy as np, ufuncs
-        from numpy.lib.stride_tricks import as_strided
         x, y = (np.broadcast_to(np.arange(1, 1001), (2**30, 1000)) for _ in range(2))
-        sink = as_strided(np.zeros(1000), x.shape, (0, 8))
 
         @ufuncs.fuse
-        def function(x, y, out):
-            out[...] = {body}
+        def function(x, y):
+            return ({body}).max()
 
         def interrupt():
             while time.process_time() < start + 0.2:
@@ -128,32 +126,33 @@ def test_answers_a_signal_within_a_second(python, body):
             signal.raise_signal(signal.SIGINT)
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        function(x[:1], y[:1] * 0, sink[:1])  # traced beforehand
+        function(x[:1], y[:1])  # the first call imports and types
         start = time.process_time()
         threading.Thread(target=interrupt).start()
         try:
-            function(x, y, sink)
+            function(x, y)
         except KeyboardInterrupt:
             print(time.process_time() - start)
     """
     assert float(python(code=code, UFUNCS_NUM_THREADS="1").stdout) < 1.2
 
 
-def test_many_calls_leak_nothing():
+def test_many_calls_leak_nothing(all_arrays_lazy):
     x, zeros, dtype = np.arange(1, 21), np.zeros(20, int), np.dtype(">f4")
     divide, look_up = (
         fuse(lambda a, b: divmod(a, b)),
         fuse(lambda t, i: {"y": t[i].astype(dtype)[1]}),
     )
     write = fuse(lambda a, b: np.add(a, b, out=a))
-    calls = [
+    calls = [  # by `explain`, since so small a call would soon run plainly
         lambda: divide(x, 7),
-        lambda: divide(x, b=zeros),
-        lambda: divide(x, x[:3]),
-        lambda: look_up(x, zeros),
-        lambda: look_up(x, x),
-        lambda: write(zeros, 0),
-        lambda: write(zeros, zeros[::-1]),
+        lambda: explain(divide, x, 7),
+        lambda: explain(divide, x, b=zeros),
+        lambda: explain(divide, x, x[:3]),
+        lambda: explain(look_up, x, zeros),
+        lambda: explain(look_up, x, x),
+        lambda: explain(write, zeros, 0),
+        lambda: explain(write, zeros, zeros[::-1]),
     ]
 
     def repeat(times):

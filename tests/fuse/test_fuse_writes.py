@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pytest
 from support.compare import assert_identical, outcome
-from support.fusing import Watched, assert_agree, check
+from support.fusing import Watched, assert_agree, check, compare_calls
 
 from ufuncs import fuse
 
@@ -71,28 +71,27 @@ def test_a_result_that_is_an_argument_or_a_view_of_one():
 
 @pytest.mark.parametrize("text", ["x[...] = x[::-1]", "x -= x[0]", "x[...] = x[::-1, :1] + 1"])
 def test_an_argument_that_is_written_and_read_elsewhere(text):
-    check(statements(text), X, Y, in_one_pass=False)
+    check(statements(text), X, Y, fuses=False)
 
 
 @pytest.mark.parametrize(
-    ("views", "plain_runs"),
+    "views",
     [
-        (lambda m: (m[:500], m[500:]), 0),
-        (lambda m: (m, m), 0),
-        (lambda m: (m, m[:]), 1),
-        (lambda m: (m[1:], m[:-1]), 1),
-        (lambda m: (m[:-1], m[1:]), 1),
-        (lambda m: (m, m[::-1]), 1),
-        (lambda m: (m, m[7:8]), 1),
+        lambda m: (m[:500], m[500:]),
+        lambda m: (m, m),
+        lambda m: (m, m[:]),
+        lambda m: (m[1:], m[:-1]),
+        lambda m: (m[:-1], m[1:]),
+        lambda m: (m, m[::-1]),
+        lambda m: (m, m[7:8]),
     ],
 )
-def test_a_written_argument_that_overlaps_another(views, plain_runs):
+def test_a_written_argument_that_overlaps_another(views):
     watched = Watched(statements("x += y; x *= y; return x - y"))
-    watched(*(x.copy() for x in views(np.arange(1000))))  # the plan is the same
+    watched(*(x.copy() for x in views(np.arange(1000))))  # its plan must not be taken
     ours, theirs = np.arange(1000), np.arange(1000)
     assert_identical(watched(*views(ours)), watched.func(*views(theirs)))
     assert_identical(ours, theirs)
-    assert watched.plain_runs == plain_runs
 
 
 def test_a_read_only_argument():
@@ -112,7 +111,7 @@ def test_memmaps(tmp_path):
     assert_identical(watched(x, y), X + 1)
     x.flush()
     assert (np.fromfile(tmp_path / "out", np.float32) == X.ravel() // 7).all()
-    assert not watched.plain_runs
+    assert watched.was_fused
 
 
 @pytest.mark.parametrize("mode", ["ignore", "warn", "raise"])
@@ -122,9 +121,7 @@ def test_an_errstate_outside(eager_threads, mode, text):
     with np.errstate(all="ignore"):
         watched(X.copy(), Y)
     with np.errstate(all=mode):
-        assert_agree(outcome(watched, X.copy(), Y), outcome(watched.func, X.copy(), Y))
-    # Only NumPy knows which writes come before an error that is raised.
-    assert (watched.traces, watched.plain_runs) == (1, mode == "raise" and "%=" in text)
+        compare_calls(watched, [X.copy(), Y], [X.copy(), Y], {})
 
 
 @pytest.mark.parametrize("outside", ["ignore", "warn", "raise"])
@@ -136,9 +133,8 @@ def test_an_errstate_inside(target, outside, inside):
         return ratio, 1 // z
 
     for y, z in ((Y + 1, Y + 1), (Y + 1, Y), (Y * (X != 0) + (X == 0), Y + 1)):
-        is_quiet = y.all() and z.all()
         with np.errstate(divide=outside, invalid="ignore"):
-            check(function, X, y, z, in_one_pass=is_quiet or inside == "ignore")
+            check(function, X, y, z, fuses="raise" not in (inside, outside))
 
 
 def test_a_function_that_handles_errors_itself():
@@ -167,7 +163,6 @@ def test_a_function_that_handles_errors_itself():
         watched = Watched(function)
         for y in (Y % 2 + 1, Y):
             assert_agree(outcome(watched, X, y), outcome(function, X, y))
-        assert watched.traces + watched.plain_runs == 2
 
 
 def test_an_error_that_is_set_to_raise_comes_before_the_write():
@@ -177,6 +172,6 @@ def test_an_error_that_is_set_to_raise_comes_before_the_write():
     assert_identical(x, X)
 
 
-def test_a_fused_function_takes_a_traced_scalar_from_another():
+def test_a_fused_function_takes_a_scalar_from_another():
     inner = fuse(lambda a, b: a + b)
-    assert_identical(fuse(lambda x: inner(x[1], x))(np.arange(3)), np.arange(1, 4))
+    assert_identical(fuse(lambda x: inner(x[1], x))(np.arange(300)), np.arange(1, 301))

@@ -18,7 +18,6 @@ from support.arrays import (
     random_array,
     random_layout,
 )
-from support.compare import outcome
 from support.values import INTEGER_DTYPES, edge_values
 
 NAMES = {"np": np, "ufuncs": ufuncs, "inf": np.inf, "nan": np.nan}
@@ -122,18 +121,6 @@ class RandomProgram:
             arrays[-1] = np.broadcast_to(arrays[-1], shape)
         return arrays
 
-    def may_decline(self):
-        """Whether it is one of those for which the manual says that the function itself runs."""
-        _, *arrays = arguments = self.arguments()
-        shapes = {x.shape for x in arrays}
-        if self._style == "writes" and len(shapes) > 1:
-            return True
-        is_reversed = any(min(x.strides, default=0) < 0 for x in arrays) or ":-" in self.source
-        if is_reversed and " ** " in self.source:
-            return True
-        has_scalars = any(not x.ndim for x in (*arrays, *self._values.values()))
-        return has_scalars or bool(outcome(self.function, *arguments).error)
-
     def __str__(self):
         layouts = [(x.dtype.str, x.shape, x.strides) for x in self.arguments()]
         return f"RandomProgram({self._style!r}, {self._seed}) on {layouts}\n{self.source}"
@@ -201,7 +188,7 @@ def _may_crash_numpy(template, dtype, other):
 
 
 def _is_settled(template, operands, result):
-    """Whether the line can be traced, and NumPy gives it one outcome on every machine."""
+    """Whether the line is of a modest size, and NumPy gives it one outcome on every machine."""
     if result.dtype.char in "eO" or result.size > 40000 or result.ndim > 5:
         return False
     if "stack" in template and max(operands[0].shape[2:], default=0) > 4:  # too many parts
