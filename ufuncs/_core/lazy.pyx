@@ -1,4 +1,4 @@
-# cython: c_api_binop_methods=True
+# cython: c_api_binop_methods=True, auto_pickle=False
 """What `fuse` does on every call: it hands a function stand-ins for its arrays, notes the calls that
 the function makes on them, and runs the noted calls when a value is needed.
 

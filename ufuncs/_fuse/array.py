@@ -59,7 +59,8 @@ class LazyArray(lazy.Lazy):
         """NumPy's C interface would lose a time's unit, so it is not offered."""
         if name == "__array_struct__":
             raise AttributeError(name)
-        if self.__class__ is np.ndarray and not hasattr(np.ndarray, name):
+        is_plain = self.__class__ is np.ndarray and not lazy.is_on_device(self)
+        if is_plain and not hasattr(np.ndarray, name):
             return getattr(np.empty(0), name)  # it raises, and no value is needed for that
         return getattr(lazy.exposed(self) if name in _ADDRESSES else lazy.real(self), name)
 

@@ -1,5 +1,6 @@
 """What becomes of a floating-point error under the errstate and the warning filters in force."""
 
+import contextlib
 import contextvars
 import dis
 import functools
@@ -7,7 +8,7 @@ import re
 import sys
 import types
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,16 @@ def _context_within(errstate: np.errstate) -> contextvars.Context:
 
 
 [(ERRSTATE, DEFAULT_ERRSTATE)] = _context_within(np.errstate()).items()
+
+
+@contextlib.contextmanager
+def within(errstate: object) -> Iterator[None]:
+    """Put a value that `ERRSTATE` once had in force again."""
+    token = ERRSTATE.set(errstate)
+    try:
+        yield
+    finally:
+        ERRSTATE.reset(token)
 
 
 @functools.cache

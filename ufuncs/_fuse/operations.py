@@ -30,6 +30,7 @@ class Resolution(NamedTuple):
     results: DTypes
     handicap: float = 0  # see `Typing`
     minds_broadcasting: int = 0  # see `Signature`
+    divides_by_number: bool = False
 
 
 def is_array(probe: object) -> bool:
@@ -90,7 +91,9 @@ class Elementwise(lazy.Operation):
                 and np.datetime_data(x.dtype)[0] == "generic"
             ):
                 raise Unsupported("a time has no unit")
-        inputs, results, handicap, minds_broadcasting = self.resolve(probes, outs)
+        inputs, results, handicap, minds_broadcasting, divides_by_number = self.resolve(
+            probes, outs
+        )
         graph = engine.RecordedGraph()
         values: list[Any] = [
             graph.decoded(graph.array(dtype, int(is_array(probe))))
@@ -101,14 +104,14 @@ class Elementwise(lazy.Operation):
         rule = functools.partial(self.compute, dtypes=results)
         rule(graph, values)
         errors = 0
-        for node in graph.nodes:
-            errors |= engine.errors_of(node, graph.nodes)
+        for number, node in enumerate(graph.nodes):
+            errors |= 0 if number in graph.doubts else engine.errors_of(node, graph.nodes)
         dtypes, fold = (*inputs, *results), self.fold_of(inputs, results)
         typing = engine.Typing(
             rule,
             dtypes,
             len(inputs),
-            errors,
+            errors | (engine.REJECTED if graph.doubts else 0),
             costs.of_nodes(graph.nodes),
             handicap,
             self.takes_table,
@@ -121,6 +124,8 @@ class Elementwise(lazy.Operation):
             nin=len(inputs),
             errors=errors & engine.FLOAT_ERRORS,
             rejects=bool(errors & engine.REJECTED) and not self.folds,
+            divides_by_number=divides_by_number,
+            doubts=bool(graph.doubts),
             minds_broadcasting=minds_broadcasting,
             typing=typing,
             fold=fold,

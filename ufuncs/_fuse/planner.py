@@ -10,6 +10,7 @@ from ufuncs._engine import (
     FLOAT_ERRORS,
     REJECTED,
     Block,
+    Declined,
     Job,
     Noted,
     Numbers,
@@ -71,7 +72,10 @@ class TapePlanner:
     ) -> lazy.Plan:
         noted, blocks, numbers = noted_calls(calls), blocks_of(facts), numbers_of(bits, earlier)
         planner = Planner(numbers, lazy.least_piece(), bool(mode & lazy.Mode.KEEPS_INPUTS))
-        steps = planner.steps(noted, blocks)
+        try:
+            steps = planner.steps(noted, blocks)
+        except Declined:  # as when another package has replaced a loop since the call was noted
+            return lazy.Plan(None, *numbers, 0)
         saved = planner.plain_cost
         if mode & lazy.Mode.CHECKS_FIRST:
             steps = _checks(planner, noted, blocks, steps) + steps
@@ -99,15 +103,15 @@ class TapePlanner:
     def _step(self, step: Step, calls: Sequence[lazy.Described]) -> lazy.Step:
         positions = [call.position for call in step.calls]
         fold = calls[positions[-1]][0].fold
-        jobs = [self._job(job, fold) for job in step.jobs]
+        jobs = [self._job(job, fold, dict(step.taken_over)) for job in step.jobs]
         return lazy.Step(
             positions, jobs, step.filled, step.taken_over, step.freed, step.reason or None
         )
 
-    def _job(self, job: Job, fold: lazy.Folding | None) -> lazy.Job:
-        read = {(x.slot, x.offset) for x in job.inputs}
+    def _job(self, job: Job, fold: lazy.Folding | None, taken: dict[int, int]) -> lazy.Job:
+        read = {x.slot for x in job.inputs}
         views = [(*x, False) for x in job.inputs]
-        views += [(*x, (x.slot, x.offset) in read) for x in job.outputs]
+        views += [(*x, x.slot in read or taken.get(x.slot) in read) for x in job.outputs]
         tables = [(x.slot, x.offset, x.strides[0]) for x in job.kernel.tables]
         return lazy.Job(self._code_for(job.kernel.program), job.size, views, tables, fold)
 
@@ -118,9 +122,9 @@ def _checks(
     """Steps that meet the same errors as `steps` and write no real memory, if those write any.
 
     Only the last call of such a tape writes real memory. If NumPy makes it, then it raises as the
-    function would have, and needs no check.
+    function would have, and needs no check. Nor does a fold, whose totals no one has yet.
     """
-    if not any(blocks[view.slot].is_real for view in noted[-1].results):
+    if noted[-1].typing.fold or not any(blocks[view.slot].is_real for view in noted[-1].results):
         return []
     if any(not step.jobs and step.calls[-1].position == noted[-1].position for step in steps):
         noted = noted[:-1]

@@ -12,6 +12,7 @@ import numpy as np
 from ufuncs import _engine as engine
 from ufuncs._core import lazy
 from ufuncs._core.composed import definition_of
+from ufuncs._elementwise import ceil_div_int, divmod_int, floor_div_int, remainder_int
 from ufuncs._engine import DType, Graph, Value, costs
 from ufuncs._fuse.operations import (
     DTypes,
@@ -23,7 +24,10 @@ from ufuncs._fuse.operations import (
 )
 
 _DECLINED = NotImplemented
+_DIVISIONS: tuple[np.ufunc, ...] = (np.floor_divide, np.remainder, np.divmod)
+_DIVISIONS += (floor_div_int, remainder_int, divmod_int, ceil_div_int)
 _LARGEST_FIXED_POWER = 64
+_WARNS_OF_UNITS = np.lib.NumpyVersion(np.__version__) > "2.4.99"
 # With these exponents NumPy may take a shortcut that rounds otherwise than `pow`.
 _SHORTCUTS = {-1: np.reciprocal, 0: None, 0.5: np.sqrt, 1: None, 2: np.square}
 
@@ -51,8 +55,8 @@ class UfuncCall(Elementwise):
         ufunc = self.ufunc
         kinds = {np.result_type(x).kind for x in probes}
         scales = ufunc.__name__ in ("multiply", "divide", "floor_divide")
-        if kinds & set("mM") and kinds & set("biu") and not scales:
-            raise Unsupported("NumPy may warn of an integer that is taken for a time")
+        if _WARNS_OF_UNITS and kinds & set("mM") and kinds & set("biu") and not scales:
+            raise Unsupported("NumPy warns of an integer that is taken for a time")
         if ufunc is not CLIP and definition_of(ufunc) is None:
             engine.check_known(ufunc, foreign=True)
         results = self.run(*probes, out=tuple(outs) or (None,) * ufunc.nout)
@@ -72,7 +76,10 @@ class UfuncCall(Elementwise):
             raise Unsupported("NumPy's clip and maximum differ on zeros here")
         has_casts = (*taken, *dtypes) != loop
         handicap = costs.handicap_of(ufunc.__name__, loop[0], has_casts)
-        return Resolution(taken, dtypes, handicap, 0b110 if ufunc is CLIP and is_float else 0)
+        minds_broadcasting = 0b110 if ufunc is CLIP and is_float else 0
+        divides = ufunc in _DIVISIONS and all(x.kind in "iu" for x in (*taken, *loop, *dtypes))
+        by_number = divides and not is_array(probes[1]) and taken[1] == loop[1]
+        return Resolution(taken, dtypes, handicap, minds_broadcasting, by_number)
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
         definition = definition_of(self.ufunc)

@@ -19,7 +19,8 @@ from ufuncs._engine import (
     prune,
     view,
 )
-from ufuncs.gpu import _programs, _tasks
+from ufuncs._fuse.errors import within
+from ufuncs.gpu import _flags, _programs, _tasks
 from ufuncs.gpu._storage import Shape
 
 if TYPE_CHECKING:
@@ -74,10 +75,12 @@ class Runner:
         described: Sequence[lazy.Described],
         given: Sequence[tuple[int, Any, DType, Shape]],
         numbers: bytes,
+        strict_errstate: object,
     ) -> tuple[dict[int, "DeviceArray"], int]:
         """Returns the new arrays by their slots, and the errors.
 
-        `given` has each block's facts, its array if it has one, its dtype and its shape.
+        `given` has each block's facts, its array if it has one, its dtype and its shape. With a
+        `strict_errstate`, an error is an exception, and then nothing is written.
         """
         arrays, shapes = [array for _, array, _, _ in given], dict[Shape, int]()
         calls = tuple([self._call(call, given, shapes) for call in described])
@@ -98,7 +101,11 @@ class Runner:
         ]
         # The programs say which errors were muted, whatever the errstate is by now.
         with np.errstate(all="warn"):
-            results, errors = _tasks.compute(tasks, 0)
+            results, errors = _tasks.compute(tasks, FLOAT_ERRORS if strict_errstate else 0)
+        if strict_errstate and errors & FLOAT_ERRORS:
+            with within(strict_errstate):
+                _flags.report(errors & FLOAT_ERRORS, self._name)
+            errors &= ~FLOAT_ERRORS
         slots = [slot for part in parts for slot in part.outputs]
         storages = zip(slots, _tasks.deliver(tasks, results), strict=True)
         new = {slot: self._kind._holding(own) for slot, own in storages if arrays[slot] is None}

@@ -90,7 +90,7 @@ cdef Lazy stand_in_for_given(Session session, array):
         session.stand_ins[id(array)] = lazy
         lazy.block.known_references = lazy.block.references()
         # Views of a small array are real arrays, through which it can be written.
-        lazy.block.is_exposed = lazy.layout.size < least_size
+        lazy.block.is_exposed = not session.takes(&lazy.layout, least_size)
     return lazy
 
 
@@ -150,7 +150,7 @@ cdef int search_argument(Session session, x, int depth) except -1:
 cdef object with_stand_ins(Session session, x, int depth):
     """An argument as the function gets it. A list or dict is a copy, written back at the end."""
     if can_stand_in_for(x):
-        if session.device is not None or (session.held is not None and is_held(session, x)):
+        if session.held is not None and is_held(session, x):
             return x
         return stand_in_for_given(session, x)
     if type(x) is device_type:

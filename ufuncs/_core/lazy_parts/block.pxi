@@ -71,6 +71,10 @@ cdef class Block:
             return False
         return self.array is None or self.references() <= self.known_references
 
+    cdef inline void recount(self) noexcept:
+        """Some references that were known may have gone, and must not hide new ones."""
+        self.known_references = min(self.known_references, self.references())
+
     cdef inline char *start(self) noexcept:
         return cnp.PyArray_BYTES(<cnp.ndarray>self.array)
 

@@ -147,9 +147,23 @@ cdef object call_plainly(
         session.observer.called(name or function, pairs[1::2], result, clock() - started, reason)
     if type(result) is tuple or (type(result) is list and references_to(<PyObject *>result) == 1):
         if 0 < len(result) <= LONGEST_SEARCHED and references_to(<PyObject *>result) == 1:
-            return type(result)([wrapped(session, <PyObject *>x, pairs, 2) for x in result])
+            result = type(result)([wrapped(session, <PyObject *>x, pairs, 2) for x in result])
+        for x in result[:LONGEST_SEARCHED]:
+            run_readers_of(x, pairs)
         return result
-    return wrapped(session, <PyObject *>result, pairs, 1)
+    result = wrapped(session, <PyObject *>result, pairs, 1)
+    run_readers_of(result, pairs)
+    return result
+
+
+cdef inline int run_readers_of(result, list pairs) except -1:
+    """A view that got no stand-in may be written unseen, so nothing may wait to read it."""
+    cdef int i
+    if cnp.PyArray_Check(result) and cnp.PyArray_BASE(<cnp.ndarray>result) != NULL:
+        for i in range(0, len(pairs), 2):
+            if cnp.PyArray_Check(pairs[i + 1]) and arrays_overlap(result, pairs[i + 1]):
+                (<Lazy>pairs[i]).real(True)
+    return 0
 
 
 cdef bint must_run_before_call(Session session, int written) except -1:
@@ -168,7 +182,9 @@ cdef object attempt(Session session, rule, tuple args, dict kwargs):
     session.spent += A_RULE
     try:
         return rule(*args, **kwargs) if kwargs else rule(*args)
-    except DECLINING:
+    except DECLINING as error:
+        if session.device is not None and id(error) == session.plain_error:
+            raise  # the rule has asked NumPy, on the host
         return decline(session, "of its arguments")
 
 
@@ -181,7 +197,7 @@ cdef class Rule:
     that is not known.
     """
 
-    cdef readonly object function, rule, source
+    cdef object function, rule, source
     cdef str name
     cdef int written
     cdef bint starts_with_stand_in  # or else the rule has no use

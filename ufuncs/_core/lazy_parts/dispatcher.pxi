@@ -153,7 +153,8 @@ cdef class Dispatcher:
         try:
             raise error.args[0] if type(error) is Late else error
         finally:
-            error = roots = session.failure = None  # or they and their frames would form a cycle
+            error = roots = None  # or they and their frames would form a cycle
+            session.failure = session.failure and True
 
     cdef bint is_refusal(self, Session session, error) except -1:
         """Whether compiled code raised because it got a stand-in, and the call can be repeated."""

@@ -40,7 +40,7 @@ def view(
     layout.ndim, layout.offset = len(shape), x.layout.offset + offset
     for axis in range(layout.ndim):
         layout.shape[axis], layout.strides[axis] = shape[axis], strides[axis]
-    if not count_elements(&layout) or not x.session.takes(&layout, 1):
+    if not count_elements(&layout) or not x.takes_view(&layout):
         return DECLINED
     cdef Lazy result = x.derived(x.own_dtype if dtype is None else dtype, &layout)
     result.is_writeable &= is_writeable
@@ -164,9 +164,11 @@ def adopted(list held not None):
 
 
 cpdef bint is_on_device(x):
-    return type(x) is stand_in_type and (<Lazy>x).session.device is not None and (
-        (<Lazy>x).selection is not None or (<Lazy>x).block.array is None
-    )
+    """Whether calls on it run on a device, as those on any argument do if one is a DeviceArray."""
+    if type(x) is not stand_in_type or (<Lazy>x).session.device is None:
+        return False
+    cdef Block block = (<Lazy>x).block
+    return block is None or block.array is None or not block.is_exposed
 
 
 def errors_in_force():

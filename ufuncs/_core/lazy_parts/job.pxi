@@ -25,6 +25,7 @@ cdef struct Fold:
     ptrdiff_t itemsize, start, unit
     char *memory  # each thread's: scratch memory, elements, and any totals of its own
     ptrdiff_t share, elements_at, totals_at
+    ptrdiff_t totals_offset  # of the first total that this job has, among all
 
 
 cdef void count_true(
@@ -71,7 +72,9 @@ cdef unsigned fold_part(void *context, ptrdiff_t start, ptrdiff_t stop, int thre
     cdef const Fold *fold = <Fold *>context
     cdef char *memory = fold.memory + thread * fold.share
     cdef char *elements = memory + fold.elements_at
-    cdef char *totals = memory + fold.totals_at if thread and fold.totals_at else fold.totals.data
+    cdef char *totals = fold.totals.data
+    if thread and fold.totals_at:
+        totals = memory + fold.totals_at + fold.totals_offset
     cdef uf_call call = fold.call[0]
     cdef int last = call.program.nin + call.program.nout - 1
     cdef uf_operand *operands = <uf_operand *>(elements + FOLDED_BYTES)
@@ -210,7 +213,7 @@ cdef class Job:
         fold.itemsize, fold.start, fold.unit = code.program.places[last].size, 0, 1
         fold.elements_at = (code.scratch_bytes[UF_VECTOR_MACHINE] + 63) // 64 * 64
         fold.share = fold.elements_at + FOLDED_BYTES + MOST_OPERANDS * sizeof(uf_operand)
-        fold.totals_at = 0
+        fold.totals_at, fold.totals_offset = 0, fold.totals.data - totals.start()
         if fold.totals.axes[0].step and fold.totals.axes[0].length >= 8 * threads:
             fold.unit = self.size // fold.totals.axes[0].length
         elif total_bytes <= MOST_PARTIAL_BYTES:

@@ -185,7 +185,7 @@ cdef int muted_errors(Session session, Signature signature, list strict) except 
     if policy.filters is not session.filters or policy.first_filter is not session.first_filter:
         return -1
     if heeded & policy.raised:
-        if session.has_side_effects or session.device or hooks.is_within_handler(session.caller):
+        if session.has_side_effects or hooks.is_within_handler(session.caller):
             return -1
         strict.append(policy.state or hooks.default_errstate)
         return policy.muted | IS_STRICT
@@ -245,17 +245,19 @@ cdef inline bint is_small_part(Lazy x, const Layout *result) noexcept:
 
 
 cdef bint must_run_first(
-    Tape tape, tuple arguments, int nin, const uint16_t *kinds, strict_errstate, bint is_urgent
+    Tape tape, tuple arguments, int nin, const uint16_t *kinds, strict_errstate, bint is_urgent,
+    bint doubts,
 ) except -1:
     """Whether the calls that wait cannot share a tape with one on these arguments."""
     cdef Block block
     cdef int i
     if tape.length == LONGEST_TAPE or tape.copied_bytes > MOST_ABANDONED_BYTES:
         return True
-    if tape.writes_real_memory and (is_urgent or strict_errstate is not None):
+    if tape.writes_real_memory and (is_urgent or doubts or strict_errstate is not None):
         return True  # such a tape may have to run again
-    if strict_errstate is not None and tape.strict_errstate is not strict_errstate:
-        return True
+    if strict_errstate is not None and tape.strict_errstate is not None:
+        if tape.strict_errstate is not strict_errstate:
+            return True
     for i in range(len(arguments)):
         if kinds[i] < SCALAR or i >= nin:
             block = (<Lazy>arguments[i]).block
@@ -292,19 +294,21 @@ cdef object note_admitted(
         fault = fault_of_layouts(signature, arguments, kinds, &result)
         if fault is not None:
             return decline(session, fault)
+    for i in range(nin):
+        if kinds[i] < SCALAR:
+            continue
+        if not convert(arguments[i], kinds[i], signature.dtypes[i], bits + i):
+            return decline(session, "a number is out of range")
     strict_errstate = None
-    if signature.errors:
+    if signature.divides_by_number and arguments[1] != 0 and arguments[1] != -1:
+        muted = FLOAT_ERRORS  # it has none
+    elif signature.errors:
         strict = []
         muted = muted_errors(session, signature, strict)
         if muted < 0:
             return decline(session, "the function handles its floating-point errors")
         if strict:
             strict_errstate = strict[0]
-    for i in range(nin):
-        if kinds[i] < SCALAR:
-            continue
-        if not convert(arguments[i], kinds[i], signature.dtypes[i], bits + i):
-            return decline(session, "a number is out of range")
     if session.device is not None:
         plain_order(inner_first, result.ndim, C_ORDER)
     elif not has_outs:
@@ -333,9 +337,10 @@ cdef object note_admitted(
                 copied_bytes += x.layout.size * x.itemsize
                 arguments = arguments[:i] + (kept_as_it_is(session, x),) + arguments[i + 1:]
     x = None
-    if session.tape is not None:
-        if must_run_first(session.tape, arguments, nin, kinds, strict_errstate, is_urgent):
-            session.flush()
+    if session.tape is not None and must_run_first(
+        session.tape, arguments, nin, kinds, strict_errstate, is_urgent, signature.doubts
+    ):
+        session.flush()
     if session.tape is None:
         session.tape = new_tape()
 
@@ -377,6 +382,6 @@ cdef object note_admitted(
             session.flush_sparing_operands()
         if session.last_signals & UF_REJECTED:
             return decline(session, "it raises an exception")
-    elif tape.strict_errstate is not None and tape.writes_real_memory:
-        session.must_flush = True  # no later write may come before an exception
+    elif tape.may_need_replay() and tape.writes_real_memory:
+        session.must_flush = True  # no later write may come before the replay
     return x if results is None else tuple(results)

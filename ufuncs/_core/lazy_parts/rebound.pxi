@@ -131,7 +131,7 @@ cdef class Rebinding:
     `copy` is None for a function that must be left alone, and `reason` then says why.
     """
 
-    cdef readonly object copy, reason
+    cdef object copy, reason
     cdef object code, defaults, keyword_defaults
     cdef tuple cells  # those that it shares with the original
     cdef tuple global_names

@@ -41,8 +41,10 @@ cdef int gather_selections(Session session, Block written) except -1:
     cdef Lazy lazy, source
     drop_unused_selections(session)
     for lazy in session.selections or ():
+        if written is None:
+            lazy.refresh()
         for source in lazy.selection.sources if lazy.selection is not None else ():
-            if written is None or source.block is written or (
+            if source.block is written or (
                 written.array is not None and source.block.array is not None
                 and arrays_overlap(written.array, source.block.array)
             ):
@@ -54,6 +56,8 @@ cdef int gather_selections(Session session, Block written) except -1:
 cdef int gather_abandoned(Session session) except -1:
     """Gathers all if they alone keep an array alive, which the plain function has freed."""
     cdef Lazy lazy, source
+    if session.gathering:
+        return 0
     drop_unused_selections(session)
     cdef dict views = {}  # by the id of a block; only selections have these stand-ins
     for lazy in session.selections or ():

@@ -91,6 +91,7 @@ cdef class Session:
     cdef list held  # the arrays found there
     cdef list containers  # each list or dict that was copied, its copy, and the copy's items
     cdef list selections  # stand-ins for x[mask] and what was made of them
+    cdef int gathering  # how many of them are being gathered now
 
     # A tape that has run without storing the operands of its last call, which seemed to be dying.
     cdef Tape unfinished
@@ -137,6 +138,8 @@ cdef class Session:
 
     cdef inline int catch_up(self) except -1:
         """Does what the last noted call left for later. The lock is held."""
+        if self.failure is not None and self.is_closed:
+            raise RuntimeError("the fused call that was to compute this array was cut short")
         if self.failure is not None:
             raise Late(self.failure)
         if self.unfinished is not None:
@@ -230,7 +233,7 @@ cdef class Session:
         return self.run(tape, bytes(facts), 0)
 
     cdef inline int mode_for(self, Tape tape, int mode) noexcept:
-        return mode if tape.strict_errstate is None else KEEPS_INPUTS | CHECKS_FIRST
+        return KEEPS_INPUTS | CHECKS_FIRST if tape.may_need_replay() else mode
 
     cdef int run(self, Tape tape, bytes facts, int mode) except -1:
         cdef Plan plan
@@ -241,7 +244,7 @@ cdef class Session:
                 return self.run_on_device(tape, facts)
             mode = self.mode_for(tape, mode)
             plan = self.plans.plan_for(tape, facts, mode, self.observer is not None)
-            if plan is None or not self.run_plan(tape, plan):
+            if plan is None or plan.steps is None or not self.run_plan(tape, plan):
                 self.replay(tape, facts, mode)
             else:
                 self.saved += plan.saving * numpy_nanoseconds(tape)
@@ -262,7 +265,9 @@ cdef class Session:
             for fact, block in zip(bytearray(facts), tape.blocks)
         ]
         started = self.observer and clock()
-        results, errors = self.device.run(tape.described(0), blocks, tape.number_bits(0))
+        results, errors = self.device.run(
+            tape.described(0), blocks, tape.number_bits(0), tape.strict_errstate
+        )
         for slot, resident in results.items():
             tape.block(slot).resident = resident
         return self.record(tape, range(tape.length), errors, tape.largest_size(), started)
@@ -277,7 +282,7 @@ cdef class Session:
         return 0
 
     cdef bint run_plan(self, Tape tape, Plan plan) except -1:
-        """False if it met an error that only NumPy can raise as the function would have."""
+        """False if it met an error that only NumPy can raise, or values that only NumPy knows."""
         cdef Step step
         cdef int errors
         for step in plan.steps:
@@ -290,6 +295,8 @@ cdef class Session:
                 started = self.observer and clock()
                 errors = step.run(tape)
                 if errors & FLOAT_ERRORS and tape.strict_errstate is not None:
+                    return False
+                if errors & UF_REJECTED and tape.has_doubts:
                     return False
                 self.record(tape, step.calls, errors, tape.flat_size() or step.size, started)
             for slot in step.freed:

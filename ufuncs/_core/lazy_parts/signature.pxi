@@ -38,6 +38,8 @@ cdef class Signature:
     cdef readonly int nin, nout
     cdef readonly int errors  # the floating-point errors that some values would raise
     cdef readonly bint rejects  # whether some values make NumPy raise an exception
+    cdef readonly bint doubts  # whether only NumPy knows its answer for some values
+    cdef readonly bint divides_by_number  # in integers, so that only 0 and -1 can cause errors
     cdef readonly bint minds_direction  # NumPy's answer is another for a negative stride
     cdef readonly int minds_broadcasting  # the same for a stride of 0; a bit for each operand
     cdef readonly bint is_foreign  # it borrows a loop that has an errstate of its own
@@ -53,12 +55,13 @@ cdef class Signature:
     def __init__(
         self, operation, *, reason=None, dtypes=(), nin=0, errors=0, rejects=False,
         minds_direction=False, minds_broadcasting=0, typing=None, borrowed=None, fold=None,
-        is_foreign=False,
+        is_foreign=False, doubts=False, divides_by_number=False,
     ):
         self.operation, self.reason, self.dtypes, self.typing = operation, reason, dtypes, typing
         self.nin, self.nout, self.errors, self.rejects = nin, len(dtypes) - nin, errors, rejects
         self.minds_direction, self.minds_broadcasting = minds_direction, minds_broadcasting
-        self.fold, self.is_foreign = fold, is_foreign
+        self.fold, self.is_foreign, self.doubts = fold, is_foreign, doubts
+        self.divides_by_number = divides_by_number
         self.number = next(serial_numbers)
         if len(dtypes) > MOST_ARGUMENTS:
             raise ValueError("a signature has too many dtypes")

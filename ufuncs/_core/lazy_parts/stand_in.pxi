@@ -19,11 +19,24 @@ cdef class Lazy:
 
     cdef inline int refresh(self) except -1:
         if self.selection is not None:
-            self.become(self.selection.gathered())
+            self.gather()
         elif self.array is not None:
             self.follow(self.array)
         elif self.is_whole and self.block.array is not None:
             self.follow(self.block.array)
+        return 0
+
+    cdef int gather(self) except -1:
+        self.session.acquire()
+        self.session.gathering += 1
+        try:
+            if not self.session.is_current():
+                self.session.close()  # which gathers every selection, or raises
+            if self.selection is not None:
+                self.become(self.selection.gathered())
+        finally:
+            self.session.gathering -= 1
+            self.session.release()
         return 0
 
     cdef int follow(self, cnp.ndarray array) except -1:
@@ -77,6 +90,7 @@ cdef class Lazy:
                 return self.on_device(may_be_written)
             if self.block.array is None:
                 self.block.allocate(True)
+            self.block.recount()
             kind = memmap if self.is_memmap else ndarray
             if self.is_whole and type(self.block.array) is kind:
                 return self.block.array
@@ -89,10 +103,13 @@ cdef class Lazy:
 
     cdef object on_device(self, bint may_be_written):
         cdef Block block = self.block
-        if not same_layout(&self.layout, &block.layout) or self.own_dtype != block.dtype:
-            raise self.session.device.no_views(self.own_dtype != block.dtype)
+        cdef bint is_retyped = self.own_dtype != block.dtype
+        if not same_layout(&self.layout, &block.layout) or (is_retyped and not block.is_own):
+            raise self.session.device.no_views(is_retyped)
         if block.resident is None:
-            block.resident = self.session.device.zeros(self.shape, self.own_dtype)
+            block.resident = self.session.device.zeros(self.shape, block.dtype)
+        if is_retyped:  # integers of one width keep their bits in a cast
+            return block.resident.astype(self.own_dtype)
         block.is_exposed |= may_be_written
         return block.resident
 
@@ -133,7 +150,13 @@ cdef class Lazy:
         if type(outline) is not ndarray or cnp.PyArray_NDIM(outline) > MOST_AXES:
             return DECLINED
         read_layout(&layout, outline, nowhere - self.layout.offset)
-        return self.derived(self.own_dtype, &layout) if self.session.takes(&layout, 1) else DECLINED
+        return self.derived(self.own_dtype, &layout) if self.takes_view(&layout) else DECLINED
+
+    cdef inline bint takes_view(self, const Layout *layout) noexcept:
+        """A device gets a host array whole, so NumPy makes the views of those."""
+        if self.session.device is not None and self.block.array is not None:
+            return same_layout(layout, &self.block.layout)
+        return self.session.takes(layout, 1)
 
     cdef inline bint is_usable(self) except -1:
         """Whether views and calls may still be noted."""

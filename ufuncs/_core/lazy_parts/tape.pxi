@@ -45,7 +45,7 @@ cdef class Tape:
     cdef npy_intp copied_bytes  # of operands that were copied to keep their values
     cdef bint is_flat  # every array is contiguous, whole, and of one shape
     cdef int first_array
-    cdef bint writes_real_memory, has_foreign_loop
+    cdef bint writes_real_memory, has_foreign_loop, has_doubts
     cdef object strict_errstate  # if a floating-point error would be an exception
 
     def __cinit__(self):
@@ -55,6 +55,10 @@ cdef class Tape:
     def __dealloc__(self):
         free(self.arguments)
         free(self.bits)
+
+    cdef inline bint may_need_replay(self) noexcept:
+        """Whether a pass may meet values for which NumPy must make all the calls after all."""
+        return self.has_doubts or self.strict_errstate is not None
 
     cdef inline Block block(self, int slot):
         return <Block>self.blocks[slot]
@@ -73,6 +77,7 @@ cdef class Tape:
         )
         self.signatures.append(signature)
         self.has_foreign_loop |= signature.is_foreign
+        self.has_doubts |= signature.doubts
         self.calls[self.length] = Noted(self.argument_count, len(self.numbers), muted)
         self.length += 1
         return 0
@@ -101,6 +106,7 @@ cdef class Tape:
         self.work += min(layout.size, <npy_intp>1 << 26) * itemsize
         self.is_flat = (
             self.is_flat
+            and layout.size > 1  # a plan for one element has no strides, so it serves no other size
             and layout.offset == block.first_offset
             and itemsize == block.first_itemsize
             and same_shape(layout, &self.arguments[self.first_array].layout)

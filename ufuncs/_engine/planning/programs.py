@@ -8,7 +8,7 @@ import numpy as np
 
 from ufuncs._core.engine import MAX_OPERANDS, REJECTED
 from ufuncs._engine.ir.typed import Program
-from ufuncs._engine.ir.types import SIZE, unsigned
+from ufuncs._engine.ir.types import FLOATS, SIZE, unsigned
 from ufuncs._engine.passes import simplify
 from ufuncs._engine.planning import views
 from ufuncs._engine.planning.placement import Pass, Placement
@@ -55,9 +55,19 @@ class RecordedGraph(Graph):
     def __init__(self) -> None:
         super().__init__()
         self.can_decline, self.muted = True, 0
+        self.doubts: set[int] = set()  # signals of values whose results only NumPy knows
 
     def muted_errors(self) -> int:
         return self.muted
+
+    def converted(self, node: int, type_: str) -> int:
+        """For a float outside a wide unsigned type, NumPy's vector and scalar code differ."""
+        own = self.nodes[node].type
+        if own in FLOATS and type_ in ("u4", "u8"):
+            above = self.op("less", self.number(own, -1), node)
+            fits = self.op("bitwise_and", above, self.by("less", node, 2.0 ** (8 * SIZE[type_])))
+            self.doubts.add(self.signal(self.op("invert", fits)))
+        return super().converted(node, type_)
 
 
 def may_reject(program: Program) -> bool:

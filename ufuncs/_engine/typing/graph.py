@@ -147,12 +147,12 @@ class Graph(Builder):
         """Add a constant truth value that still uses `x`, so that its errors are reported."""
         return self.by("bitwise_or" if answer else "bitwise_and", self.op("equal", x, x), answer)
 
-    def signal(self, condition: int, errors: int = REJECTED) -> None:
+    def signal(self, condition: int, errors: int = REJECTED) -> int:
         """Report errors if the condition holds for any element.
 
         REJECTED means that NumPy would raise an exception, which the caller must then bring about.
         """
-        self.emit("signal", BOOL, (condition,), errors=errors)
+        return self.emit("signal", BOOL, (condition,), errors=errors)
 
     def result(self, node: int, dtype: DType, *operands: object) -> Value:
         """A value with the rank to which the operands broadcast."""

@@ -201,10 +201,13 @@ def _unravel_index(indices: Lazy, /, shape: Any, order: Any = "C") -> Any:
         return DECLINED
     if indices.dtype.kind not in "iu" or indices.__class__ is not np.ndarray:
         return DECLINED
+    if not is_in_c_order(indices):
+        return DECLINED
     lazy.take_signals()
     if lazy.noted(_range_check(math.prod(lengths)), (indices,)) is DECLINED:
-        is_rejected = lazy.take_signals() & engine.REJECTED
-        return np.unravel_index(np.array(indices), shape, order) if is_rejected else DECLINED
+        if lazy.take_signals() & engine.REJECTED and lazy.is_on_device(indices):
+            lazy.called_plainly(np.unravel_index, (np.array(indices), shape), None, 0, "unravel")
+        return DECLINED
     rest = indices.astype(np.uintp, "C")
     digits = {}
     for axis in axes[:-1]:

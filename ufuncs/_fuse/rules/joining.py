@@ -54,21 +54,23 @@ def _concatenate(
     dtype: Any = None,
     casting: Any = "same_kind",
 ) -> Any:
-    if out is not None or dtype is not None or casting != "same_kind" or not _are_parts(parts):
+    if out is not None or casting == "same_value" or not _are_parts(parts):
         return DECLINED
     shapes = [x.shape for x in parts]
     axis = normalize_axis_index(axis, len(shapes[0]))
     if len({(shape[:axis], shape[axis + 1 :], len(shape)) for shape in shapes}) > 1:
         return DECLINED
-    dtypes = {x.dtype for x in parts}
-    if len(dtypes) > 1 and any(dtype.kind not in "biuf" for dtype in dtypes):
+    dtypes = [x.dtype for x in parts]
+    dtype = np.result_type(*dtypes) if dtype is None else np.dtype(dtype)
+    if not all(np.can_cast(own, dtype, casting) for own in dtypes):
+        return DECLINED
+    if dtype.kind not in "biuf" and any(own != dtype for own in dtypes):
         return DECLINED
     layouts = frozenset(
         tuple(zip([length != 1 for length in shape], x.strides, strict=True))
         for shape, x in zip(shapes, parts, strict=True)
     )
     shape = (*shapes[0][:axis], sum(shape[axis] for shape in shapes), *shapes[0][axis + 1 :])
-    dtype = np.result_type(*[x.dtype for x in parts])
     result = lazy.blank(shape, dtype, _axes_of_result(layouts), False)
     start, before = 0, (slice(None),) * axis
     for x, own in zip(parts if result is not DECLINED else (), shapes, strict=False):
@@ -78,12 +80,12 @@ def _concatenate(
 
 
 @rule_for(np.stack, starts_with_stand_in=False)
-def _stack(parts: Any, /, axis: Any = 0) -> Any:
+def _stack(parts: Any, /, axis: Any = 0, **options: Any) -> Any:
     if not _are_parts(parts) or len({x.shape for x in parts}) > 1:
         return DECLINED
     axis = normalize_axis_index(axis, parts[0].ndim + 1)
     key = (slice(None),) * axis + (None,)
-    return _concatenate([x[key] for x in parts], axis)
+    return _concatenate([x[key] for x in parts], axis, **options)
 
 
 @rule_for(np.dstack, starts_with_stand_in=False)

@@ -164,7 +164,7 @@ def _from_parts(parts: Any, dtype: Any) -> Any:
         return DECLINED
     if not all(isinstance(x, Lazy) and x.shape == parts[0].shape for x in parts):
         return DECLINED
-    if dtype is None and any(x.dtype != parts[0].dtype for x in parts):
+    if dtype is None and any(x.dtype != parts[0].dtype or not x.dtype.isnative for x in parts):
         return DECLINED
     result = _new(False, (len(parts), *parts[0].shape), parts[0].dtype if dtype is None else dtype)
     for position, part in enumerate(parts if result is not DECLINED else ()):

@@ -10,7 +10,7 @@ import numpy as np
 
 from ufuncs._core import lazy
 from ufuncs._core.lazy import Lazy, Order
-from ufuncs._fuse.errors import ERRSTATE, collecting_errstate
+from ufuncs._fuse.errors import collecting_errstate, within
 from ufuncs._fuse.operations import Elementwise, copy_as, masked
 from ufuncs._fuse.rules.making import assign, assignable
 from ufuncs._fuse.rules.table import DECLINED, NUMBERS, rule_for
@@ -87,11 +87,8 @@ class _Computed(_Selection):
         result = lazy.noted(self.operation, operands) if self.is_as_before() else DECLINED
         if result is not DECLINED:
             return result
-        token = ERRSTATE.set(collecting_errstate(self.muted or 0))
-        try:
+        with within(collecting_errstate(self.muted or 0)):
             return lazy.called_plainly(self.operation.run, operands, None, 0, self.operation.name)
-        finally:
-            ERRSTATE.reset(token)
 
 
 def _fresh(x: Lazy) -> Lazy:
@@ -142,7 +139,9 @@ def select_call(operation: Elementwise, operands: tuple[Any, ...], outs: tuple[A
     if outs and (len(outs) > 1 or lazy.selection_of(outs[0]) not in selections):
         return DECLINED
     signature = lazy.signature_for(operation, operands)
-    if signature is None or signature.nout > 1 or signature.rejects or signature.is_foreign:
+    if signature is None or signature.nout > 1:
+        return DECLINED
+    if signature.rejects or signature.doubts or signature.is_foreign:
         return DECLINED
     if operation.takes_table or operation.folds or sum(x.calls for x in selections) >= _MOST_CALLS:
         return DECLINED
@@ -201,6 +200,8 @@ def put(target: Any, mask: Any, value: Any) -> Any:
         elif np.ndim(value := assignable(value, target.dtype)) > extra_axes:
             return lazy.left_to_numpy("its values have been gathered")
         return assign(target, value, spread)
+    if value.dtype.kind == "f" and target.dtype.kind == "u" and target.dtype.itemsize > 2:
+        return DECLINED  # out of range, NumPy's cast depends on the gathered array's length
     whole = _everywhere(selection, spread) if _is_under(selection, mask, target.shape) else DECLINED
     if whole is not DECLINED and lazy.shares_block(whole, target):
         whole = lazy.noted(copy_as(whole.dtype, Order.KEPT), (whole,))
