@@ -50,7 +50,7 @@ LOOKUP = LookupStage(0, (X,), (BYTES,))
 
 
 def schedule(*stages, **changes):
-    return Schedule(1, 1, PLACES, stages, True, 0, False, False, 1)._replace(**changes)
+    return Schedule(1, 1, PLACES, stages, True, 0, 0, False, 1)._replace(**changes)
 
 
 def steps(*middle):

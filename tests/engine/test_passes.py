@@ -213,6 +213,27 @@ def test_stages(dtypes, func, expected):
     assert scheduled(func, dtypes)[1] == expected
 
 
+def ignoring(func, **modes):
+    def quietly(*args):
+        with np.errstate(**modes):
+            return func(*args)
+
+    return quietly
+
+
+def test_one_errstate_splits_no_stage():
+    schedule, stages = scheduled(ignoring(lambda x: np.rint(x * 3) + 1, over="ignore"), "f8")
+    assert stages == ["[multiply] rint add store"]
+    assert (schedule.muted, schedule.stages[0].muted) == (2, 0)
+
+
+def test_two_errstates_split_only_what_may_report():
+    inner = ignoring(lambda x: np.rint(x * 3) * 5, over="ignore")
+    schedule, stages = scheduled(lambda x: inner(x) + 1, "f8")
+    assert stages == ["[multiply] rint multiply store", "[add] store"]
+    assert [schedule.muted, *(stage.muted for stage in schedule.stages)] == [0, 2, 0]
+
+
 def test_places_are_reused():
     def chain(x):
         for _ in range(50):

@@ -274,7 +274,7 @@ def _run_schedule(machine, schedule, takes_shortcuts):
         if kind == "value":
             places[number] = machine.constant(bits, f"u{size}")
     for stage in schedule.stages:
-        machine.muted = stage.muted
+        machine.muted = stage.muted | schedule.muted
         if stage.kind == "steps":
             _run_steps(machine, places, stage.steps, None, takes_shortcuts)
             continue

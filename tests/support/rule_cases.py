@@ -265,6 +265,11 @@ WHOLE_WAY = {
         for low in (0, -high - 1, -(2**bits))
         for d in (3, 7, 641, 2**bits - 1, -7)
     ],
+    "ufuncs that are made of other operations": on(
+        FLOATS, "np.$f(x)", f=["radians", "deg2rad", "degrees", "rad2deg", "signbit"]
+    )
+    + on(pairs(FLOATS), "np.copysign(x, y), np.signbit(np.copysign(x, y))")
+    + on(pairs(SOME), "np.fmin(x, y), np.fmax(x, y)"),
     "calls and errors": on(
         pairs(["i4", "f8"]),
         "divmod(x, y)",
@@ -277,6 +282,10 @@ WHOLE_WAY = {
         "x + y, x - y, (x + y) * (x - y)",
     )
     + on(["f8"], "np.modf(x)", "np.modf(x)[1] + 1", "muted(np.sqrt, x) + 1", "np.ldexp(x, 3)")
+    + on(
+        FLOATS, "muted(np.multiply, x, x) // 3", "np.exp(muted(np.exp, x * x))", "np.fmax(x * x, 1)"
+    )
+    + on(["i4 f4"], "muted(np.floor_divide, x, x), 1 / y", "x // x, muted(np.divide, 1, y)")
     + on(["u1"], "np.gcd(i8(x), 6) + 1", "np.gcd(i8(x) * 300, x)"),
 }
 

@@ -266,7 +266,7 @@ cdef class Code:
         self.program.widest_value = max(lanes + [x.size for x in schedule.places], default=1)
         self.program.narrowest_lane = min(lanes, default=self.program.widest_value)
         self.operand_bytes = sum([size for kind, size, _ in schedule.places if kind == "operand"])
-        self.program.float_errors = schedule.float_errors
+        self.program.float_errors, self.program.muted = schedule.float_errors, schedule.muted
         self.program.writes_last = schedule.writes_last
         self.work, self.may_raise = schedule.work, schedule.may_raise
         for i in schedule.uniform:

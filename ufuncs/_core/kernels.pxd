@@ -69,7 +69,7 @@ cdef extern from "ufuncs/interpreter/program.h" nogil:
         uf_step_list *lists
         void (*prepare_divisor)(uf_divisor *divisor, int type, uint64_t value) noexcept
         int setup_count
-        unsigned float_errors
+        unsigned float_errors, muted
         bint calls_numpy, writes_last
 
     ctypedef struct uf_extent:

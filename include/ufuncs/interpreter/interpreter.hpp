@@ -46,6 +46,9 @@ template <class Accumulator> class Frame {
             args[i] = places[place], strides[i] = place_strides[place];
             sizes[i] = program_.places[place].size;
         }
+        // Some of NumPy's loops lower the flags.
+        if (stage.kind == UF_RUN_NUMPY && program_.float_errors & ~program_.muted)
+            errors_ |= take_flags();
         if (stage.kind == UF_RUN_LOOP) errors_ |= stage.loop(args, n, strides);
         else if (stage.mask) MaskedCall(stage, args, strides, sizes).run(n, masked_scratch_);
         else if (stage.kind == UF_RUN_NUMPY) call_borrowed(stage, args, n, strides);
@@ -70,7 +73,7 @@ template <class Accumulator> class Frame {
         return program_.float_errors ? uf_take_float_errors() & program_.float_errors : 0;
     }
 
-    // Keeps a stage's errors apart: they may be muted, and some of NumPy's loops lower the flags.
+    // Keeps a stage's errors apart, so that they can be muted.
     UF_NOINLINE void run_stage_apart(const uf_stage &stage, ptrdiff_t n, ptrdiff_t padded) {
         const unsigned before = errors_ | take_flags();
         errors_ = 0;
@@ -150,7 +153,7 @@ public:
     UF_INLINE void run(ptrdiff_t n, ptrdiff_t padded) {
         const uf_stage *const end = program_.stages + program_.stage_count;
         for (const uf_stage *stage = program_.stages + program_.setup_count; stage < end; stage++) {
-            if (stage->muted || stage->kind == UF_RUN_NUMPY) run_stage_apart(*stage, n, padded);
+            if (stage->muted) run_stage_apart(*stage, n, padded);
             else run_stage(*stage, n, padded);
         }
     }
@@ -159,7 +162,7 @@ public:
     unsigned finish() {
         errors_ |= take_flags();
         if (earlier_) uf_raise_float_errors(earlier_);
-        return errors_;
+        return errors_ & ~program_.muted;
     }
 };
 

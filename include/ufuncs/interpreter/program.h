@@ -108,6 +108,7 @@ typedef struct {
     int setup_count;                  /* of the first stages */
     int narrowest_lane, widest_value; /* in bytes */
     unsigned float_errors;            /* that the hardware's flags may report */
+    unsigned muted;                   /* errors that np.errstate ignores in every stage */
     int calls_numpy;                  /* whose loops need aligned operands */
     int masked_operands;              /* the most that a loop with a mask takes */
     int writes_last;                  /* no input is read after an output is written */

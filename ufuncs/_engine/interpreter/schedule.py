@@ -137,7 +137,7 @@ class Schedule(NamedTuple):
     stages: tuple[Stage, ...]
     writes_last: bool  # no input is read after an output is written, so they may share memory
     float_errors: int  # the errors that must be read from the CPU's floating-point flags
-    may_report: bool  # whether np.errstate may have anything to act on
+    muted: int  # the errors that are ignored in every stage
     may_raise: bool  # whether one of NumPy's loops may raise a Python exception
     work: int  # for each element, as the thread pool counts it
     uniform: tuple[int, ...] = ()  # the inputs that are uniform

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ufuncs._engine.interpreter.errors import settle_errors
 from ufuncs._engine.interpreter.places import Places
 from ufuncs._engine.interpreter.schedule import (
     ACCUMULATOR,
@@ -27,16 +28,10 @@ from ufuncs._engine.interpreter.stages import (
     users_of,
     with_copies,
 )
-from ufuncs._engine.ir.lowered import (
-    PREPARED_DIVISIONS,
-    LaneNode,
-    LaneProgram,
-    errors_of,
-    uniform_nodes,
-)
+from ufuncs._engine.ir.lowered import PREPARED_DIVISIONS, LaneNode, LaneProgram, uniform_nodes
 from ufuncs._engine.ir.typed import NumpyLoop
 from ufuncs._engine.ir.types import FLOATS, SIZE, unsigned
-from ufuncs._operations import FLOAT_ERRORS, OPERATIONS
+from ufuncs._operations import OPERATIONS
 
 # Costs are for each byte of an element, in the units of operations.h, where `a & b` takes 1.
 _CALL_COST = {"numpy": 32, "loop": 12, "lookup": 16}
@@ -46,36 +41,26 @@ _COST_OF_UNIT_OF_WORK = 6
 
 def make_schedule(program: LaneProgram) -> Schedule:
     uniform = uniform_nodes(program)
-    program = with_copies(program, uniform)
+    program, errors = settle_errors(with_copies(program, uniform))
     nodes, scheduler = program.nodes, _Scheduler(program, uniform)
     groups = in_stages(nodes, scheduler.users, uniform)
     stages = [scheduler.stage(members) for members in groups]
     setup = sum(members[0] in uniform for members in groups)
     repeated = [nodes[number] for members in groups[setup:] for number in members]
     places, operand_count = tuple(scheduler.places.all), len(program.inputs) + len(program.outputs)
-    float_errors = reported = 0
-    for node in nodes:
-        errors = errors_of(node, nodes) & FLOAT_ERRORS
-        float_errors |= errors if _uses_float_flags(node) else 0
-        reported |= errors & ~node.muted
     return Schedule(
         nin=len(program.inputs),
         nout=len(program.outputs),
         places=places,
         stages=(*stages[:setup], *_with_prefetches(stages[setup:], places[:operand_count])),
         writes_last=scheduler.places.writes_last,
-        float_errors=float_errors,
-        may_report=bool(reported | float_errors),
+        float_errors=errors.from_flags,
+        muted=errors.muted,
         may_raise=any(node.loop.may_raise for node in nodes if node.loop),
         work=_work(repeated, stages[setup:], places, operand_count),
         uniform=program.uniform,
         setup=setup,
     )
-
-
-def _uses_float_flags(node: LaneNode) -> bool:
-    """Whether it reports errors by the CPU's flags. Our integer loops return theirs."""
-    return node.op == "call" or node.lanes in FLOATS or node.resized_from in FLOATS
 
 
 def _work(
