@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ufuncs._engine.ir.types import BOOL, FLOATS, fits, unsigned
+from ufuncs._engine.ir.types import BOOL, FLOATS, RANGE, fits, unsigned
 from ufuncs._engine.typing import halves, times
 from ufuncs._engine.typing.borrowed import call_loop, is_lent_by_scipy, is_numpys
 from ufuncs._engine.typing.graph import DType, Graph, Value, type_of
@@ -42,29 +42,52 @@ def _bitwise_count(graph: Graph, x: int) -> int:
     return graph.converted(graph.op("count_ones", magnitude), "u1")
 
 
+def _scaled_as(ufunc: np.ufunc) -> Callable[[Graph, int], int]:
+    """NumPy converts an angle by one product, so its result for 1 is the factor."""
+    return lambda graph, x: graph.by("multiply", x, ufunc(np.ones((), graph.nodes[x].type)))
+
+
+def _signbit(graph: Graph, x: int) -> int:
+    return graph.by("less", graph.viewed(x, f"i{graph.nodes[x].size}"), 0)
+
+
+def _copysign(graph: Graph, x: int, y: int) -> int:
+    type_, bits = graph.nodes[x].type, f"i{graph.nodes[x].size}"
+    sign = graph.by("bitwise_and", graph.viewed(y, bits), RANGE[bits][0])
+    magnitude = graph.by("bitwise_and", graph.viewed(x, bits), RANGE[bits][1])
+    return graph.viewed(graph.op("bitwise_or", magnitude, sign), type_)
+
+
 def _same(graph: Graph, x: int) -> int:
     return x
 
 
-# Ufuncs of one operand that are made of other operations, and the kinds of dtype where they are.
-_DERIVED: dict[tuple[str, str], Callable[[Graph, int], int]] = {
-    (name, kind): function
-    for names, kinds, function in [
-        ("positive conjugate", "iuf", _same),
-        ("floor ceil trunc", "biu", _same),
-        ("absolute", "b", _same),
-        ("square", "iuf", lambda graph, x: graph.op("multiply", x, x)),
-        ("reciprocal", "f", lambda g, x: g.op("divide", g.number(g.nodes[x].type, 1), x)),
-        ("fabs", "f", lambda graph, x: graph.op("absolute", x)),
-        ("sign", "f", _float_sign),
-        ("sign", "iu", _integer_sign),
-        ("bitwise_count", "iu", _bitwise_count),
-        ("isnan", "f", lambda graph, x: graph.op("not_equal", x, x)),
-        ("isinf", "f", lambda graph, x: graph.by("equal", graph.op("absolute", x), np.inf)),
-        ("isfinite", "f", lambda graph, x: graph.by("less", graph.op("absolute", x), np.inf)),
-        ("isnan isinf", "biu", lambda graph, x: graph.regardless(False, graph.converted(x, "u1"))),
-        ("isfinite", "biu", lambda graph, x: graph.regardless(True, graph.converted(x, "u1"))),
-    ]
+# Ufuncs that are made of other operations, and the kinds of dtype where they are.
+_MADE_OF_OTHERS: list[tuple[str, str, Callable[..., int]]] = [
+    ("positive conjugate", "iuf", _same),
+    ("floor ceil trunc", "biu", _same),
+    ("absolute", "b", _same),
+    ("square", "iuf", lambda graph, x: graph.op("multiply", x, x)),
+    ("reciprocal", "f", lambda g, x: g.op("divide", g.number(g.nodes[x].type, 1), x)),
+    ("fabs", "f", lambda graph, x: graph.op("absolute", x)),
+    ("radians deg2rad", "f", _scaled_as(np.deg2rad)),
+    ("degrees rad2deg", "f", _scaled_as(np.rad2deg)),
+    ("signbit", "f", _signbit),
+    ("copysign", "f", _copysign),
+    ("fmin", "iu", lambda graph, x, y: graph.op("minimum", x, y)),
+    ("fmax", "iu", lambda graph, x, y: graph.op("maximum", x, y)),
+    ("sign", "f", _float_sign),
+    ("sign", "iu", _integer_sign),
+    ("bitwise_count", "iu", _bitwise_count),
+    ("isnan", "f", lambda graph, x: graph.op("not_equal", x, x)),
+    ("isinf", "f", lambda graph, x: graph.by("equal", graph.op("absolute", x), np.inf)),
+    ("isfinite", "f", lambda graph, x: graph.by("less", graph.op("absolute", x), np.inf)),
+    ("isnan isinf", "biu", lambda graph, x: graph.regardless(False, graph.converted(x, "u1"))),
+    ("isfinite", "biu", lambda graph, x: graph.regardless(True, graph.converted(x, "u1"))),
+]
+_DERIVED = {
+    (name, kind): rule
+    for names, kinds, rule in _MADE_OF_OTHERS
     for name in names.split()
     for kind in kinds
 }
