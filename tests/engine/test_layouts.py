@@ -67,6 +67,25 @@ def test_threads_start_within_a_row(eager_threads, memory):
             assert_identical(FUSED(dense, view), mix(dense, view))
 
 
+def by_channel(x, out):
+    for c in range(out.shape[-1]):
+        out[..., c] = mix(x[..., c], x[..., c - 1])
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("channels", [2, 3, 5, 6, 7, 8, 11, 16])
+def test_channels_of_wide_pixels(target, eager_threads, memory, dtype, channels):
+    fused = ufuncs.fuse(by_channel)
+    for spare, rows in ((0, 1), (3, 1), (9, 7)):
+        shape = rows, ELEMENTS // 4 // rows + 1, channels + spare
+        whole = memory.array(np.dtype(dtype), np.prod(shape), 1, at_end=True).reshape(shape)
+        for pixels in (np.s_[:, 1:, spare:], np.s_[:, ::-1, :channels]):
+            out, expected = np.zeros((2, *shape), dtype)
+            by_channel(whole[pixels], expected[pixels])
+            assert len(ufuncs.explain(fused, whole[pixels], out[pixels].view()).passes) > 0
+            assert_identical(out, expected)
+
+
 @pytest.mark.parametrize("rounding", range(4))
 @pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "u4"])
 def test_a_zero_that_is_converted_as_it_is_loaded_is_positive(target, rounding, dtype):

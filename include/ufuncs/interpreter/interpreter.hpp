@@ -227,6 +227,8 @@ struct VectorMachine {
         if (frame.has_setup()) frame.set_up(granule);
         Stream::join_channels(streams, call->operands, nin, true);
         Stream::join_channels(streams + nin, call->operands + nin, program.nout, false);
+        Stream::join_groups(streams, call->operands, nin, true);
+        Stream::join_groups(streams + nin, call->operands + nin, program.nout, false);
 
         // Few streams end their rows before the call ends, so only those are asked about them.
         int with_rows = 0;

@@ -22,8 +22,10 @@ template <class MoveRow> UF_INLINE void for_each_of(RowRun run, MoveRow move_row
         move_row(run.to, run.from);
 }
 
+constexpr ptrdiff_t widest_row_move = sizeof(Lanes<u8>) < 16 ? 16 : sizeof(Lanes<u8>);
+
 // Contiguous rows, in moves of a fixed width. The last of a row overlaps the one before.
-template <ptrdiff_t width> void move_dense_rows(const RowRun &run) {
+template <ptrdiff_t width = widest_row_move> void move_dense_rows(const RowRun &run) {
     const ptrdiff_t last = run.length * run.to_stride - width;
     if constexpr (width > 1) {
         if (last < 0) return move_dense_rows<width / 2>(run);
@@ -63,8 +65,6 @@ template <class U> void move_strided_rows(const RowRun &run) {
 }
 
 class ShortRows {
-    static constexpr ptrdiff_t widest = sizeof(Lanes<u8>) < 16 ? 16 : sizeof(Lanes<u8>);
-
     Cursor rows_;  // its elements are whole rows
     ptrdiff_t length_, stride_, size_;
     ptrdiff_t phase_;  // how many elements of the current row are done
@@ -87,7 +87,7 @@ public:
         rows_.seek(start / length_);
         with_size(size, [&](auto *type) {
             using U = std::remove_pointer_t<decltype(type)>;
-            move_ = stride_ == size            ? move_dense_rows<widest>
+            move_ = stride_ == size            ? move_dense_rows<>
                     : stride_ == 0 && is_input ? fill_packed_rows<U>
                                                : move_strided_rows<U>;
         });

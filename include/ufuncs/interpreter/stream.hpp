@@ -19,6 +19,7 @@ class Stream {
         periodic,  // a short pattern that repeats, or one element: the buffer is filled once
         pixels,    // rows of a few channels, which may repeat one element or be out of order
         channels,  // the first channel of pixels; it moves the others' elements too
+        group,     // the first of a few adjacent channels in wider pixels; it does the same
         follower,  // one of those others
         short_rows,
         repeated,  // each row is long, and repeats one element
@@ -58,11 +59,43 @@ class Stream {
         return cursor_.length < (cursor_.stride == 0 ? 2 * block : longest_strided);
     }
 
+    static bool have_equal_axes(const uf_operand &a, const uf_operand &b) {
+        return a.ndim == b.ndim &&
+               std::memcmp(a.axes, b.axes, size_t(a.ndim) * sizeof(uf_extent)) == 0;
+    }
+
     // Whether the operands differ only in where they start, and by less than a pixel.
     static bool are_channels(const uf_operand &a, const uf_operand &b, ptrdiff_t pixel) {
-        return a.ndim == b.ndim &&
-               std::uintptr_t(b.data) - std::uintptr_t(a.data) < size_t(pixel) &&
-               std::memcmp(a.axes, b.axes, size_t(a.ndim) * sizeof(uf_extent)) == 0;
+        return std::uintptr_t(b.data) - std::uintptr_t(a.data) < size_t(pixel) &&
+               have_equal_axes(a, b);
+    }
+
+    void lead(Way way, Stream *const *members, ptrdiff_t count) {
+        for (int c = 0; c < most_channels; c++) {
+            planes_[c] = members[c] ? members[c]->buffer_ : nullptr;
+            if (members[c]) members[c]->way_ = follower, members_[c] = int(members[c] - this);
+        }
+        way_ = way, period_ = count, kernels_ = channel_kernels(size_, count);
+    }
+
+    // A group's elements pass through packed pixels, so each pixel takes one move and not several.
+    UF_NOINLINE void move_group(ptrdiff_t n, bool is_input) {
+        constexpr ptrdiff_t most_bytes = 2048;
+        alignas(64) char packed[most_bytes];
+        const ptrdiff_t pixel = period_ * size_, apart = cursor_.stride;
+        for (ptrdiff_t done = 0, count; done < n; done += count) {
+            count = smaller(n - done, most_bytes / most_channels / size_);
+            char *planes[most_channels];
+            for (int c = 0; c < period_; c++) planes[c] = planes_[c] + done * size_;
+            if (!is_input) kernels_->merge(planes, packed, count);
+            cursor_.each_piece(count, [&](char *here, ptrdiff_t first, ptrdiff_t rows) {
+                char *const own = packed + first * pixel;
+                move_dense_rows(is_input
+                                    ? RowRun{own, here, rows, period_, pixel, apart, size_, size_}
+                                    : RowRun{here, own, rows, period_, apart, pixel, size_, size_});
+            });
+            if (is_input) kernels_->split(packed, planes, count, count);
+        }
     }
 
 public:
@@ -130,14 +163,37 @@ public:
                     members[apart / size] = &streams[other], found++;
                 }
             }
-            if (found < (inputs ? 1 : pixel / size)) continue;
-            for (int c = 0; c < most_channels; c++) {
-                leader.planes_[c] = members[c] ? members[c]->buffer_ : nullptr;
-                if (members[c])
-                    members[c]->way_ = follower, leader.members_[c] = int(members[c] - &leader);
+            if (found >= (inputs ? 1 : pixel / size)) leader.lead(channels, members, pixel / size);
+        }
+    }
+
+    // Joins in groups those that are left, where some are adjacent channels.
+    static void join_groups(Stream *streams, const uf_operand *operands, int count, bool inputs) {
+        const auto beside = [&](int one, ptrdiff_t apart) {
+            const std::uintptr_t wanted = std::uintptr_t(operands[one].data) + apart;
+            for (int other = 0; other < count; other++) {
+                if (std::uintptr_t(operands[other].data) == wanted &&
+                    streams[other].way_ == strided && streams[other].size_ == streams[one].size_ &&
+                    have_equal_axes(operands[one], operands[other]))
+                    return other;
             }
-            leader.way_ = channels, leader.period_ = pixel / size;
-            leader.kernels_ = channel_kernels(size, leader.period_);
+            return -1;
+        };
+        for (int one = 0; one < count; one++) {
+            const ptrdiff_t size = streams[one].size_;
+            if (streams[one].way_ != strided) continue;
+            const ptrdiff_t pixel = magnitude(streams[one].cursor_.stride);
+            // A tile that takes many pixels at a time is quicker.
+            if (inputs && pixel * 8 <= ptrdiff_t(sizeof(Lanes<u8>))) continue;
+            int next = one;
+            for (int before; (before = beside(next, -size)) >= 0;) next = before;
+            while (next >= 0) {
+                Stream *members[most_channels] = {};
+                int found = 0;
+                do members[found++] = streams + next, next = beside(next, size);
+                while (next >= 0 && found < most_channels && (found + 1) * size <= pixel);
+                if (found > 1) members[0]->lead(group, members, found);
+            }
         }
     }
 
@@ -165,6 +221,8 @@ public:
             for (int c = 0; c < period_; c++)
                 if (planes_[c])
                     upcoming[members_[c]] = (char *)(std::uintptr_t(next) + c * n * size_);
+        } else if (way_ == group) {
+            for (int c = 0; c < period_; c++) upcoming[members_[c]] = nullptr;
         } else if (way_ != follower) {
             *upcoming = way_ == dense && cursor_.left > 2 * n ? next : nullptr;
         }
@@ -199,6 +257,9 @@ public:
             });
             for (int c = 1; c < period_; c++)
                 if (planes_[c]) pad(planes_[c], n, padded, size_);
+        } else if (way_ == group) {
+            move_group(n, true);
+            for (int c = 1; c < period_; c++) pad(planes_[c], n, padded, size_);
         } else if (way_ == periodic) {
             block += phase_ * size_;
             phase_ = u32(phase_ + n) % u32(period_);
@@ -250,6 +311,7 @@ public:
     UF_NOINLINE void write_from_buffer(ptrdiff_t n) {
         if (way_ == follower) return;
         if (way_ == short_rows) return rows_.transfer(buffer_, n);
+        if (way_ == group) return move_group(n, false);
         if (way_ != channels) return cursor_.scatter(buffer_, n);
         cursor_.each_piece(n, [&](char *here, ptrdiff_t done, ptrdiff_t count) {
             char *planes[most_channels];
