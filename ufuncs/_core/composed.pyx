@@ -53,15 +53,12 @@ cdef int run(
     Call *call,
 ) except -1 nogil:
     cdef const uf_program *program = &(<Code>call.code).program
-    cdef int out, i
+    cdef int i
     if n[0] == 0:
         return 0
     for i in range(program.nin + program.nout):
         call.axes[i] = uf_extent(n[0], steps[i])
         call.operands[i] = uf_operand(args[i], 1, &call.axes[i], False)
-    for out in range(program.nin, program.nin + program.nout):
-        for i in range(program.nin):
-            call.operands[out].is_also_read |= args[out] == args[i]
     cdef bint in_order = UF_INDEPENDENT != uf_classify(
         args, n[0], <const ptrdiff_t *>steps, program.nin, program.nout, call.sizes
     )

@@ -215,7 +215,9 @@ struct VectorMachine {
                      block);
         Stream *const streams = scratch.take<Stream>(operands);
         for (int i = 0; i < operands; i++) {
-            const uf_operand &operand = call->operands[i];
+            uf_operand operand = call->operands[i];
+            for (int input = 0; i >= nin && input < nin; input++)
+                operand.is_also_read |= call->operands[input].data == operand.data;
             const ptrdiff_t size = program.places[i].size;
             const bool in_place = (!operand.is_also_read || program.writes_last) &&
                                   (!program.calls_numpy || is_aligned(operand, size));

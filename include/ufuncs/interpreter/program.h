@@ -119,7 +119,7 @@ typedef struct {
     char *data;
     int ndim; /* at least 1; no axis has length 1, unless it is the only one */
     const uf_extent *axes;
-    int is_also_read; /* an output that is one of the inputs */
+    int is_also_read; /* an output that is an input; implied if they start at one address */
 } uf_operand;
 
 typedef struct {
