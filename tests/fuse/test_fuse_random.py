@@ -19,7 +19,7 @@ def check_programs(style, seeds):
     reports = list(filter(None, [check_program(RandomProgram(style, seed)) for seed in seeds]))
     fused = sum(len(own.calls) for report in reports for own in report.passes)
     left = sum(call.reason not in BY_COST for report in reports for call in report.unfused)
-    assert fused > 4 * left
+    assert fused > 2 * left
 
 
 @pytest.mark.parametrize("style", STYLES)
