@@ -21,9 +21,12 @@ def outcome(func, *args, **kwargs):
             results = func(*args, **kwargs)
         except Exception as exception:
             error = type(exception)
-    # The end of a floating-point warning names the ufunc, which is meant to differ.
-    kinds = {(w.category, str(w.message).partition(" encountered in")[0]) for w in caught}
-    return Outcome(results if isinstance(results, tuple) else (results,), kinds, error)
+    return Outcome(results if isinstance(results, tuple) else (results,), kinds_of(caught), error)
+
+
+def kinds_of(caught):
+    """The end of a floating-point warning names the ufunc, which is meant to differ."""
+    return {(w.category, str(w.message).partition(" encountered in")[0]) for w in caught}
 
 
 def assert_identical(ours, reference):

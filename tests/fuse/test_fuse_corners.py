@@ -1,0 +1,178 @@
+"""Calls on which NumPy's answer depends on the layout, its version, or how a value is given."""
+
+import enum
+
+import numpy as np
+import pytest
+from support.fusing import Watched, check, compare_calls
+from support.scenes import N, ramp
+
+Flags = enum.IntFlag("Flags", "A B C")
+GRID = ramp().reshape(60, 50)
+
+
+def same(func, *args):
+    return check(func, *args, fuses=False)
+
+
+def test_a_cast_that_must_keep_values():
+    for values in ([1, 300, -1], [1, 2, 3]):
+        same(lambda x: (x + 0).astype("u1", casting="same_value") + 1, np.tile(values, N))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "values"),
+    [
+        ("u1", [256, 0]),
+        ("i4", [np.nan, 0]),
+        ("u8", [2**64 - 1, 1]),
+        ("i1", np.int64(300)),
+        ("i1", 300),
+        ("u1", -1),
+        ("i8", np.inf),
+        ("f4", [1e300, 0]),
+        ("i2", 2.9),
+        ("f8", 1j),
+        ("f8", "1.5"),
+        ("f8", None),
+        ("?", [2, 0.0]),
+    ],
+)
+def test_python_values_that_are_assigned(dtype, values):
+    def whole(a):
+        a += a
+        a[...] = values
+        return a + a
+
+    def masked(a):
+        a[a[:, 0] == 0] = values
+
+    def filled(a):
+        return np.full(a.shape, values, a.dtype) + a
+
+    for function in (whole, masked, filled):
+        same(function, np.zeros((N, 2), dtype))
+
+
+def test_an_element_that_is_assigned():
+    def function(a, b):
+        a[...] = (b * 100)[3]
+
+    assert same(function, np.zeros(N, "i1"), ramp()).error is OverflowError
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x ** (1 / np.array(2.0)),
+        lambda x: x ** np.array(2.0),
+        lambda x: x ** np.array([0.5]),
+        lambda x: x ** np.full_like(x, 0.5),
+        lambda x: x ** np.broadcast_to(x.dtype.type(0.5), x.shape),
+        lambda x: (np.power(x, 2), np.power(x, 0.5), np.power(x, -1), np.power(x, 1)),
+        lambda x: (x**2, x**0.5, x**-1, x**0, x**3, x**2.0, x ** np.float64(2), 2**x),
+    ],
+)
+def test_numpys_shortcuts_for_powers(function, dtype):
+    x = np.append(np.linspace(0.01, 9, N), [-np.inf, -0.0, np.nan]).astype(dtype)
+    same(lambda x: function(x * 1), x)
+
+
+@pytest.mark.parametrize("number", [Flags.C, enum.IntEnum("Level", "A").A, np.array(4), True])
+def test_numbers_of_other_classes(number):
+    same(lambda x: (x + number) >> 1, np.full(N, 254, "u1"))
+
+
+def test_a_time_that_overflows_as_it_is_written():
+    def function(t, out):
+        out[...] = t * 4
+
+    same(function, np.full(N, 2**62).view("m8[s]"), np.zeros(N, "m8[s]"))
+
+
+def test_a_write_to_windows_that_overlap():
+    def function(x, whole):
+        x += 1
+        return whole * 2 + 1
+
+    def arguments():
+        whole = np.zeros(N)
+        return np.lib.stride_tricks.sliding_window_view(whole, 5, writeable=True), whole
+
+    compare_calls(Watched(function), arguments(), arguments(), {})
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x.copy() + 1,
+        lambda x: x.astype("f4", order="C") / 255,
+        lambda x: np.zeros_like(x),
+        lambda x: np.ones_like(x, order="A") + 1,
+        lambda x: np.array(x) + np.ascontiguousarray(x),
+        lambda x: np.where(x > 5, x, 0),
+        lambda x: np.select([x > 5], [x]),
+        lambda x: np.clip(x + 1, 0, 9),
+        lambda x: np.round(x / 7, 1),
+        lambda x: np.concatenate([x, x + 1]),
+        lambda x: np.stack([x, x + 1], -1),
+        lambda x: ramp()[x] + 1,
+        lambda x: (x + 1).ravel("K"),
+        lambda x: (x + 1).reshape(-1, order="F"),
+        lambda x: (x + 1).max(0, keepdims=True),
+        lambda x: np.unravel_index(x, (30, 100)),
+        lambda x: x + 1 + np.ones(x.shape),
+    ],
+)
+def test_the_order_of_results(function):
+    for x in (GRID, GRID.T, ramp().reshape(10, 15, 20).transpose(1, 2, 0)):
+        same(function, x)
+
+
+def test_a_result_over_a_large_temporary_keeps_its_order():
+    x = np.ones((300, 300))
+    same(lambda x, y: (x + 1 + y, y + (x + 1), (x + 1) / y, y / (x + 1)), x.T, x)
+
+
+def test_arguments_by_position():
+    zeros = same(lambda x: np.zeros_like(x + 1, "i4", "K", True, (2,)), GRID)
+    assert zeros.results[0].shape == (2,)
+    assert same(lambda x: np.clip(x + 1, 0), GRID).error is TypeError
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (60, 1), (50,), (60, 50)])
+@pytest.mark.parametrize("zero", [0.0, -0.0])
+def test_the_sign_of_a_clipped_zero(shape, zero):
+    x = np.tile([0.0, -0.0], N // 2).reshape(60, 50)
+    same(lambda x, low, high: np.clip(x * 1, low, high), x, np.full(shape, zero), np.ones(shape))
+    same(lambda x, low, high: np.clip(x * 1, low, high), x, -np.ones(shape), np.full(shape, zero))
+    same(lambda x: ((x * 1).min(), (x * 1).max(), (x * 1).max(0), np.maximum(x * 1, zero)), x)
+
+
+def test_the_earliest_time_in_days():
+    same(lambda t: t.astype("M8[D]").view("i8") + 1, np.full(N, 1 - 2**63).view("M8[ns]"))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_numpys_loops_on_long_arrays(target, dtype):
+    x = np.linspace(0.1, 9, 100_000, dtype=dtype)
+    check(lambda x: np.exp(x) + np.log(x) * np.sin(x) - np.tanh(x), x)
+
+
+def test_an_extreme_with_a_nan_is_silent(target):
+    x = np.tile([1.0, np.nan, 2.0], N)
+    found = check(lambda x: (np.maximum(x, x[::-1]) + 1, np.minimum(x, 1.5) + 1, (x + 1).max()), x)
+    assert not found.warnings
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_float_sums_keep_numpys_bits(dtype):
+    def sums(x):
+        y = x * 1.1
+        totals = [y.sum(), y.mean(), y.std(), y[::-1].sum(), (y * y).sum(), y[y > 0].sum()]
+        return *totals, *[f(y + 1, axis) for f in (np.sum, np.mean) for axis in range(x.ndim)]
+
+    for shape in [(N,), (N, 3), (N, 7), (N, 8), (3, N), (20, 30, 4)]:
+        x = np.random.default_rng(0).normal(size=shape).astype(dtype)
+        same(sums, x), same(sums, x.T)

@@ -1,0 +1,147 @@
+"""`explain`, its report, and UFUNCS_FUSE=0."""
+
+import re
+
+import numpy as np
+import pytest
+from support.compare import assert_identical
+from support.fusing import warnings_do_not_raise
+from support.scenes import N, ramp
+
+import ufuncs
+from ufuncs import explain
+
+pytestmark = warnings_do_not_raise
+
+
+def ranked(x, scale=3):
+    y = x * scale
+    y = y ^ 5
+    z = np.sort(y)
+    return (z + 1) * 2
+
+
+def line_of(offset):
+    return __file__, ranked.__code__.co_firstlineno + offset
+
+
+@pytest.mark.parametrize("function", [ranked, ufuncs.fuse(ranked)])
+def test_the_report(function):
+    report = explain(function, ramp(), scale=7)
+    assert_identical(report.result, ranked(ramp(), 7))
+    first, second = report.passes
+    assert (first.lines, second.lines) == ((line_of(1), line_of(2)), (line_of(4),))
+    assert (first.calls, second.calls) == (("multiply", "bitwise_xor"), ("add", "multiply"))
+    assert first.elements == second.elements == N
+    [left] = report.unfused
+    assert (left.name, left.filename, left.lineno) == ("sort", *line_of(3))
+    assert left.reason
+    times = [first.seconds, second.seconds, left.seconds]
+    assert min(times) >= 0
+    assert 0 < sum(times) <= report.seconds
+
+
+def test_it_prints_as_a_table_in_the_order_of_events():
+    report, start = explain(ranked, ramp()), ranked.__code__.co_firstlineno
+    heading, columns, *rows = str(report).splitlines()
+    assert heading.startswith("ranked: 4 calls in 2 passes")
+    assert columns.split() == ["time", "share", "by", "lines", "what"]
+    expected = [
+        rf"fused +test_fuse_explain.py:{start + 1}-{start + 2} .*multiply, bitwise_xor",
+        rf"NumPy +test_fuse_explain.py:{start + 3} +sort: {report.unfused[0].reason}",
+        rf"fused +test_fuse_explain.py:{start + 4} .*add, multiply",
+    ]
+    for row, pattern in zip(rows, expected, strict=True):
+        assert re.fullmatch(rf" *[\d.]+ m?s +\d+% +{pattern}", row)
+
+
+def test_a_loop_does_not_lengthen_the_table():
+    def function(x):
+        for _ in range(200):
+            x = np.sort(x * 3 + 1)
+        return x
+
+    report = explain(function, ramp())
+    assert len(report.passes) == len(report.unfused) == 200
+    assert len(str(report).splitlines()) < 6
+
+
+def test_lines_of_a_helper_and_not_of_numpy():
+    def helper(y):
+        return np.diff(y) * 2
+
+    [only] = explain(lambda x: helper(x + 1), ramp()).passes
+    assert {line.filename for line in only.lines} == {__file__}
+    assert helper.__code__.co_firstlineno + 1 in {line.lineno for line in only.lines}
+
+
+def test_calls_on_small_arrays_are_not_listed():
+    assert not explain(lambda x: x * np.sort(np.array([3, 1, 2]))[0] + 1, ramp()).unfused
+
+
+def test_it_calls_once_with_all_effects_and_passes_any_keyword():
+    def function(x, func, args):
+        x += func
+        args.append(1)
+
+    x, calls = ramp(), []
+    assert explain(function, x, func=2, args=calls).result is None
+    assert_identical(x, ramp() + 2)
+    assert calls == [1]
+
+
+def test_methods_and_callable_objects():
+    class Scaler:
+        def __call__(self, x):
+            return x * 2 + 1
+
+        scale = ufuncs.fuse(__call__)
+
+    for function in (Scaler(), Scaler().__call__, Scaler().scale, ufuncs.fuse(Scaler())):
+        report = explain(function, ramp())
+        assert_identical(report.result, ramp() * 2 + 1)
+        assert len(report.passes) == 1
+
+
+def test_a_fused_function_within_another_is_part_of_its_pass():
+    inner = ufuncs.fuse(lambda x: x * 2 + 1)
+    [only] = explain(lambda x: inner(x + 1) - 1, ramp()).passes
+    assert len(only.calls) == 4
+
+
+def test_it_says_why_a_function_ran_plainly():
+    report = explain(ranked, ramp(5))
+    assert_identical(report.result, ranked(ramp(5)))
+    assert (report.passes, report.unfused) == ([], [])
+    assert "128 elements" in str(report)
+
+
+def test_an_exception_passes_through():
+    with pytest.raises(ValueError, match="broadcast"):
+        explain(lambda x: x[1:] + x, ramp())
+    with pytest.raises(TypeError, match="needs a function"):
+        explain(ramp())
+
+
+@pytest.mark.parametrize(
+    ("setting", "printed"), [("0", "ndarray 0 True"), ("1", "LazyArray 1 False")]
+)
+def test_the_setting(python, setting, printed):
+    code = """
+        import numpy as np, ufuncs
+
+        class Spy:
+            def look(self, x):
+                self.name = type(x).__name__
+
+        @ufuncs.fuse
+        def function(x, spy):
+            spy.look(x)
+            return x * 2 + 1
+
+        x, spy = np.arange(3000), Spy()
+        assert (function(x, spy) == x * 2 + 1).all()
+        name, report = spy.name, ufuncs.explain(function, x, spy)
+        print(name, len(report.passes), "UFUNCS_FUSE" in str(report))
+    """
+    assert python(code=code, UFUNCS_FUSE=setting).stdout.strip() == printed

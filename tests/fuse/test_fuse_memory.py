@@ -1,0 +1,189 @@
+"""A fused function holds no more memory than the plain one, and for no longer."""
+
+import contextlib
+import gc
+import tracemalloc
+import types
+import weakref
+
+import numpy as np
+import pytest
+from support.fusing import check, warnings_do_not_raise
+from support.scenes import ramp
+
+import ufuncs
+
+pytestmark = warnings_do_not_raise
+SIZE = 2**20  # of float64, so that one array too many is twice the allowance
+
+
+def peak_of(func, x):
+    """Through `explain` for a fused function, which might else run plainly."""
+    x = x.copy()
+    tracemalloc.start()
+    try:
+        ufuncs.explain(func, x) if hasattr(func, "__wrapped__") else func(x)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def heat(u):
+    for _ in range(40):
+        u[1:-1] += 0.1 * (u[2:] - 2 * u[1:-1] + u[:-2])
+    return u
+
+
+def shrinking(u):
+    for _ in range(40):
+        u = (u[2:] + u[1:-1] + u[:-2]) / 3
+    return u
+
+
+def accumulated(x):
+    total = np.zeros_like(x)
+    for k in range(8):
+        total += np.cumsum(x + k)
+    return total
+
+
+def drawn(x):
+    rng = np.random.default_rng(0)
+    for _ in range(8):
+        x = x + rng.random(x.size)
+    return x
+
+
+def drawn_in_place(x):
+    rng = np.random.default_rng(0)
+    for _ in range(8):
+        x += rng.random(x.size)
+
+
+def in_place(x):
+    x *= 2
+    np.sqrt(x, out=x)
+    x[::2] += x[1::2]
+
+
+def read_before_a_write(x):
+    corner = x[:1000] * 2
+    x.sort()
+    return corner
+
+
+def under_masks(x):
+    for k in range(8):
+        mask = x > k / 8
+        x[mask] = np.sqrt(x[mask])
+
+
+def thumbnails(x):
+    return [np.cumsum(x + k)[::4096] * 2 + 1 for k in range(8)]
+
+
+def sparse_selections(x):
+    return [(x + k)[x > 0.999] for k in range(8)]
+
+
+def deleted(x):
+    y = np.cumsum(x)
+    z = y * 2 + 1
+    del y
+    return np.cumsum(z)
+
+
+def iterated(x):
+    while np.abs(x * x - 2).max() > 1e-9:
+        x = (x + 2 / (x + 1e-300)) / 2 if x.min() else x + 1
+    return x
+
+
+FUNCTIONS = [heat, shrinking, accumulated, drawn, drawn_in_place, in_place, read_before_a_write]
+FUNCTIONS += [under_masks, thumbnails, sparse_selections, deleted, iterated]
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_the_peak_is_at_most_the_plain_functions(function):
+    x, fused = np.linspace(0, 1, SIZE), ufuncs.fuse(function)
+    check(function, x[::100].copy(), fuses=False)
+    ufuncs.explain(fused, x.copy())
+    assert peak_of(fused, x) <= peak_of(function, x) + 4e6
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: np.any(x * 2 < 0),
+        lambda x: (x * x - x).max(),
+        lambda x: (x * 9).astype(int).reshape(64, -1).sum(1),
+        lambda x: np.count_nonzero((x > 0.2) & (x < 0.4)),
+        lambda x: x.__setitem__(slice(SIZE // 2), x[SIZE // 2 :] * 2 + 1),
+        lambda x: x.__setitem__(x > 0.5, 0),
+    ],
+)
+def test_reductions_and_writes_have_no_temporary(function):
+    x, fused = np.linspace(0, 1, SIZE), ufuncs.fuse(function)
+    ufuncs.explain(fused, x.copy())
+    assert peak_of(fused, x) < SIZE // 2
+
+
+@pytest.mark.parametrize("function", [heat, shrinking])
+def test_work_grows_no_faster_than_a_loop(function):
+    """Each step reads the last at three offsets, so to compute it again would cost 3**40."""
+    report = ufuncs.explain(function, np.linspace(0, 1, 3000))
+    assert sum(len(own.calls) for own in report.passes) + len(report.unfused) <= 40 * 6
+    assert len(report.passes) >= 8
+
+
+def failing(x, state):
+    state.y = x * 2 + 1
+    return ramp(9)[x]
+
+
+def with_closures(x, state):
+    y = x * 2 + 1
+    return sum([(lambda k: y * k)(k) for k in range(3)])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, state: x * 2 + 1,
+        lambda x, state: {"y": [np.sort(x * 2 + 1)[1:]]},
+        lambda x, state: setattr(state, "y", x * 2 + 1),
+        lambda x, state: (x * 2)[x > 5] + 1,
+        lambda x, state: np.any(x + 1 > 5),
+        lambda x, state: 1 / x + 1,
+        failing,
+        with_closures,
+    ],
+)
+@pytest.mark.parametrize("mode", ["ignore", "raise"])
+def test_nothing_waits_for_the_collector(function, mode):
+    def call():
+        x, state, result = ramp(), types.SimpleNamespace(), None
+        with np.errstate(all=mode), contextlib.suppress(IndexError, FloatingPointError):
+            result = ufuncs.explain(fused, x, state).result
+        return [weakref.ref(y) for y in (x, result, *vars(state).values()) if type(y) is np.ndarray]
+
+    fused = ufuncs.fuse(function)
+    gc.collect()
+    gc.disable()
+    try:
+        assert [reference() for reference in call()] == [None] * len(call())
+        gc.collect()  # planning may leave cycles, but with no array in them
+        call()
+        assert gc.collect() == 0
+    finally:
+        gc.enable()
+
+
+def test_a_fused_function_is_freed():
+    table = ramp()
+    fused = ufuncs.fuse(lambda x, table=table: table[x] * 2 + 1)
+    fused(ramp())
+    references = weakref.ref(fused), weakref.ref(table)
+    del fused, table
+    gc.collect()
+    assert [reference() for reference in references] == [None, None]
