@@ -9,6 +9,7 @@ import copy
 import hashlib
 import os
 import re
+import subprocess
 import sysconfig
 import tomllib
 from collections.abc import Iterable
@@ -37,6 +38,17 @@ CYTHON_DIRECTIVES = {
     "cdivision": True,
     "freethreading_compatible": True,
 }
+# GCC's passes that find nothing in kernels whose instructions are already chosen. The last setting
+# makes it collect its garbage only beyond 1 GB.
+NEEDLESS_PASSES = [
+    *("-fno-tree-pre", "-fno-gcse", "-fno-code-hoisting", "-fno-rerun-cse-after-loop"),
+    *("-fno-tree-vrp", "-fno-tree-pta", "-fno-ipa-modref"),
+    "--param=ggc-min-heapsize=1000000",
+]
+# Without the first, GCC 12 can return with the upper halves of registers in use, which stalls an
+# Intel core in NumPy's next SSE instruction. Without the second, it builds each vector constant
+# from an immediate, in three instructions, and inside the loop.
+X86_MENDS = ["-fno-ipa-ra", "-mtune-ctrl=^inter_unit_moves_to_vec"]
 
 
 def platform_targets(platform: str, msvc: bool) -> dict[str, list[str]]:
@@ -80,12 +92,19 @@ def digest_of(sources: Iterable[Path], *settings: object) -> str:
     return hashlib.sha256(repr((settings, sorted(texts.values()))).encode()).hexdigest()
 
 
+def is_gcc(compiler: list[str]) -> bool:
+    """Whether it is GCC, whatever its name. Clang claims to be GCC too."""
+    asked = subprocess.run([*compiler, "-dM", "-E", "-x", "c", os.devnull], capture_output=True)
+    return b"__GNUC__" in asked.stdout and b"__clang__" not in asked.stdout
+
+
 class BuildWithKernels(build_ext):
     def build_extensions(self) -> None:
         self.msvc = self.compiler.compiler_type == "msvc"
         wanted, available = wanted_targets(), platform_targets(self.plat_name, self.msvc)
         targets = {name: available[name] for name in reversed(available) if name in wanted}
         targets["scalar"] = []
+        self.is_gcc = not self.msvc and is_gcc(self.compiler.compiler_so)
 
         # Each compiler and set of flags has a folder, so one build does not undo another's work.
         commands = [getattr(self.compiler, name, "") for name in ("compiler_so", "compiler_so_cxx")]
@@ -105,13 +124,25 @@ class BuildWithKernels(build_ext):
             jobs = [module, *kernels] if extension.name == "ufuncs._core.targets" else [module]
             self.link(extension, [job.result() for job in jobs])
 
-    def common_flags(self, optimisation: str) -> list[str]:
+    def common_flags(self, *optimisation: str) -> list[str]:
         if self.msvc:
             return []
         # Only an optimising compiler turns the interpreter's last calls into jumps.
-        flags = ["-DUF_NO_TAIL_CALLS"] if self.debug else [optimisation, "-g0"]
+        flags = ["-DUF_NO_TAIL_CALLS"] if self.debug else [*optimisation, "-g0"]
         flags += ["-fvisibility=hidden"]
         return flags + ["-Wno-unused-command-line-argument"] * self.plat_name.startswith("macosx")
+
+    def optimisation(self, source: Path, target: str) -> list[str]:
+        """No more than the code gains from, since GCC's passes take most of a build's time."""
+        if not self.is_gcc or target == "neon":
+            return ["-O3"]
+        if source.stem == "steps":
+            # A vector step is a few intrinsics in a row. For scalar ones, GCC makes the vectors.
+            level = ["-O3"] if target == "scalar" else ["-O1", "-foptimize-sibling-calls"]
+            return [*level, *NEEDLESS_PASSES]
+        if target == "scalar":
+            return ["-O3"]
+        return ["-O2", "-fpeel-loops", "-fvect-cost-model=dynamic", *NEEDLESS_PASSES, *X86_MENDS]
 
     def start_kernels(self, source: Path, target: str, target_flags: list[str]) -> Future[str]:
         # The proofs of exactness need IEEE arithmetic, whatever CFLAGS asks for.
@@ -121,9 +152,10 @@ class BuildWithKernels(build_ext):
         else:
             flags = ["-std=c++17", "-fno-fast-math", "-ffp-contract=off", "-fno-math-errno"]
             flags += ["-fno-exceptions", "-fno-rtti", "-falign-loops=32", "-Wall", "-Wextra"]
+        level = self.optimisation(source, target)
         options = {
             "macros": [(f"UF_TARGET_{target}", None)],
-            "extra_postargs": [*self.common_flags("-O3"), *flags, *target_flags],
+            "extra_postargs": [*self.common_flags(*level), *flags, *target_flags],
         }
         digest = digest_of([source], options)
         return self.pool.submit(self.compile, source, self.folder / target, digest, options)
@@ -131,9 +163,11 @@ class BuildWithKernels(build_ext):
     def start_module(self, extension: Extension, targets: Iterable[str]) -> Future[str]:
         [source] = extension.sources
         built = targets if extension.name == "ufuncs._core.targets" else []
+        # Under the stable ABI each change of a reference count is a call into Python.
+        direct_calls = ["-fno-plt"] * self.plat_name.startswith("linux")
         options = {
             "macros": [*MODULE_MACROS, *((f"UF_WITH_{target}", None) for target in built)],
-            "extra_postargs": self.common_flags("-O2"),
+            "extra_postargs": self.common_flags("-O2", *direct_calls),
         }
         digest = digest_of(
             map(Path, create_dependency_tree().all_dependencies(source)),
