@@ -197,7 +197,13 @@ UF_INLINE V64 shift_right_signed(V64 a, int n) {
 
 UF_INLINE V16 operator*(V16 a, V16 b) { return {_mm512_mullo_epi16(a.raw, b.raw)}; }
 UF_INLINE V32 operator*(V32 a, V32 b) { return {_mm512_mullo_epi32(a.raw, b.raw)}; }
-UF_INLINE V64 operator*(V64 a, V64 b) { return {_mm512_mullo_epi64(a.raw, b.raw)}; }
+// On Sapphire Rapids this instruction waits for the old value of its result's register, which can
+// chain a loop's iterations together. So the result replaces an operand.
+UF_INLINE V64 operator*(V64 a, V64 b) {
+    V64 product;
+    __asm__("vpmullq %2, %1, %0" : "=v"(product.raw) : "%0"(a.raw), "v"(b.raw));
+    return product;
+}
 UF_INLINE V16 mul_high(V16 a, V16 b) { return {_mm512_mulhi_epu16(a.raw, b.raw)}; }
 // Shuffles move the halves, since on Intel cores shifts and multiplies share one port.
 UF_INLINE V32 mul_high(V32 a, V32 b) {
