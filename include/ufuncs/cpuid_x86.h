@@ -55,4 +55,10 @@ static inline int uf_has_avx512vbmi(void) {
     return uf_has_avx512() && uf_has_all(uf_cpuid(7).c, vbmi);
 }
 
+/* AMD's family 0x19, which is written as 0xF plus 0xA. */
+static inline int uf_is_zen_3_or_4(void) {
+    const unsigned auth_of_authentic_amd = 0x68747541, family_bits = 0x0FF00F00;
+    return uf_cpuid(0).b == auth_of_authentic_amd && (uf_cpuid(1).a & family_bits) == 0x00A00F00;
+}
+
 #endif

@@ -51,6 +51,15 @@ typedef struct {
 
 static inline int uf_always(void) { return 1; }
 
+/* For the targets that have streaming stores. On a Zen 4 they gain for `&`, but not for copies. */
+static inline int uf_streamed_copies_pay(void) {
+#ifdef UF_X86_64
+    return !uf_is_zen_3_or_4();
+#else
+    return 1;
+#endif
+}
+
 /* Slowest first. The build defines UF_WITH_<name> for each target that it links. */
 static const uf_target uf_targets[] = {
     {"scalar", &uf_kernels_scalar, uf_always},

@@ -7,7 +7,7 @@ from libc.stdlib cimport free, malloc
 
 from ufuncs._core.kernels cimport *
 from ufuncs._core.pool cimport run_split, threads_for
-from ufuncs._core.targets cimport kernels
+from ufuncs._core.targets cimport kernels, streamed_copies_pay
 
 import functools
 
@@ -125,7 +125,7 @@ cdef void copy_bytes(
         return
     describe(&box, out, x, flipped, offset, size)
     # The system clears each page of a new array as it is first written, which caches it.
-    box.is_cold = total >= COLD_FROM and not is_new
+    box.is_cold = total >= COLD_FROM and not is_new and streamed_copies_pay
     if total < HOLD_GIL_BELOW:
         copy_box(&box)
     else:

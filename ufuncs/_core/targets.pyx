@@ -12,6 +12,7 @@ cdef extern from "ufuncs/targets.h":
         bint (*is_supported)() noexcept
 
     const uf_target *uf_targets
+    bint uf_streamed_copies_pay()
 
 built = tuple([uf_targets[i].name.decode() for i in range(UF_TARGET_COUNT)])
 supported = tuple([built[i] for i in range(UF_TARGET_COUNT) if uf_targets[i].is_supported()])
@@ -62,4 +63,6 @@ def vector_bytes():
     return kernels.vector_bytes
 
 
+streamed_copies_pay = uf_streamed_copies_pay()
+scalar_kernels = uf_targets[0].kernels
 select(supported[len(supported) - 1])

@@ -40,8 +40,8 @@
 
 namespace {
 
-// Streaming stores gain on an Ice Lake and a Zen 5, and not on a Skylake-X or a Zen 3. On a Zen 4,
-// some calls gain and some lose.
+// Streaming stores gain on an Ice Lake, a Sapphire Rapids and a Zen 5, and not on a Skylake-X or a
+// Zen 3. For the Zen 4, see targets.h.
 #ifdef UF_TARGET_avx512vbmi
 constexpr bool streaming_pays = true;
 #else
