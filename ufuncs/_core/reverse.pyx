@@ -37,7 +37,7 @@ cdef struct Run:
     ptrdiff_t offset, size
     bint holds_objects
 
-cdef struct Runs:  # of a structured or object dtype, found once for a call
+cdef struct Runs:  # of a structured dtype, found once for a call
     NpyAuxData base
     ptrdiff_t count
     Run runs[1]  # and the others after it
@@ -56,7 +56,7 @@ cdef void reverse_bytes(
     copy_box(&box)
 
 
-cdef void reverse_references(
+cdef inline void reverse_references(
     char **args, const npy_intp *shape, const npy_intp *steps, ptrdiff_t offset
 ) noexcept nogil:
     cdef PyObject *item = NULL
@@ -73,7 +73,8 @@ cdef void reverse_references(
             memcpy(&replaced, to + i * to_step, sizeof(item))
             Py_XINCREF(item)
             memcpy(to + i * to_step, &item, sizeof(item))
-            Py_XDECREF(replaced)
+            if replaced != NULL:  # a new array holds nothing, and that spares a call
+                Py_XDECREF(replaced)
 
 
 cdef int reverse_items(
@@ -81,6 +82,14 @@ cdef int reverse_items(
     void *auxiliary,
 ) noexcept nogil:
     reverse_bytes(args, shape, steps, 0, PyDataType_ELSIZE(context.descriptors[0]))
+    return 0
+
+
+cdef int reverse_objects(
+    PyArrayMethod_Context *context, char **args, const npy_intp *shape, const npy_intp *steps,
+    void *auxiliary,
+) noexcept nogil:
+    reverse_references(args, shape, steps, 0)
     return 0
 
 
@@ -107,6 +116,9 @@ cdef int choose_loop(
     loop[0], auxiliary[0], flags[0] = <void *>reverse_items, NULL, NPY_METH_NO_FLOATINGPOINT_ERRORS
     if PyDataType_REFCHK(descr):
         flags[0] |= NPY_METH_REQUIRES_PYAPI
+        if descr.type_num == cnp.NPY_OBJECT:
+            loop[0] = <void *>reverse_objects
+            return 0
     elif not PyDataType_HASFIELDS(descr):
         return 0
     cdef list runs = field_runs(<object>descr)

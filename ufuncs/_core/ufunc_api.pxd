@@ -10,7 +10,7 @@ cdef extern from "numpy/ufuncobject.h":
     ) noexcept nogil
 
     ctypedef struct Descr "PyArray_Descr":
-        pass
+        int type_num
 
     ctypedef struct DType "PyArray_DTypeMeta":
         pass
@@ -60,7 +60,7 @@ cdef extern from "numpy/ufuncobject.h":
 
     enum:
         NPY_METH_resolve_descriptors, NPY_METH_strided_loop, NPY_METH_get_loop
-        NPY_METH_get_reduction_initial, NPY_METH_IS_REORDERABLE
+        NPY_METH_get_reduction_initial, NPY_METH_contiguous_indexed_loop, NPY_METH_IS_REORDERABLE
         NPY_METH_REQUIRES_PYAPI, NPY_METH_NO_FLOATINGPOINT_ERRORS
 
     int PyUFunc_AddLoopFromSpec(object ufunc, PyArrayMethod_Spec *spec) except -1
