@@ -32,6 +32,10 @@ template <uf_op code, uf_type type> constexpr void add_loop(uf_kernels &table) {
             using Op = Looped<code, kernel_type(code, type)>;
             table.loops[code][type] = loop<Op>;
             if constexpr (!borrows_loop<Op>) table.shared_loops[code][type] = shared_loop<Op>;
+            if constexpr (is_one<Lanes<u8>> && !has_one_at_a_time<Op>)
+                table.one_lane_loops[code][type] = run_one_lane<Op>;
+            if constexpr (is_one<Lanes<u8>> && !has_one_at_a_time<Op> && code == UF_floor_divide)
+                table.indexed_loops[code][type] = run_indexed<Op>;
         }
     }
 }

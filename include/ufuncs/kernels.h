@@ -40,6 +40,9 @@ typedef void (*uf_box_kernel)(const uf_box *box);
 typedef struct {
     uf_loop loops[UF_OP_COUNT][UF_TYPE_COUNT]; /* null where the list gives none */
     uf_shared_loop shared_loops[UF_OP_COUNT][UF_TYPE_COUNT];
+    /* Only the scalar target has these two. There is an indexed loop where NumPy has one too. */
+    uf_loop one_lane_loops[UF_OP_COUNT][UF_TYPE_COUNT];
+    uf_loop indexed_loops[UF_OP_COUNT][UF_TYPE_COUNT];
     uf_box_kernel copy;   /* dst = src; they are disjoint */
     uf_box_kernel swap;   /* dst, src = src, dst; they are disjoint */
     uf_box_kernel mirror; /* dst = src, where src is dst with some axes flipped */

@@ -94,6 +94,35 @@ def test_methods(ufunc, method):
         assert_same(outcome(method, ufunc, x), outcome(method, TWINS[ufunc], x))
 
 
+@pytest.mark.parametrize("dtype", "bBhHiIlLqQefdg")
+def test_at_on_one_axis(dtype):
+    """This takes an indexed loop. Indices repeat, and count from the end."""
+    rng = np.random.default_rng(0)
+    start = rng.integers(0, 256, 400, np.uint8).view(np.int8).astype(dtype)
+    start[0] = np.iinfo(dtype).min if start.dtype.kind in "iu" else np.inf
+    indices = np.append(0, rng.integers(-200, 200, 300))
+    for divisors in (np.append(-1, rng.integers(-3, 9, 300)), np.array(3), np.array(0)):
+
+        def scatter(f, divisors=divisors):
+            x = start.copy()
+            f.at(x[::2], indices, divisors.astype(dtype))
+            return x
+
+        same_call(ufuncs.floor_div_int, scatter)
+
+
+@every_twin
+@pytest.mark.parametrize("code", ["<i8", ">i8", "<f4"])
+def test_metadata_of_the_result(ufunc, code):
+    plain = np.arange(1, 5).astype(code)
+    marked = plain.astype(np.dtype(code, metadata={"unit": "m"}))
+    for call in (lambda f: f(marked, plain), lambda f: f(plain, marked), lambda f: f(marked, 2)):
+        ours, theirs = outcome(call, ufunc), outcome(call, TWINS[ufunc])
+        assert_same(ours, theirs)
+        for mine, expected in zip(ours.results, theirs.results, strict=True):
+            assert mine.dtype.metadata == expected.dtype.metadata
+
+
 @every_twin
 @pytest.mark.parametrize("mode", ["ignore", "warn", "raise"])
 def test_errstate(ufunc, mode):

@@ -47,6 +47,41 @@ def test_each_special_pair_among_ordinary_ones(ufunc, dtype):
 
 
 @every_ufunc
+@every_float
+@pytest.mark.parametrize("share", [0.001, 0.1, 0.5, 0.9, 1])
+def test_any_share_of_special_values(ufunc, dtype, share):
+    """Over several stretches, each of which goes to NumPy whole or has its odd pairs set aside."""
+    rng, specials = np.random.default_rng(0), special_floats(dtype)
+    for values in (specials, *specials[[0, 7, 11], None]):  # all; zero, infinity or a subnormal
+        operands = rng.uniform(-100, 100, (2, 20_011)).astype(dtype)
+        odd = operands[rng.integers(2), 5000:]
+        chosen = rng.random(odd.size) < share
+        odd[chosen] = rng.choice(values, chosen.sum())
+        a, b = operands
+        check(ufunc, a, b)
+        check(ufunc, a[::-3], b[::-3])
+        check(ufunc, a, b[-1])
+
+        def into_dividends(f, a=a, b=b):
+            x = a.copy()
+            return f(x[1:], b[1:], out=(x[:-1], None)[: f.nout])
+
+        check(lambda *_: into_dividends(ufunc), a, b, lambda *_: into_dividends(TWINS[ufunc]))
+
+
+@every_ufunc
+@every_float
+def test_quotients_of_every_size(ufunc, dtype):
+    rng, reach = np.random.default_rng(0), np.finfo(dtype).maxexp // 2 - 5
+    signs = rng.choice([-1, 1], (2, 20_000))
+    a, b = (signs * 2.0 ** rng.uniform(-reach, reach, signs.shape)).astype(dtype)
+    check(ufunc, a, b)
+    a[::7] = b[::5] = np.nan
+    check(ufunc, a, b)
+    check(ufunc, (1.7e9 + 128 * np.arange(1000)).astype(dtype), dtype(60))
+
+
+@every_ufunc
 def test_timedeltas(ufunc):
     rng = np.random.default_rng(0)
     for _ in range(100):

@@ -22,7 +22,7 @@ def float_pairs(dtype, n, rng):
     b = np.where(rng.random(n) < 0.3, np.rint(b) + 0.5 * (np.rint(b) == 0), b).astype(dtype)
     if rng.integers(3) == 0:
         b[:] = b[0]
-    most = rng.choice([1, 8, info.nmant - 5, info.nmant - 2, info.nmant + 3])
+    most = rng.choice([1, 8, info.nmant - 5, info.nmant - 2, info.nmant + 3, info.maxexp - 25])
     quotients = rng.choice([-1, 1], n) * 2.0 ** rng.uniform(-2, most, n)
     a = (np.where(rng.random(n) < 0.7, np.rint(quotients), quotients) * b).astype(dtype)
     steps = rng.integers(-2, 3, n) * (a != 0)

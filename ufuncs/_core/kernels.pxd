@@ -148,6 +148,7 @@ cdef extern from "ufuncs/kernels.h" nogil:
         int vector_bytes
         uf_twin **twins
         uf_loop **loops
+        uf_loop **indexed_loops
         uf_box_kernel copy, swap, mirror
         const uf_machine **machines
         void (*prepare_divisor)(uf_divisor *divisor, int type, uint64_t value) noexcept

@@ -5,6 +5,8 @@
 //   Kernel<V>              maps two registers to Results, and gathers bits in `errors`
 //   with_kernel_for        passes on the best kernel for one second operand
 //   one_at_a_time          optional: a loop for any overlap, in place of Kernel<One<U>>
+//   needs_numpy            optional: whether the kernel leaves a pair of elements to NumPy's loop,
+//                          which reports its errors in the hardware's flags
 //
 // An operation either has these itself, as division does, or has only `apply`.
 #pragma once
@@ -39,6 +41,10 @@ struct Kernels<code, type, std::void_t<typename Op<code, type>::Register>> : Op<
 
 template <class Op, class = void> constexpr bool has_one_at_a_time = false;
 template <class Op> constexpr bool has_one_at_a_time<Op, std::void_t<decltype(Op::one_at_a_time)>> =
+    true;
+
+template <class Op, class = void> constexpr bool leans_on_numpy = false;
+template <class Op> constexpr bool leans_on_numpy<Op, std::void_t<decltype(&Op::needs_numpy)>> =
     true;
 
 template <uf_op op_code, uf_type op_type> struct Looped : Kernels<op_code, op_type> {

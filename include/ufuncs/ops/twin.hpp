@@ -7,15 +7,31 @@
 
 namespace {
 
-// Its flags become error bits, since this may be a worker's thread.
+// Turns the flags that are raised before `finish` into error bits, since this may be a worker's
+// thread. The flags are left as they were found.
+class CaughtFlags {
+    const unsigned earlier_ = uf_take_float_errors();
+
+public:
+    unsigned finish() const {
+        const unsigned errors = uf_take_float_errors();
+        if (earlier_) uf_raise_float_errors(earlier_);
+        return errors;
+    }
+};
+
+// The caller catches its flags.
+template <uf_op code, uf_type type>
+UF_INLINE void call_twin(char *const *args, ptrdiff_t n, const ptrdiff_t *strides) {
+    const uf_twin &twin = uf_twins[code][type];
+    twin.function((char **)args, &n, strides, twin.data);
+}
+
 template <uf_op code, uf_type type>
 UF_NOINLINE unsigned run_twin(char *const *args, ptrdiff_t n, const ptrdiff_t *strides) {
-    const uf_twin &twin = uf_twins[code][type];
-    const unsigned earlier = uf_take_float_errors();
-    twin.function((char **)args, &n, strides, twin.data);
-    const unsigned errors = uf_take_float_errors();
-    if (earlier) uf_raise_float_errors(earlier);
-    return errors;
+    const CaughtFlags flags;
+    call_twin<code, type>(args, n, strides);
+    return flags.finish();
 }
 
 }  // namespace

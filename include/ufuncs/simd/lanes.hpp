@@ -16,6 +16,7 @@
 #define UF_UNLIKELY(condition) (condition)
 #define UF_MAY_BE_CONSTANT(value) true
 #define UF_HIDE_VALUE(variable)
+#define UF_KEEP_ORDER
 #else
 #define UF_INLINE inline __attribute__((always_inline))
 #define UF_NOINLINE __attribute__((noinline))
@@ -26,6 +27,7 @@
 #define UF_UNLIKELY(condition) __builtin_expect(condition, false)
 #define UF_MAY_BE_CONSTANT(value) __builtin_constant_p(value)
 #define UF_HIDE_VALUE(variable) __asm__("" : "+r"(variable))
+#define UF_KEEP_ORDER __asm__ volatile("" ::: "memory")  // of the loads and stores on either side
 #endif
 
 // Everything has internal linkage: otherwise the linker could keep one target's copy of an inline

@@ -42,6 +42,21 @@ template <class Rules> struct ByArray<Rules, Pair64> : ByRange<Rules, WaysOf64<R
 };
 #endif
 
+// One divisor of 0, 1 or -1. These have no multiplier, and dividing by them is multiplying. No
+// remainder is left, so floors and ceilings of either signedness can share the kernel.
+template <class V, bool gives_quotient> struct ByUnit {
+    bool may_overflow;
+    unsigned errors;
+
+    UF_INLINE Results<V> operator()(V a, V b) {
+        using U = typename V::Lane;
+        const V zero = V::splat(U(0));
+        if constexpr (!gives_quotient) return {zero, zero};
+        if (may_overflow && any(equal(a, V::splat(sign_bit<U>)))) errors = UF_OVERFLOWED;
+        return {a * b, zero};
+    }
+};
+
 template <uf_op code, class T> struct Division {
     using U = Bits<T>;
     using Register = std::conditional_t<(bits<U> >= 32), PairedLanes<U>, Lanes<U>>;
@@ -60,22 +75,13 @@ template <uf_op code, class T> struct Division {
         }
     };
 
-    // One divisor of 0, 1 or -1. These have no multiplier, and dividing by them is multiplying.
-    struct UnitKernel {
-        bool negates;
-        unsigned errors;
-
-        UF_INLINE Results<Register> operator()(Register a, Register b) {
-            if (Edges::reports_overflow && negates && any(equal(a, Register::splat(sign_bit<U>))))
-                errors = UF_OVERFLOWED;
-            return Edges::results_of(Divided<Register>{a * b, Register::splat(U(0))});
-        }
-    };
-
     template <class Run> static unsigned with_kernel_for(U divisor, Run run) {
         const bool negates = is_signed && divisor == all_ones<U>;
-        if (divisor <= 1 || negates)
-            return run(UnitKernel{negates, divisor == 0 ? unsigned(UF_DIVIDED_BY_ZERO) : 0});
+        if (divisor <= 1 || negates) {
+            const unsigned errors = divisor == 0 ? unsigned(UF_DIVIDED_BY_ZERO) : 0;
+            return run(
+                ByUnit<Register, code != UF_remainder>{negates && Edges::reports_overflow, errors});
+        }
         return run(FixedKernel{FixedDivisor<U, Register, is_signed>(prepare<T>(divisor))});
     }
 };

@@ -11,9 +11,7 @@
 namespace {
 
 // A floor quotient and its remainder. The compiler drops the steps of whichever goes unused.
-template <class V> struct Divided {
-    V quotient, remainder;
-};
+template <class V> struct Divided { V quotient, remainder; };
 
 // The product may wrap, but the remainder fits its lane, so it comes out right.
 template <class V> UF_INLINE Divided<V> with_remainder(V a, V b, V quotient) {
@@ -94,7 +92,7 @@ template <uf_op code, class T> struct Rules {
             const V overflow = is_signed ? equal(lowest | flipped(b), none) : none;
             if (any(zero)) errors |= UF_DIVIDED_BY_ZERO;
             if (reports_overflow && any(overflow)) errors |= UF_OVERFLOWED;
-            a = and_not(a, zero);
+            a = and_not(a, code == UF_remainder ? zero | overflow : zero);  // 0 takes a quicker way
             b = b - zero - overflow - overflow;
         }
     }
