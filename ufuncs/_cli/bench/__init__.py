@@ -13,7 +13,17 @@ from typing import Any, TextIO
 import numpy as np
 
 import ufuncs
-from ufuncs._cli.bench import cases, fused, interleaved, layouts, peers, reals, summary, sweep
+from ufuncs._cli.bench import (
+    below,
+    cases,
+    fused,
+    interleaved,
+    layouts,
+    peers,
+    reals,
+    summary,
+    sweep,
+)
 from ufuncs._cli.bench.measure import Case, Row, measure
 from ufuncs._settings import exit_with_error
 
@@ -71,7 +81,7 @@ def cpu_cases(quick: bool, libraries: list[peers.Peer]) -> Iterator[Case]:
     yield from cases.cases(quick, libraries)
     yield from layouts.cases(quick, libraries)
     yield from reals.cases(quick)
-    yield from () if quick else sweep.cases()
+    yield from () if quick else itertools.chain(sweep.cases(), below.cases())
     yield from fused.cases(quick, libraries)
     yield from interleaved.cases(quick)
 

@@ -134,7 +134,7 @@ def ands(peers: list[Peer]) -> Iterator[Case]:
 
 def at(ufunc: np.ufunc, a: Array, b: Array, out: Array) -> Array:
     out[...] = a
-    ufunc.at(out, b % 4096, 3)
+    ufunc.at(out, b % 4096, a.dtype.type(3))
     return out
 
 

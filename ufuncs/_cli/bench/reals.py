@@ -17,6 +17,10 @@ CALLS = {
     "a % b": ("a % b", None),
     "divmod": ("divmod", None),
 }
+LARGE_QUOTIENTS = {
+    "float32 epoch seconds by 60": ("float32", 1.7e9, 60),
+    "float64 from 1e16 by pi": ("float64", 1e16, np.pi),
+}
 
 
 def _race(job: str, a: Array, b: Any, **yardsticks: Any) -> Race:
@@ -31,6 +35,11 @@ def floats(call: str, dtype: str, share_of_nan: float) -> Race:
     a[rng.random(CACHED) < share_of_nan] = np.nan
     b = (rng.uniform(0.1, 100, CACHED) * rng.choice([-1, 1], CACHED)).astype(dtype)
     return _race(job, a, b if divisor is None else divisor)
+
+
+def large_quotients(job: str, dtype: str, least: float, divisor: float) -> Race:
+    a = np.random.default_rng(0).uniform(least, 1.1 * least, CACHED).astype(dtype)
+    return _race(job, a, divisor)
 
 
 def timedeltas(job: str) -> Race:
@@ -50,6 +59,10 @@ def cases(quick: bool) -> Iterator[Case]:
         group = f"floats, 65,536 elements, {dtype}" + (" with 2% NaN" if share else "")
         for call in CALLS:
             yield Case(group, call, partial(floats, call, dtype, share))
+    for job in [] if quick else ("a // b", "a % b"):
+        for name, (dtype, least, divisor) in LARGE_QUOTIENTS.items():
+            race = partial(large_quotients, job, dtype, least, divisor)
+            yield Case("large quotients, 65,536 elements", f"{job}, {name}", race)
     for job in ("a // b", "a % b"):
         name = job.replace("b", "one hour")
         yield Case("timedeltas, 65,536 elements", name, partial(timedeltas, job))

@@ -1,16 +1,19 @@
-"""NumPy's own ufuncs, patched against unpatched, over the calls where a cliff could hide."""
+"""NumPy's own ufuncs, patched against unpatched, over the calls where a cliff could hide.
+
+It varies the layout of a call, the values in it, and where its arrays lie in memory.
+"""
 
 import itertools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 import ufuncs
 from ufuncs._cli.bench.cases import noise, operands
-from ufuncs._cli.bench.measure import Array, Case, Race, Within
+from ufuncs._cli.bench.measure import Array, Call, Case, Race, Within
 
 SIZE = 12_000
 ROW_LENGTHS = (1, 3, 8, 12, 20, 48, 64, 100, 300)
@@ -65,6 +68,32 @@ _FOR_TIMES = {
     "outer",
 }
 
+# What replaces a share of the dividends and of the divisors, given the limits of their dtype.
+_Odd: TypeAlias = Callable[[Any], tuple[Any, Any]]
+ODD_FLOATS: dict[str, _Odd] = {
+    "zero divisors": lambda limits: (None, 0),
+    "infinite dividends": lambda limits: (np.inf, None),
+    "infinite divisors": lambda limits: (None, -np.inf),
+    "NaN": lambda limits: (np.nan, None),
+    "subnormal dividends": lambda limits: (limits.tiny / 3, None),
+    "subnormal divisors": lambda limits: (limits.tiny * 100, limits.tiny / 3),
+    "huge quotients": lambda limits: (1000.1 / limits.eps, 3.3),
+    "extreme values": lambda limits: (limits.max, limits.max / 7),
+}
+ODD_INTEGERS: dict[str, _Odd] = {
+    "zero divisors": lambda limits: (None, 0),
+    "extreme values": lambda limits: (limits.min, -1),
+}
+SHARES = (0.01, 0.1, 0.5, 0.9, 1)
+
+LINE = 64
+# How far into a cache line the two inputs and the output start. NumPy's own arrays start at any
+# multiple of 16.
+OFFSETS = {"aligned": (0, 0, 0), "misaligned alike": (16, 16, 16), "misaligned apart": (16, 32, 48)}
+BYTES = {"8 KB": 2**13, "64 KB": 2**16, "256 KB": 2**18, "4 MB": 2**22, "32 MB": 2**25}
+
+_Row: TypeAlias = tuple[str, Callable[[], Race]]
+
 
 @contextmanager
 def _quietly(patched: bool) -> Iterator[None]:
@@ -74,7 +103,13 @@ def _quietly(patched: bool) -> Iterator[None]:
         yield
 
 
-def _race(ufunc: np.ufunc, dtype: str, call: Callable[..., Any], length: int | None) -> Race:
+def _patched_or_not(call: Call) -> Race:
+    return Race(
+        Within(partial(_quietly, True), call), {"numpy": Within(partial(_quietly, False), call)}
+    )
+
+
+def _with_layout(ufunc: np.ufunc, dtype: str, call: Callable[..., Any], length: int | None) -> Race:
     size = SIZE // length * (length + 1) if length else SIZE
     is_integer = np.dtype(dtype).kind in "biu"
     a, b = (x.astype(dtype) for x in operands(dtype if is_integer else "int16", size))
@@ -90,19 +125,65 @@ def _race(ufunc: np.ufunc, dtype: str, call: Callable[..., Any], length: int | N
     run: Callable[[], Any] = flat
     if length:
         run = partial(call, ufunc, *(x.reshape(-1, length + 1)[:, :length] for x in (a, b, out)))
-    return Race(
-        Within(partial(_quietly, True), run), {"numpy": Within(partial(_quietly, False), run)}
-    )
+    return _patched_or_not(run)
+
+
+def _with_values(ufunc: np.ufunc, dtype: str, kind: str, share: float) -> Race:
+    rng = np.random.default_rng(0)
+    if np.dtype(dtype).kind == "f":
+        a, b = rng.uniform(-10_000, 10_000, SIZE).astype(dtype), rng.uniform(1, 100, SIZE)
+        b = b.astype(dtype)
+        dividend, divisor = ODD_FLOATS[kind](np.finfo(dtype))
+    else:
+        a, b = operands(dtype, SIZE)
+        dividend, divisor = ODD_INTEGERS[kind](np.iinfo(dtype))
+    chosen = rng.random(SIZE) < share
+    for operand, value in ((a, dividend), (b, divisor)):
+        if value is not None:
+            operand[chosen] = value
+    return _patched_or_not(partial(ufunc, a, b, out=np.empty_like(a)))
+
+
+def _placed(values: Array, offset: int) -> Array:
+    """A copy that starts `offset` bytes into a cache line."""
+    memory = np.empty(values.nbytes + 2 * LINE, np.uint8)
+    start = -memory.ctypes.data % LINE + offset
+    copy = memory[start : start + values.nbytes].view(values.dtype)
+    copy[...] = values
+    return copy
+
+
+def _with_alignment(ufunc: np.ufunc, dtype: str, offsets: tuple[int, ...], nbytes: int) -> Race:
+    a, b = operands(dtype, nbytes // np.dtype(dtype).itemsize)
+    a, b, out = map(_placed, (a, b, a), offsets)
+    return _patched_or_not(partial(ufunc, a, b, out=out))
+
+
+def _layouts(ufunc: np.ufunc, dtypes: tuple[str, ...]) -> Iterator[_Row]:
+    calls: list[tuple[str, int | None]] = [*itertools.product(BY_ROWS, ROW_LENGTHS)]
+    calls += [(name, None) for name in FLAT]
+    for dtype, (name, length) in itertools.product(dtypes, calls):
+        if np.dtype(dtype).kind != "m" or name in _FOR_TIMES:
+            row = f"{name}; {dtype}" + (f"; length {length}" if length else "")
+            yield row, partial(_with_layout, ufunc, dtype, (BY_ROWS | FLAT)[name], length)
+
+
+def _values(ufunc: np.ufunc) -> Iterator[_Row]:
+    for dtypes, kinds in ((("float32", "float64"), ODD_FLOATS), (("int16", "int64"), ODD_INTEGERS)):
+        for dtype, kind, share in itertools.product(dtypes, kinds, SHARES):
+            yield f"{kind}; {dtype}; {share:.0%}", partial(_with_values, ufunc, dtype, kind, share)
+
+
+def _alignments(ufunc: np.ufunc) -> Iterator[_Row]:
+    """Division is bound by arithmetic, so it takes only the sizes that fit a cache."""
+    sizes = list(BYTES) if ufunc is np.bitwise_and else list(BYTES)[:2]
+    for dtype, name, size in itertools.product(("uint8", "int32"), OFFSETS, sizes):
+        race = partial(_with_alignment, ufunc, dtype, OFFSETS[name], BYTES[size])
+        yield f"{name}; {dtype}; {size}", race
 
 
 def cases() -> Iterator[Case]:
-    calls: list[tuple[str, int | None]] = [*itertools.product(BY_ROWS, ROW_LENGTHS)]
-    calls += [(name, None) for name in FLAT]
     for title, (ufunc, dtypes) in SWEPT.items():
-        for dtype, (name, length) in itertools.product(dtypes, calls):
-            if np.dtype(dtype).kind != "m" or name in _FOR_TIMES:
-                row = f"{name}; {dtype}" + (f"; length {length}" if length else "")
-                call = (BY_ROWS | FLAT)[name]
-                yield Case(
-                    f"patched sweep, {title}", row, partial(_race, ufunc, dtype, call, length)
-                )
+        values = () if ufunc is np.bitwise_and else _values(ufunc)
+        for name, race in (*_layouts(ufunc, dtypes), *values, *_alignments(ufunc)):
+            yield Case(f"patched sweep, {title}", name, race)
