@@ -98,6 +98,29 @@ def is_gcc(compiler: list[str]) -> bool:
     return b"__GNUC__" in asked.stdout and b"__clang__" not in asked.stdout
 
 
+def repository_url() -> str:
+    """Known only in a GitHub workflow, where releases are built."""
+    name = os.environ.get("GITHUB_REPOSITORY")
+    return f"{os.environ.get('GITHUB_SERVER_URL', 'https://github.com')}/{name}" if name else ""
+
+
+def readme_for_pypi() -> str:
+    """PyPI cannot follow a relative link, so each leads into the repository, or becomes text."""
+    repository, commit = repository_url(), os.environ.get("GITHUB_SHA", "HEAD")
+
+    def resolve(link: re.Match[str]) -> str:
+        is_image, text, path, anchor = link.groups("")
+        if not Path(path).exists():  # an address, or code that only looks like a link
+            return link[0]
+        if not repository:
+            return "" if is_image else text
+        view = "raw" if is_image else "blob"
+        return f"{is_image}[{text}]({repository}/{view}/{commit}/{path}{anchor})"
+
+    readme = Path("README.md").read_text("utf-8")
+    return re.sub(r"(!?)\[([^\[\]]*)\]\(([\w./-]+)(#[\w-]+)?\)", resolve, readme)
+
+
 class BuildWithKernels(build_ext):
     def build_extensions(self) -> None:
         self.msvc = self.compiler.compiler_type == "msvc"
@@ -148,7 +171,7 @@ class BuildWithKernels(build_ext):
         # The proofs of exactness need IEEE arithmetic, whatever CFLAGS asks for.
         if self.msvc:
             flags = ["/std:c++17", "/fp:precise", "/GR-", "/GL-", "/bigobj"]
-            flags += ["/constexpr:steps10000000"]
+            flags += ["/permissive-", "/Zc:lambda", "/Zc:preprocessor", "/constexpr:steps10000000"]
         else:
             flags = ["-std=c++17", "-fno-fast-math", "-ffp-contract=off", "-fno-math-errno"]
             flags += ["-fno-exceptions", "-fno-rtti", "-falign-loops=32", "-Wall", "-Wextra"]
@@ -210,6 +233,9 @@ class BuildWithKernels(build_ext):
 
 
 setup(
+    long_description=readme_for_pypi(),
+    long_description_content_type="text/markdown",
+    project_urls={"Source": repository_url()} if repository_url() else {},
     ext_modules=[
         Extension(f"ufuncs._core.{source.stem}", [source.as_posix()], py_limited_api=STABLE_ABI)
         for source in sorted(Path("ufuncs/_core").glob("*.pyx"))

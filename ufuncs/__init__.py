@@ -1,4 +1,4 @@
-"""NumPy's exact integer division, bitwise AND and flips, at the speed of memory."""
+"""Faster NumPy with the same bits: fused functions, and SIMD ufuncs for division, AND and flips."""
 
 import importlib as _importlib
 import typing as _typing
