@@ -6,6 +6,10 @@
 #ifdef _MSC_VER
 #include <intrin.h>
 #endif
+#ifdef __APPLE__
+#include <stdio.h>
+#include <sys/sysctl.h>
+#endif
 
 typedef struct {
     unsigned a, b, c, d;
@@ -44,10 +48,25 @@ static inline int uf_has_avx2(void) {
            uf_has_all(uf_cpuid(7).b, bmi1_avx2_bmi2) && uf_has_all(uf_saved_registers(), xmm_ymm);
 }
 
+static inline int uf_saves_avx512(void) {
+#ifdef __APPLE__
+    /* macOS turns these registers on only when a thread first uses them, so it must be asked.
+     * Before Darwin 21.3, which is macOS 12.2, a signal could spoil the mask registers. */
+    char release[64] = "";
+    int enabled = 0, major = 0, minor = 0;
+    size_t release_size = sizeof(release) - 1, enabled_size = sizeof(enabled);
+    return sysctlbyname("hw.optional.avx512f", &enabled, &enabled_size, NULL, 0) == 0 && enabled &&
+           sysctlbyname("kern.osrelease", release, &release_size, NULL, 0) == 0 &&
+           sscanf(release, "%d.%d", &major, &minor) == 2 && 100 * major + minor >= 2103;
+#else
+    const unsigned masks_zmm = 0xE0;
+    return uf_has_all(uf_saved_registers(), masks_zmm);
+#endif
+}
+
 static inline int uf_has_avx512(void) {
-    const unsigned f_dq_bw_vl = 1u << 16 | 1u << 17 | 1u << 30 | 1u << 31, masks_zmm = 0xE0;
-    return uf_has_avx2() && uf_has_all(uf_cpuid(7).b, f_dq_bw_vl) &&
-           uf_has_all(uf_saved_registers(), masks_zmm);
+    const unsigned f_dq_bw_vl = 1u << 16 | 1u << 17 | 1u << 30 | 1u << 31;
+    return uf_has_avx2() && uf_has_all(uf_cpuid(7).b, f_dq_bw_vl) && uf_saves_avx512();
 }
 
 static inline int uf_has_avx512vbmi(void) {
