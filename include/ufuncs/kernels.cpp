@@ -69,6 +69,8 @@ constexpr uf_kernels make_table() {
     return table;
 }
 
+constexpr uf_kernels own_table = make_table();
+
 }  // namespace
 
 #ifdef UF_TARGET_scalar
@@ -77,6 +79,7 @@ const uf_machine uf_single_machine = {find_step<SingleAccumulator, uf_find_singl
                                       SingleMachine::scratch_bytes, SingleMachine::run};
 #endif
 
-constexpr uf_kernels UF_OWN(uf_kernels) = make_table();
+// Not constexpr itself, since MSVC would then hide it from the linker.
+const uf_kernels UF_OWN(uf_kernels) = own_table;
 
 #endif

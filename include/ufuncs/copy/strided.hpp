@@ -126,7 +126,7 @@ public:
             });
         }
         with_size(size, [&](auto *type) UF_INLINE_LAMBDA {
-            constexpr ptrdiff_t bytes = sizeof(*type);
+            static constexpr ptrdiff_t bytes = sizeof(*type);
             // Rows may be short, so each kind has a loop of its own.
             const auto by_rows = [&](auto copy) UF_INLINE_LAMBDA {
                 each_piece(n, [&](char *from, ptrdiff_t done, ptrdiff_t count)

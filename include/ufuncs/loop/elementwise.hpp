@@ -138,7 +138,7 @@ UF_NOINLINE unsigned run_contiguous(const void *state, const char *a, const char
 template <class Op, bool fixed_b, class Kernel>
 UF_INLINE unsigned run_kernel(const Kernel &kernel, char *const *args, ptrdiff_t n,
                               const ptrdiff_t *strides, uf_buffering *buffering) {
-    constexpr ptrdiff_t size = sizeof(typename Op::U), last = 1 + Op::nout;
+    static constexpr ptrdiff_t size = sizeof(typename Op::U), last = 1 + Op::nout;
     constexpr auto run =
         run_contiguous<typename Op::Register, Op::nout, Op::is_cheap, fixed_b, Kernel>;
     const bool dense_output = strides[2] == size && strides[last] == size;
@@ -184,7 +184,7 @@ template <class Op> unsigned run_vectors(char *const *args, ptrdiff_t n, const p
 // nearly all are such that gains nothing, so a sample decides who takes each stretch of a call.
 template <class Op> unsigned run_by_stretches(char *const *args, ptrdiff_t n,
                                               const ptrdiff_t *strides, uf_buffering *buffering) {
-    constexpr ptrdiff_t stretch = 4096, samples = 24;
+    static constexpr ptrdiff_t stretch = 4096, samples = 24;
     const auto end_of = [n](ptrdiff_t start) {
         return n - start < 2 * stretch ? n : start + stretch;
     };

@@ -13,7 +13,7 @@ template <class Op, class V> UF_INLINE V combine(V a, V b) {
 // Folds at least one register's worth into `total`.
 template <class Op, class V> V fold(V total, const char *from, ptrdiff_t n) {
     using U = typename Op::U;
-    constexpr ptrdiff_t width = sizeof(V);
+    static constexpr ptrdiff_t width = sizeof(V);
     const ptrdiff_t last = n * ptrdiff_t(sizeof(U)) - width;
     const auto two = [&](ptrdiff_t at) UF_INLINE_LAMBDA {
         return combine<Op>(V::load(from + at), V::load(from + at + width));

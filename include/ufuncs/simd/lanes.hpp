@@ -7,6 +7,8 @@
 #include <type_traits>
 
 #if defined(_MSC_VER) && !defined(__clang__)
+// Before Visual Studio 2022 it fuses a product with a sum, even under /fp:precise.
+#pragma fp_contract(off)
 #define UF_INLINE __forceinline
 #define UF_NOINLINE __declspec(noinline)
 #define UF_INLINE_LAMBDA

@@ -70,14 +70,16 @@ template <class U, int k> using Ungroup = Transpose<k, int(4 / sizeof(U))>;
 // Register r of the result of repeat_channels. A segment of it draws on only one segment of `a`.
 template <int k, int r, class U> UF_INLINE void store_repeated(Vec<U> a, char *to) {
     static constexpr int size = sizeof(U), start = r * int(vector_bytes);
-    constexpr auto source = [](int byte) { return (start + byte) / size / k * size + byte % size; };
+    static constexpr auto source = [](int byte) {
+        return (start + byte) / size / k * size + byte % size;
+    };
     if constexpr (size >= 4) {
-        static constexpr auto words = tabulate<u32>([=](int i) { return source(4 * i) / 4; });
+        static constexpr auto words = tabulate<u32>([](int i) { return source(4 * i) / 4; });
         permute(as<u32>(a), words.load()).store(to + start);
     } else {
         static constexpr auto segments =
-            tabulate<u32>([=](int i) { return source(4 * i) / segment * 4 + i % 4; });
-        static constexpr auto bytes = tabulate<u8>([=](int i) { return source(i) % segment; });
+            tabulate<u32>([](int i) { return source(4 * i) / segment * 4 + i % 4; });
+        static constexpr auto bytes = tabulate<u8>([](int i) { return source(i) % segment; });
         shuffle_segments(as<u8>(permute(as<u32>(a), segments.load())), bytes.load())
             .store(to + start);
     }
