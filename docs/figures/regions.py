@@ -253,6 +253,7 @@ def regions(report: Report, avx2: Report | None) -> dict[str, str]:
         "division": division(report),
         "beside-addition": plain(report, "a // b beside an addition"),
         "floats": floats(report),
+        "large-quotients": plain(report, "large quotients, 65,536 elements"),
         "timedeltas": plain(report, "timedeltas, 65,536 elements"),
         "large": plain(report, "16M elements"),
         "and": plain(report, "a & b, 65,536 elements"),
@@ -263,6 +264,7 @@ def regions(report: Report, avx2: Report | None) -> dict[str, str]:
         "awkward": awkward(report),
         "patched": plain(report, "patched operators, 1M int64, new array"),
         "sweep": sweep(report),
+        "targets": plain(report, "against the target below"),
         "threads": plain(report, "two threads against one"),
         "job-threads": plain(report, "a job on two threads, 1M elements"),
     }

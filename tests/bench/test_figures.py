@@ -11,6 +11,7 @@ from ufuncs._cli import bench
 
 ROOT = Path(__file__).parents[2]
 SCRIPT = str(ROOT / "docs" / "figures")
+MANUAL = ("docs/performance.md", "docs/benchmarks.md")
 README = "".join(
     f"Prose.\n<!-- figures: {name}-headline -->\nstale\n<!-- /figures -->\n"
     for name in ("jobs", "kernels")
@@ -38,17 +39,18 @@ def rows(**seconds):
 
 @pytest.fixture
 def render(python, tmp_path):
-    """Runs the script on a copy of the pages, and gives both of them."""
+    """Runs the script on a copy of the pages, and gives the README and the manual's."""
     (tmp_path / "docs").mkdir()
-    shutil.copy(ROOT / "docs" / "performance.md", tmp_path / "docs")
+    for page in MANUAL:
+        shutil.copy(ROOT / page, tmp_path / "docs")
     (tmp_path / "README.md").write_text(README)
 
     def run(rows, file="bench.json", target="avx512"):
         machine = {"processor": "Any", "numpy": "2", "python": "3", "target": target}
         (tmp_path / "docs" / file).write_text(json.dumps({"machine": machine, "rows": rows}))
         python(SCRIPT, "--root", ".", "--no-chart")
-        pages = ("README.md", "docs/performance.md")
-        return [(tmp_path / page).read_text("utf-8") for page in pages]
+        readme, *manual = ((tmp_path / page).read_text("utf-8") for page in ("README.md", *MANUAL))
+        return readme, "".join(manual)
 
     return run
 
@@ -58,6 +60,20 @@ def test_every_table_finds_its_rows(render):
     assert "stale" not in readme
     assert readme.count("Prose.") == 2
     assert set(re.findall(r"figures: (\S+) -->\n<!--", readme + page)) <= {"rest"}
+
+
+def test_the_manual_opens_with_ten_figures(render):
+    first_table = render(rows(numba=2, **{"one thread": 2}))[1].split("<!-- /figures -->")[0]
+    assert first_table.count("\n| ") == 2 + 10
+
+
+def test_every_loss_to_numpy_is_listed(render):
+    assert "none read under 0.9" in render(rows())[1]
+    lost = rows(numpy=0.5)[0] | {"name": "unlucky"}
+    assert (
+        f"| {lost['group'].replace('a // b', '`a // b`')} | unlucky | 0.50 |"
+        in (render([*rows(), lost])[1])
+    )
 
 
 def test_a_new_group_is_shown(render):
