@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 import ufuncs
+from ufuncs._cli.bench import cliffs
 from ufuncs._cli.bench.cases import CACHED, LARGE, hour, offered, operands, scaling
 from ufuncs._cli.bench.jobs import JOBS
 from ufuncs._cli.bench.measure import Call, Case, Race
@@ -74,6 +75,7 @@ def cases(quick: bool, peers: list[Peer]) -> Iterator[Case]:
     every = list(JOBS)
     some = every[::4] if quick else every
     for size, n, names, rivals in (
+        ("1,000", 1_000, [] if quick else every, []),
         ("10,000", 10_000, some, []),
         ("100,000", 100_000, every, peers),
         ("10M", 10_000_000, [] if quick else every, peers),
@@ -90,6 +92,7 @@ def cases(quick: bool, peers: list[Peer]) -> Iterator[Case]:
             yield Case(group, f"{method}, {text}", partial(fold, text, method))
     if quick:
         return
+    yield from cliffs.cases()
     for name in THREADED:
         race = partial(whole_job, [], name, 1_000_000)
         yield Case("a job on two threads, 1M elements", name, partial(scaling, race))
