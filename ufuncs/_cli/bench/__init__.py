@@ -24,6 +24,7 @@ from ufuncs._cli.bench import (
     summary,
     sweep,
 )
+from ufuncs._cli.bench import libraries as installed
 from ufuncs._cli.bench.measure import Case, Row, measure
 from ufuncs._settings import exit_with_error
 
@@ -84,6 +85,7 @@ def cpu_cases(quick: bool, libraries: list[peers.Peer]) -> Iterator[Case]:
     yield from () if quick else itertools.chain(sweep.cases(), below.cases())
     yield from fused.cases(quick, libraries)
     yield from interleaved.cases(quick)
+    yield from () if quick else installed.cases()  # last, since its verdict follows it
 
 
 def main(
@@ -108,13 +110,17 @@ def main(
             machine |= peer.facts
         chosen = summary.cases(cpu_cases(False, [])) if summarise else cpu_cases(quick, libraries)
 
+    table = sys.stderr if as_json else sys.stdout
+    for line in () if quick or gpu or summarise else installed.advice(only):
+        print(line, file=table)
     chosen = (case for case in chosen if only in case.title)
     if (first := next(chosen, None)) is None:
         exit_with_error(f"--only {only!r} matches no row; a row's title is 'group: name'")
-    table = sys.stderr if as_json else sys.stdout
     print(", ".join(f"{name} {value}" for name, value in machine.items()), file=table)
     print("Our time a call, then each other's time over ours: below 1x is a loss.", file=table)
     _settle_allocator()
     rows = _run(itertools.chain([first], chosen), 0.01 if quick else 0.05, table)
+    for line in installed.verdict(rows):
+        print(line, file=table)
     if as_json:
         print(_json(machine, rows))
