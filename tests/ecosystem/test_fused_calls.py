@@ -9,6 +9,7 @@ from support.scenes import ramp, scene
 import ufuncs
 
 pytestmark = warnings_do_not_raise
+OFFSET = 5
 IMAGE = (ramp(60 * 80 * 3) * 37 % 251).astype(np.uint8).reshape(60, 80, 3)
 
 
@@ -145,3 +146,21 @@ def test_a_librarys_own_function(name):
     function = getattr(require("skimage.color"), name)
     for x in (IMAGE, IMAGE / 255):
         assert not check(function, x, fuses=False).error
+
+
+@scene
+def test_libraries_that_read_the_callers_variables(fuse):
+    pd = require("pandas")
+
+    @fuse
+    def function(x):
+        y = x * 2 + 1  # noqa: F841
+        return pd.eval("y * 2 + OFFSET"), pd.DataFrame({"a": x}).eval("a + @y").to_numpy()
+
+    return function(ramp())
+
+
+@scene
+def test_a_function_that_numba_compiles_within_the_call(fuse):
+    numba = pytest.importorskip("numba", exc_type=ImportError)
+    return fuse(lambda x: numba.njit(lambda y: np.cumsum(y) + IMAGE[0, 0, 1])(x * 2 + 1))(ramp())
