@@ -19,6 +19,7 @@ cdef enum:
 MAX_OPERANDS = MOST_OPERANDS
 MAX_LOOP_OPERANDS = UF_CALL_OPERANDS - 2  # a stage may also have a mask, and the values outside it
 REJECTED = UF_REJECTED
+cdef uf_prefetching PREFETCHING = uf_choose_prefetching()
 cdef dict MOVES = {
     "load": UF_load,
     "store": UF_store,
@@ -267,7 +268,7 @@ cdef class Code:
         self.program.narrowest_lane = min(lanes, default=self.program.widest_value)
         self.operand_bytes = sum([size for kind, size, _ in schedule.places if kind == "operand"])
         self.program.float_errors, self.program.muted = schedule.float_errors, schedule.muted
-        self.program.writes_last = schedule.writes_last
+        self.program.writes_last, self.program.prefetching = schedule.writes_last, PREFETCHING
         self.work, self.may_raise = schedule.work, schedule.may_raise
         for i in schedule.uniform:
             self.is_uniform[i] = True

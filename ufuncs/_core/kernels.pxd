@@ -62,7 +62,11 @@ cdef extern from "ufuncs/interpreter/program.h" nogil:
         int size
         unsigned long long value
 
+    ctypedef struct uf_prefetching:
+        pass
+
     ctypedef struct uf_program:
+        uf_prefetching prefetching
         int nin, nout, place_count, stage_count, narrowest_lane, widest_value, masked_operands
         const uf_place *places
         const uf_stage *stages
@@ -95,6 +99,9 @@ cdef extern from "ufuncs/interpreter/program.h" nogil:
         uf_step_function (*find_step)(const uf_step_key *key, const uf_step_key *join) noexcept
         ptrdiff_t (*scratch_bytes)(const uf_program *program) noexcept
         unsigned (*run)(const uf_call *, ptrdiff_t start, ptrdiff_t stop, char *) noexcept nogil
+
+cdef extern from "ufuncs/interpreter/prefetching.h":
+    uf_prefetching uf_choose_prefetching()
 
 cdef extern from "ufuncs/kernels.h" nogil:
     enum:

@@ -169,9 +169,6 @@ public:
 struct VectorMachine {
     using Places = Frame<VectorAccumulator>;
 
-    // Below this, prefetching costs more than it gives.
-    static constexpr ptrdiff_t cached_bytes = 8 << 20;
-
     static ptrdiff_t granule_of(const uf_program &program) {
         return VectorAccumulator::strip_bytes / u32(program.narrowest_lane);
     }
@@ -183,6 +180,17 @@ struct VectorMachine {
         ptrdiff_t bytes = UF_BLOCK_BYTES;
         while (bytes > fewest && bytes * program.place_count > most_bytes) bytes /= 2;
         return u32(bytes) / u32(program.widest_value);
+    }
+
+    // Two blocks of each operand are then in the first-level cache, beside the other places.
+    static ptrdiff_t prefetched_block_of(const uf_program &program) {
+        constexpr ptrdiff_t crowded_bytes = 12 << 10;
+        const ptrdiff_t block = block_of(program);
+        ptrdiff_t bytes = 0;
+        for (int i = 0; i < program.nin + program.nout; i++)
+            bytes += block * program.places[i].size;
+        const bool halves = bytes >= crowded_bytes && block > granule_of(program);
+        return halves && !program.calls_numpy ? block / 2 : block;
     }
 
     static ptrdiff_t scratch_bytes(const uf_program *program) {
@@ -207,10 +215,10 @@ struct VectorMachine {
         const int nin = program.nin, operands = nin + program.nout;
         // The elements in a strip of the narrowest lanes. A block with fewer is padded.
         const ptrdiff_t granule = granule_of(program);
-        const ptrdiff_t block = block_of(program);
+        const bool prefetches = call->bytes > program.prefetching.cached_bytes;
+        const ptrdiff_t block = prefetches ? prefetched_block_of(program) : block_of(program);
 
         Scratch scratch(memory);
-        const bool prefetches = call->bytes > cached_bytes;
         Places frame(*call, prefetches ? int(UF_PREFETCHING) : int(UF_VECTOR_MACHINE), scratch,
                      block);
         Stream *const streams = scratch.take<Stream>(operands);
@@ -238,7 +246,9 @@ struct VectorMachine {
         for (int i = 0; i < operands; i++)
             if (streams[i].has_long_rows(stop - start)) asked[with_rows++] = streams + i;
 
-        const int prefetched = !prefetches ? 0 : prefetching_outputs_pays ? operands : nin;
+        const int prefetched = !prefetches                            ? 0
+                               : program.prefetching.includes_outputs ? operands
+                                                                      : nin;
         char **const upcoming = frame.places + program.place_count;
         for (int i = prefetched; prefetches && i < operands; i++) upcoming[i] = nullptr;
 

@@ -100,10 +100,16 @@ enum { UF_VECTOR_MACHINE, UF_SINGLE_MACHINE, UF_MACHINES };
 enum { UF_PREFETCHING = UF_MACHINES, UF_STEP_LISTS };
 
 typedef struct {
+    ptrdiff_t cached_bytes; /* of a call's operands; up to this, it costs more than it gives */
+    int includes_outputs;
+} uf_prefetching;
+
+typedef struct {
     int nin, nout, place_count, stage_count;
     const uf_place *places;
     const uf_stage *stages;
     uf_step_list lists[UF_STEP_LISTS];
+    uf_prefetching prefetching;
     void (*prepare_divisor)(uf_divisor *divisor, int type, uint64_t value);
     int setup_count;                  /* of the first stages */
     int narrowest_lane, widest_value; /* in bytes */

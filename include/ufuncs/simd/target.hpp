@@ -48,13 +48,6 @@ constexpr bool streaming_pays = true;
 constexpr bool streaming_pays = false;
 #endif
 
-// Fetching the lines that will be written gains on a Skylake-X, and loses on a Zen 4.
-#ifdef UF_TARGET_avx512
-constexpr bool prefetching_outputs_pays = true;
-#else
-constexpr bool prefetching_outputs_pays = false;
-#endif
-
 #ifdef UF_VECTORS
 template <class T> using Lanes = Vec<T>;
 template <class T> using PairedLanes = Pair<Vec<T>>;
