@@ -5,6 +5,8 @@ import pytest
 from support.fusing import Watched, compare_calls
 from support.scenes import ramp
 
+import ufuncs
+
 GRID = (ramp(4800) * 37 % 251).reshape(60, 80)
 WEIGHTS, SQUARES = np.array([77, 150, 29]), ramp(256) ** 2
 LARGE_TABLE = ramp(2**16) * 3
@@ -18,7 +20,7 @@ def check_passes(text, passes=1, x=GRID):
     """`text` is statements on `x`. The last is the result."""
     *lines, result = text.split("; ")
     source = "\n ".join(["def function(x):", *lines, f"return {result}"])
-    exec(source, names := dict(globals()))
+    exec(source, names := globals() | {"ufuncs": ufuncs})
     watched = Watched(names["function"])
     assert not compare_calls(watched, [x.copy()], [x.copy()], {}).error
     assert (len(watched.report.passes), watched.report.unfused) == (passes, []), watched.report
