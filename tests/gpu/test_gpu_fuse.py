@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from support.compare import assert_identical
 from support.gpu_checks import assert_bytes, check, check_values
 from support.values import random_values
 
@@ -217,6 +218,32 @@ def test_new_shapes_compile_nothing(monkeypatch):
     monkeypatch.setattr(_device, "source", lambda *key: pytest.fail(f"compiled {key}"))
     for n in range(140):
         assert_bytes(fused(gpu.asarray(np.arange(n, dtype=np.int32))), np.arange(n) > 2)
+
+
+def test_a_new_value_of_an_array_with_no_axes_compiles_nothing(monkeypatch):
+    fused, x = ufuncs.fuse(lambda x, k: x * k + 1), gpu.asarray(X)
+    fused(x, np.array(2, np.int32)), fused(x, np.array(3, np.int32))
+    monkeypatch.setattr(_device, "source", lambda *key: pytest.fail(f"compiled {key}"))
+    assert_bytes(fused(x, np.array(5, np.int32)), X * 5 + 1)
+
+
+def test_explain_shows_the_shader_as_a_pass():
+    report = ufuncs.explain(lambda x: x * 3 + 1, gpu.asarray(X))
+    assert_bytes(report.result, X * 3 + 1)
+    assert ([own.calls for own in report.passes], report.unfused) == ([("multiply", "add")], [])
+
+
+def test_a_closure_is_read_on_every_call():
+    fused = ufuncs.fuse(lambda x: (x + 1) * gain)
+    for gain in (2, 3):
+        assert_bytes(fused(gpu.asarray(X)), (X + 1) * gain)
+
+
+def test_asarray_copies_to_the_host_as_in_the_plain_function():
+    def func(x):
+        return np.asarray(x + 1) / 2
+
+    assert_identical(ufuncs.fuse(func)(gpu.asarray(X)), func(gpu.asarray(X)))
 
 
 def test_a_function_that_reads_a_shape_follows_it():
