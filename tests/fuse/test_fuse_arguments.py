@@ -102,6 +102,7 @@ def test_cloudpickle_sends_a_function_of_main_by_value(python):
         def digit(x, base=10):
             return x % base
         assert pickle.loads(pickle.dumps(digit))(np.array([27])) == 7
+        assert digit.__qualname__ == digit.__wrapped__.__qualname__ == "digit"
         with open("sent", "wb") as file:
             cloudpickle.dump([digit, ufuncs.fuse(lambda x: x % 10)], file)
         """

@@ -109,6 +109,24 @@ def test_fuse_and_compose_on_a_small_stack(python):
     python(code=code)
 
 
+@pytest.mark.parametrize("stack", [0, 2**17])
+def test_a_deep_recursion(python, stack):
+    """A call from Python to Python takes none of the thread's stack."""
+    code = f"""
+        import threading, numpy as np, ufuncs
+        from concurrent.futures import ThreadPoolExecutor
+
+        def count(n):
+            return 1 + count(n - 1) if n else 0
+
+        threading.stack_size({stack})
+        with ThreadPoolExecutor(1) as pool:
+            fused = ufuncs.fuse(lambda x: x * 2 + count(900))
+            print(pool.submit(fused, np.arange(3000)).result()[1])
+    """
+    assert python(code=code).stdout.strip() == "902"
+
+
 @pytest.mark.parametrize("body", ["x // y", "np.sin(x * 1e300) % y", "x[0][y & 7] + x"])
 def test_answers_a_signal_within_a_second(python, body):
     """It counts the process's own time, so a busy machine cannot fail the test."""
@@ -133,6 +151,7 @@ def test_answers_a_signal_within_a_second(python, body):
             function(x, y)
         except KeyboardInterrupt:
             print(time.process_time() - start)
+        assert function(x[:2], y[:2]) == function.__wrapped__(x[:2], y[:2])
     """
     assert float(python(code=code, UFUNCS_NUM_THREADS="1").stdout) < 1.2
 
