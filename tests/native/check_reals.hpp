@@ -15,7 +15,7 @@ template <class F> F python_divmod(F a, F b, F &remainder) {
     const bool turns = remainder != 0 && std::signbit(remainder) != std::signbit(b);
     const F ratio = (a - remainder) / b - F(turns), below = std::floor(ratio);
     remainder = std::copysign(turns ? remainder + b : remainder, b);
-    return std::copysign(std::isgreater(ratio - below, F(0.5)) ? below + 1 : below, a * b);
+    return std::copysign(std::isgreater(ratio - below, F(0.5)) ? below + 1 : below, a / b);
 }
 
 template <class F>
@@ -33,12 +33,15 @@ template <class F> void check_floats(int type, void (*shuffle_float_controls)())
     for (int call = 0; call < 20; call++) {
         const ptrdiff_t n = 1 + below(200), size = sizeof(F), steps[] = {size, size, size, size};
         const int width = 1 + int(below(std::numeric_limits<F>::digits + 2));
+        // Some calls have quotients beyond the precision, and some have extreme magnitudes.
+        const int most_growth = below(3) ? 0 : std::numeric_limits<F>::max_exponent / 2;
         char *args[4];
         for (int i = 0; i < 4; i++) args[i] = memory[i].place(n, size, size);
         F *const a = (F *)args[0], *const b = (F *)args[1];
         for (ptrdiff_t i = 0; i < n; i++) {
             b[i] = F(random_value<int64_t>(20, true) | 1) / F(1 + below(1000));
             a[i] = b[i] * F(random_value<int64_t>(width, true));
+            a[i] = std::ldexp(a[i], int(below(1 + most_growth)));
             if (a[i] != 0 && below(2)) a[i] = std::nextafter(a[i], below(2) ? 2 * a[i] : 0);
         }
         shuffle_float_controls();
