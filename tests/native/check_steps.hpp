@@ -68,9 +68,9 @@ void compare(const Trial &trial, const Trial &reference, int op) {
     uf_operand operands[4];
     const auto element = [&](int which, ptrdiff_t i) {
         const uf_extent *own = axes[which];
-        return operands[which].data + (operands[which].ndim == 1
-                                           ? i * own[0].step
-                                           : i / length * own[0].step + i % length * own[1].step);
+        return operands[which].data + (operands[which].ndim == 1 ? i * own[0].stride
+                                                                 : i / length * own[0].stride +
+                                                                       i % length * own[1].stride);
     };
     for (int which = 0; which < 4; which++) {
         operands[which] = random_operand(which, places[which].size, rows, length, axes[which]);
@@ -97,7 +97,8 @@ void compare(const Trial &trial, const Trial &reference, int op) {
         stage.lane_bytes = trial.lane_bytes;
         uf_program program = {};
         program.nin = 3, program.nout = 1, program.place_count = 4, program.stage_count = 1;
-        program.places = places, program.stages = &stage, program.lists[machine].steps = steps.data();
+        program.places = places, program.stages = &stage,
+        program.lists[machine].steps = steps.data();
         program.narrowest_lane = program.widest_value = trial.lane_bytes;
         const uf_call call = {&program, operands, nullptr, 0};
         const ptrdiff_t scratch = runner.scratch_bytes(&program), split = below(n);
