@@ -86,6 +86,17 @@ def test_channels_of_wide_pixels(target, eager_threads, memory, dtype, channels)
             assert_identical(out, expected)
 
 
+@pytest.mark.parametrize("step", [1, -1, 3])
+def test_a_table_of_bytes_is_read_no_further_than_its_end(target, memory, step):
+    fused = ufuncs.fuse(lambda table, x: table[x])
+    for length in (1, 15, 16, 17, 32, 33, 64, 65, 128, 129, 255, 256):
+        table = memory.array(np.dtype("u1"), length, step, at_end=step > 0)
+        x = (np.arange(ELEMENTS + 7) * 7919 % length).astype("u1")
+        report = ufuncs.explain(fused, table, x)
+        assert_identical(report.result, table[x])
+        assert len(report.passes) == 1
+
+
 @pytest.mark.parametrize("rounding", range(4))
 @pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "u4"])
 def test_a_zero_that_is_converted_as_it_is_loaded_is_positive(target, rounding, dtype):
