@@ -161,7 +161,7 @@ void check_joins(const Trial &trial, const Trial &reference, int type) {
                 else if (origins[i] == UF_IMMEDIATE) *next++ = constant;
             }
             for (Trial *each : {&joined, &apart}) each->move(UF_store, bits, bits, 3);
-            compare(joined, apart, term.op);
+            compare(joined, apart, term.op == UF_load && op == UF_where ? op : term.op);
             joins_checked++;
         }
     }
@@ -186,7 +186,8 @@ void check_step(int op, int type, const uf_origin *origins) {
         else uf_store_bits(sources[i].immediate, op == UF_where && !i ? -1 : below(8 * size), size);
     }
     if (divides) {
-        kernels->prepare_divisor(&divisor, type, 2 + random_value<uint64_t>(8 * size - 2, false));
+        const uint64_t large = 2 + random_value<uint64_t>(8 * size - 2, false);
+        kernels->prepare_divisor(&divisor, type, below(4) ? large : below(3) - 1);
         sources[1].divisor = &divisor;
     }
     const auto trial_with = [&](int loaded) {
