@@ -219,7 +219,8 @@ class BuildWithKernels(build_ext):
         if not self.is_current(source, folder, digest):
             built.parent.mkdir(parents=True, exist_ok=True)
             built.with_suffix(".digest").unlink(missing_ok=True)
-            self.compiler.compile([str(source)], str(folder), debug=self.debug, **options)
+            debug = self.debug and "-g1" not in os.environ.get("CFLAGS", "")  # -g would undo it
+            self.compiler.compile([str(source)], str(folder), debug=debug, **options)
             built.with_suffix(".digest").write_text(digest)
         return str(built)
 
