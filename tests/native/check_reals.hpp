@@ -61,7 +61,9 @@ template <class F> void check_floats(int type, void (*shuffle_float_controls)())
 // Against the int64 loop, which is checked against 128-bit arithmetic.
 void check_timedeltas() {
     for (int call = 0; call < 20; call++) {
-        const ptrdiff_t n = 16 + below(100), steps[] = {8, below(2) * 8, 8, 8};
+        // Without vectors, an array of divisors goes to NumPy's loop, and there is none here.
+        const ptrdiff_t divisor_step = kernels->vector_bytes ? below(2) * 8 : 0;
+        const ptrdiff_t n = 16 + below(100), steps[] = {8, divisor_step, 8, 8};
         std::vector<int64_t> a(n), b = a, q = a, r = a, plain_q = a, plain_r = a;
         for (ptrdiff_t i = 0; i < n; i++) {
             a[i] = below(50) ? random_value<int64_t>(63, true) : INT64_MIN;
