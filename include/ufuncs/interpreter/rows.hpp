@@ -24,12 +24,9 @@ template <class MoveRow> UF_INLINE void for_each_of(RowRun run, MoveRow move_row
 
 constexpr ptrdiff_t widest_row_move = sizeof(Lanes<u8>) < 16 ? 16 : sizeof(Lanes<u8>);
 
-// Contiguous rows, in moves of a fixed width. The last of a row overlaps the one before.
-template <ptrdiff_t width = widest_row_move> void move_dense_rows(const RowRun &run) {
+// Contiguous rows of `width` bytes or more. The last move of a row overlaps the one before.
+template <ptrdiff_t width> UF_INLINE void move_rows_by(RowRun run) {
     const ptrdiff_t last = run.length * run.to_stride - width;
-    if constexpr (width > 1) {
-        if (last < 0) return move_dense_rows<width / 2>(run);
-    }
     const auto move = [](char *to, const char *from) UF_INLINE_LAMBDA {
         if constexpr (width == sizeof(Lanes<u8>)) Lanes<u8>::load(from).store(to);
         else std::memcpy(to, from, width);
@@ -37,15 +34,31 @@ template <ptrdiff_t width = widest_row_move> void move_dense_rows(const RowRun &
     if (last == 0) return for_each_of(run, move);
     for_each_of(run, [=](char *to, const char *from) UF_INLINE_LAMBDA {
         move(to, from);
-        UF_KEEP_LOOP
-        for (ptrdiff_t at = width; at < last; at += width) move(to + at, from + at);
+        if constexpr (width == widest_row_move) {
+            UF_KEEP_LOOP
+            for (ptrdiff_t at = width; at < last; at += width) move(to + at, from + at);
+        }
         move(to + last, from + last);
     });
 }
 
+// Calls `function` with the widest move that `bytes` hold, as an integral constant.
+template <ptrdiff_t width = widest_row_move, class F>
+UF_INLINE void with_move_for(ptrdiff_t bytes, F function) {
+    if constexpr (width > 1) {
+        if (bytes < width) return with_move_for<width / 2>(bytes, function);
+    }
+    function(std::integral_constant<ptrdiff_t, width>());
+}
+
+UF_NOINLINE void move_dense_rows(const RowRun &run) {
+    with_move_for(run.length * run.to_stride,
+                  [&](auto width) UF_INLINE_LAMBDA { move_rows_by<decltype(width)::value>(run); });
+}
+
 // Rows that each repeat one element. It may write up to a register beyond them.
-template <class U> void fill_packed_rows(const RowRun &run) {
-    static constexpr ptrdiff_t width = sizeof(Lanes<U>);
+template <class U> UF_INLINE void fill_packed_rows(RowRun run) {
+    constexpr ptrdiff_t width = sizeof(Lanes<U>);
     const ptrdiff_t bytes = run.length * ptrdiff_t(sizeof(U));
     for_each_of(run, [=](char *to, const char *from) UF_INLINE_LAMBDA {
         const Lanes<U> copies = Lanes<U>::splat(One<U>::load(from).raw);
@@ -56,7 +69,7 @@ template <class U> void fill_packed_rows(const RowRun &run) {
 }
 
 // The longer of the two axes is the inner loop.
-template <class U> void move_strided_rows(const RowRun &run) {
+template <class U> UF_NOINLINE void move_strided_rows(const RowRun &run) {
     uf_axis inner = {run.length, run.to_stride, run.from_stride};
     uf_axis outer = {run.count, run.to_apart, run.from_apart};
     if (outer.length > inner.length) std::swap(inner, outer);
@@ -69,12 +82,52 @@ class ShortRows {
     ptrdiff_t length_, stride_, size_;
     ptrdiff_t phase_;  // how many elements of the current row are done
     bool is_input_;
-    void (*move_)(const RowRun &);
 
-    UF_INLINE void move(char *packed, char *spread, ptrdiff_t count, ptrdiff_t length) const {
+    UF_INLINE RowRun run_of(char *packed, char *spread, ptrdiff_t count, ptrdiff_t length) const {
         const ptrdiff_t row = length_ * size_, apart = rows_.stride;
-        move_(is_input_ ? RowRun{packed, spread, count, length, row, apart, size_, stride_}
-                        : RowRun{spread, packed, count, length, apart, row, stride_, size_});
+        return is_input_ ? RowRun{packed, spread, count, length, row, apart, size_, stride_}
+                         : RowRun{spread, packed, count, length, apart, row, stride_, size_};
+    }
+
+    // Some of the elements of one row.
+    UF_NOINLINE void move_part(char *packed, char *spread, ptrdiff_t length) const {
+        const RowRun run = run_of(packed, spread, 1, length);
+        if (stride_ == size_) return move_dense_rows(run);
+        with_size(size_, [&](auto *type) UF_INLINE_LAMBDA {
+            using U = std::remove_pointer_t<decltype(type)>;
+            if (stride_ == 0 && is_input_) fill_packed_rows<U>(run);
+            else move_strided_rows<U>(run);
+        });
+    }
+
+    // The next axis may be short too, so each way of moving has its own loop over that.
+    template <class Move> UF_NOINLINE void move_whole(char *packed, ptrdiff_t count, Move move) {
+        const RowRun model = run_of(nullptr, nullptr, 0, length_);
+        const ptrdiff_t row = length_ * size_;
+        const bool packs = is_input_;
+        rows_.each_piece(count, [=](char *here, ptrdiff_t done, ptrdiff_t rows) UF_INLINE_LAMBDA {
+            RowRun run = model;
+            char *const own = packed + done * row;
+            run.to = packs ? own : here, run.from = packs ? here : own, run.count = rows;
+            move(run);
+        });
+    }
+
+    void move_whole(char *packed, ptrdiff_t count) {
+        if (stride_ == size_) {
+            return with_move_for(length_ * size_, [&](auto width) UF_INLINE_LAMBDA {
+                using Width = decltype(width);
+                move_whole(packed, count,
+                           [](RowRun run) UF_INLINE_LAMBDA { move_rows_by<Width::value>(run); });
+            });
+        }
+        with_size(size_, [&](auto *type) UF_INLINE_LAMBDA {
+            using U = std::remove_pointer_t<decltype(type)>;
+            if (stride_ != 0 || !is_input_) move_whole(packed, count, &move_strided_rows<U>);
+            else
+                move_whole(packed, count,
+                           [](RowRun run) UF_INLINE_LAMBDA { fill_packed_rows<U>(run); });
+        });
     }
 
 public:
@@ -85,12 +138,6 @@ public:
         size_ = size, is_input_ = is_input, phase_ = start % length_;
         rows_.start(data, axes, ndim - 1);
         rows_.seek(start / length_);
-        with_size(size, [&](auto *type) {
-            using U = std::remove_pointer_t<decltype(type)>;
-            move_ = stride_ == size            ? move_dense_rows<>
-                    : stride_ == 0 && is_input ? fill_packed_rows<U>
-                                               : move_strided_rows<U>;
-        });
     }
 
     // Packs the next `n` elements of an input, or unpacks those of an output. Packing may write up
@@ -98,17 +145,15 @@ public:
     UF_NOINLINE void transfer(char *packed, ptrdiff_t n) {
         if (phase_) {
             const ptrdiff_t first = smaller(n, length_ - phase_);
-            move(packed, rows_.here + phase_ * stride_, 1, first);
+            move_part(packed, rows_.here + phase_ * stride_, first);
             if ((phase_ += first) < length_) return;
             packed += first * size_, n -= first;
             rows_.advance(1);
         }
         const ptrdiff_t whole = u32(n) / u32(length_), row = length_ * size_;
-        rows_.each_piece(whole, [&](char *here, ptrdiff_t done, ptrdiff_t count) UF_INLINE_LAMBDA {
-            move(packed + done * row, here, count, length_);
-        });
+        move_whole(packed, whole);
         phase_ = n - whole * length_;
-        if (phase_) move(packed + whole * row, rows_.here, 1, phase_);
+        if (phase_) move_part(packed + whole * row, rows_.here, phase_);
     }
 };
 

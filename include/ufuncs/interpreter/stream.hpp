@@ -224,7 +224,7 @@ public:
         } else if (way_ == group) {
             for (int c = 0; c < period_; c++) upcoming[members_[c]] = nullptr;
         } else if (way_ != follower) {
-            *upcoming = way_ == dense ? next : nullptr;
+            *upcoming = way_ == dense || (way_ == pixels && cursor_.stride > 0) ? next : nullptr;
         }
     }
 
