@@ -63,7 +63,7 @@ template <uf_op code> constexpr int immediates_of() {
     if constexpr (!has(code, UF_STEPS)) {
         return 0;
     } else {
-        using T = std::conditional_t<uf_operations[code].types & UF_INTEGERS, u64, double>;
+        using T = std::conditional_t<(uf_operations[code].types & UF_INTEGERS) != 0, u64, double>;
         using Kernel = typename KernelOf<code, T>::Type;
         static_assert(sizeof(Kernel) > 0, "the operation has no kernel");
         constexpr auto operands = std::make_index_sequence<uf_operations[code].nin>();
