@@ -20,6 +20,19 @@
  * handlers. A worker must never call malloc, for which glibc would reserve it 64 MB more. */
 enum { UF_THREAD_STACK = 1 << 20 };
 
+/* For a setting that one thread may change while others read it. It orders nothing else. */
+#if defined(_MSC_VER) && !defined(__clang__)
+static inline int uf_load_setting(const int *setting) { return *(const volatile int *)setting; }
+static inline void uf_store_setting(int *setting, int value) { *(volatile int *)setting = value; }
+#else
+static inline int uf_load_setting(const int *setting) {
+    return __atomic_load_n(setting, __ATOMIC_RELAXED);
+}
+static inline void uf_store_setting(int *setting, int value) {
+    __atomic_store_n(setting, value, __ATOMIC_RELAXED);
+}
+#endif
+
 typedef struct {
     void (*run)(void *argument);
     void *argument;

@@ -20,6 +20,8 @@ cdef extern from "ufuncs/thread.h" nogil:
         void *argument
     bint uf_thread_start(uf_thread *thread)
     void uf_thread_join(uf_thread *thread)
+    int uf_load_setting(const int *setting)
+    void uf_store_setting(int *setting, int value)
 
 cdef extern from "<fenv.h>" nogil:
     ctypedef struct fenv_t:
@@ -126,14 +128,14 @@ cdef void start_workers(int wanted) noexcept nogil:
 cdef int threads_for(ptrdiff_t work) noexcept nogil:
     if work < 2 * work_per_thread:
         return 1
-    return <int>min(<ptrdiff_t>thread_count, work // work_per_thread)
+    return <int>min(<ptrdiff_t>uf_load_setting(&thread_count), work // work_per_thread)
 
 
 cdef unsigned run_split(task_t task, void *context, ptrdiff_t n, int threads) noexcept nogil:
     global job
     if threads == 1 or not PyThread_acquire_lock(busy, NOWAIT_LOCK):
         return task(context, 0, n, 0)
-    start_workers(min(threads, thread_count) - 1)  # the count may have been lowered since
+    start_workers(min(threads, uf_load_setting(&thread_count)) - 1)  # it may be lower by now
     cdef ptrdiff_t part = (n - 1) // (threads * PARTS_PER_THREAD) + 1
     if part > 4 * PART_ALIGNMENT:
         part = (part + PART_ALIGNMENT - 1) // PART_ALIGNMENT * PART_ALIGNMENT
@@ -201,18 +203,17 @@ def reset():
 
 
 def set_count(int count):
-    global thread_count
-    cdef bint is_lower = count < thread_count
-    thread_count = count
+    cdef bint is_lower = count < uf_load_setting(&thread_count)
+    uf_store_setting(&thread_count, count)
     if is_lower and not held_for_fork:  # then there are none, and this may be the thread that forks
         with nogil:
             PyThread_acquire_lock(busy, WAIT_LOCK)
-            end_workers(thread_count - 1)
+            end_workers(uf_load_setting(&thread_count) - 1)
             PyThread_release_lock(busy)
 
 
 def get_count():
-    return thread_count
+    return uf_load_setting(&thread_count)
 
 
 def workers_started():
