@@ -58,7 +58,7 @@ UF_NOINLINE void move_dense_rows(const RowRun &run) {
 
 // Rows that each repeat one element. It may write up to a register beyond them.
 template <class U> UF_INLINE void fill_packed_rows(RowRun run) {
-    constexpr ptrdiff_t width = sizeof(Lanes<U>);
+    static constexpr ptrdiff_t width = sizeof(Lanes<U>);
     const ptrdiff_t bytes = run.length * ptrdiff_t(sizeof(U));
     for_each_of(run, [=](char *to, const char *from) UF_INLINE_LAMBDA {
         const Lanes<U> copies = Lanes<U>::splat(One<U>::load(from).raw);
