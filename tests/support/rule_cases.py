@@ -146,6 +146,7 @@ COMBINE = {
     + on(["u1"], "minimum(i1(maximum(x, 5)), -3)", "minimum(maximum(i2(x), 5), 300)"),
     "converting_load": on(INTEGERS, "f4(x), f8(x)", "f8(u8(x)), f4(u4(x))", "f8(x >> 3) * f8(x)")
     + on(["i8", "f8"], "f4(i4(x))")
+    + on(["f4"], "f8(f8(maximum(where(x == x, x, 1), 1)).view('i8'))")
     + on(["i2 f4", "u1 f8"], "y * y + x, y * 3 - x, x - y * y, (y + 1) * x"),
     "float_clamp": on(
         FLOATS,
