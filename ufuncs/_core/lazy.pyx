@@ -15,7 +15,7 @@ from cpython.object cimport Py_EQ, Py_NE, PyObject, PyTypeObject
 from cpython.pythread cimport *
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.math cimport fabs, isinf
-from libc.stdint cimport int64_t, uint16_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memcmp, memcpy, memset
 from numpy cimport npy_intp
@@ -99,6 +99,7 @@ include "lazy_parts/note.pxi"
 include "lazy_parts/stand_in.pxi"
 include "lazy_parts/for_rules.pxi"
 include "lazy_parts/selections.pxi"
+include "lazy_parts/compress.pxi"
 include "lazy_parts/operators.pxi"
 include "lazy_parts/calls.pxi"
 include "lazy_parts/rebound.pxi"

@@ -108,16 +108,27 @@ cdef inline bint is_one_element(Lazy x, key) noexcept:
 
 cdef object get_item(Lazy x, key):
     cdef Session session = x.session
-    result = DECLINED
+    result, function = DECLINED, getitem
     if not is_basic(key):
+        function = get_masked
         if x.is_usable():
             result = attempt(session, hooks.get_item, (x, key), None)
     elif x.is_usable() and not is_one_element(x, key):
         session.spent += A_NOTE
-        result = x.as_outlined(x.outlined()[key])
+        result = basic_view(x, key)
     if result is not DECLINED:
         return result
-    return call_plainly(session, getitem, (x, key), None, 0, "getitem")
+    return call_plainly(session, function, (x, key), None, 0, "getitem")
+
+
+cdef object basic_view(Lazy x, key):
+    """An empty view shares nothing with `x`, so it is a real array for which nothing waits."""
+    outline = x.outlined()[key]
+    view = x.as_outlined(outline)
+    if view is DECLINED and type(outline) is ndarray and not outline.size and not x.is_memmap:
+        view = np.empty(outline.shape, x.own_dtype)
+        view.flags.writeable = x.is_writeable
+    return view
 
 
 cdef inline bint is_itself(Lazy target, value) except -1:
@@ -126,16 +137,20 @@ cdef inline bint is_itself(Lazy target, value) except -1:
 
 cdef int set_item(Lazy x, key, value) except -1:
     cdef Session session = x.session
-    result = DECLINED
+    result, function = DECLINED, setitem
     if not is_basic(key):
+        function = set_masked
         if x.is_usable():
             result = attempt(session, hooks.set_item, (x, key, value), None)
     elif x.is_usable() and not is_one_element(x, key):
-        target = x.as_outlined(x.outlined()[key])
+        target = basic_view(x, key)
+        if type(target) is ndarray:
+            call_plainly(session, setitem, (target, ..., value), None, 1, "setitem")
+            return 0
         if target is not DECLINED and is_itself(target, value):
             return 0  # `x[key] += y` ends so
         if target is not DECLINED:
             result = attempt(session, hooks.assign, (target, value), None)
     if result is DECLINED:
-        call_plainly(session, setitem, (x, key, value), None, 1, "setitem")
+        call_plainly(session, function, (x, key, value), None, 1, "setitem")
     return 0

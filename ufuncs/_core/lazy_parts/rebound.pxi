@@ -189,7 +189,29 @@ cdef object call_rebound(Session session, Rebinding rebinding, tuple args, dict 
     copy = rebinding.copy
     if has_arrays:
         copy = hooks.with_stand_ins(copy, functools.partial(stand_in_for_surrounding, session))
-    return copy(*args, **kwargs) if kwargs else copy(*args)
+    result = copy(*args, **kwargs) if kwargs else copy(*args)
+    if type(result) is ndarray and references_to(<PyObject *>result) == 1 and session.is_current():
+        return regained(session, <PyObject *>result, args)
+    return result
+
+
+cdef object regained(Session session, PyObject *result, tuple args):
+    """A stand-in for a helper's real result, which came from code that we did not see.
+
+    If that code called np.asarray on an argument, NumPy made a view through the buffer protocol.
+    """
+    cdef list pairs = []
+    cdef PyObject *base = cnp.PyArray_BASE(<cnp.ndarray>result)
+    for x in args:
+        if type(x) is stand_in_type and (<Lazy>x).block is not None:
+            if (<Lazy>x).session is session and (<Lazy>x).block.array is not None:
+                pairs += x, None
+    view = wrapped(session, result, pairs, 1)
+    if base != NULL and type(<object>base) is memoryview and type(view) is stand_in_type:
+        for x in pairs[::2]:
+            if is_same_view(x, view) and not (<Lazy>x).is_memmap:
+                return x
+    return view
 
 
 def stand_in_for_surrounding(Session session, value, bint is_replaced):

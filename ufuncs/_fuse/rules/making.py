@@ -237,6 +237,7 @@ def _ones(shape: Any, dtype: Any = None, order: Any = "C") -> Any:
     return _filled(_new(False, shape, dtype, order), 1)
 
 
+rule_for(np.ndarray, starts_with_stand_in=False, written=3)(lambda shape, dtype=None: _new(False, shape, dtype))
 rule_for(np.empty, starts_with_stand_in=False)(functools.partial(_new, False))
 rule_for(np.zeros, starts_with_stand_in=False)(functools.partial(_new, True))
 rule_for(np.ones, starts_with_stand_in=False)(_ones)

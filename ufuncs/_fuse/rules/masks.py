@@ -64,7 +64,7 @@ class _Picked(_Selection):
     def _gather(self) -> Any:
         source, self.source = self.source, self.mask
         lazy.left_to_numpy("the selected elements are needed by themselves")
-        return lazy.called_plainly(np.ndarray.__getitem__, (source, self.mask), None, 0, "getitem")
+        return lazy.called_plainly(lazy.get_masked, (source, self.mask), None, 0, "getitem")
 
 
 class _Computed(_Selection):

@@ -187,10 +187,12 @@ def _count_nonzero(x: Lazy, /, axis: Any = None, *, keepdims: Any = False) -> An
 
 
 @rule_for(np.mean, "mean")
-def _mean(x: Lazy, /, axis: Any = None, *, keepdims: Any = False) -> Any:
+def _mean(x: Lazy, /, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
     """The sum and NumPy's own division. Narrow integers add up exactly in float64, in any order."""
     is_exact = x.dtype.kind in "biu" and x.size << 8 * x.dtype.itemsize <= 1 << 53
     if not is_exact and x.dtype.char not in "fd":
+        return DECLINED
+    if dtype is not None and np.dtype(dtype) != (np.float64 if is_exact else x.dtype):
         return DECLINED
     total = reduce(np.add, x, axis, np.int64 if is_exact else None, keepdims, "mean")
     if total is DECLINED:
