@@ -11,9 +11,11 @@ from cpython.buffer cimport PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_AsString, PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals, PyErr_WarnEx
 from cpython.list cimport PyList_GetItem
+from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport Py_EQ, Py_NE, PyObject, PyTypeObject
 from cpython.pythread cimport *
 from cpython.ref cimport Py_INCREF, Py_XDECREF
+from cpython.tuple cimport PyTuple_GetItem
 from libc.math cimport fabs, isinf
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc, realloc
@@ -43,12 +45,28 @@ cdef extern from "numpy/arrayobject.h":
     int PyArray_Pack(Descr *dtype, void *item, object value) except -1
 
 cdef extern from "Python.h":
+    ctypedef struct PyType_Slot:
+        int slot
+        void *pfunc
+    ctypedef struct PyType_Spec:
+        const char *name
+        int basicsize, itemsize
+        unsigned int flags
+        PyType_Slot *slots
+    const unsigned int Py_TPFLAGS_DEFAULT, Py_TPFLAGS_BASETYPE
+    const int Py_tp_new, Py_mp_subscript
+    ctypedef object (*newfunc)(PyTypeObject *, PyObject *args, PyObject *kwargs)
+    void *PyType_GetSlot(PyTypeObject *, int slot)
+    object PyType_FromSpecWithBases(PyType_Spec *spec, object bases)
     PyObject *current_frame "(PyObject *)PyEval_GetFrame" ()
+    object id "PyLong_FromVoidPtr" (object)  # with no call of the builtin
+    PyObject *type_of "(PyObject *)Py_TYPE" (PyObject *)
     Py_ssize_t references_to "Py_REFCNT" (PyObject *)
 
 cnp.import_array()
 
 cdef object ndarray = np.ndarray, memmap = np.memmap, integer = np.integer, ufunc_type = np.ufunc
+cdef type generic = np.generic
 cdef object FunctionType = types.FunctionType, MethodType = types.MethodType
 cdef object ModuleType = types.ModuleType, clock = time.perf_counter
 
@@ -56,15 +74,19 @@ Described = Folding = tuple  # the stub says what they hold
 
 cdef object hooks = None  # see `Hooks` in the stub
 cdef object stand_in_type = None
+cdef newfunc allocate  # one of those
+cdef tuple NO_ARGUMENTS = ()
 cdef object device_type = None, device_runner = None  # `DeviceArray`, and what runs a tape on it
 cdef dict rules = {}
 cdef npy_intp least_size = 128  # in elements; calls on fewer are left to NumPy
 
 
 def install(installed):
-    global hooks, stand_in_type, rules, errstate, get_filters
+    global hooks, stand_in_type, allocate, rules, errstate, get_errstate, get_filters
     hooks, stand_in_type, rules = installed, installed.stand_in_type, installed.rules
     errstate, get_filters = installed.errstate, installed.get_filters
+    get_errstate = errstate.get
+    allocate = <newfunc>PyType_GetSlot(<PyTypeObject *>stand_in_type, Py_tp_new)
     install_operators()
 
 
@@ -95,6 +117,7 @@ include "lazy_parts/tape.pxi"
 include "lazy_parts/job.pxi"
 include "lazy_parts/plan.pxi"
 include "lazy_parts/session.pxi"
+include "lazy_parts/call.pxi"
 include "lazy_parts/note.pxi"
 include "lazy_parts/stand_in.pxi"
 include "lazy_parts/for_rules.pxi"
@@ -104,4 +127,5 @@ include "lazy_parts/operators.pxi"
 include "lazy_parts/calls.pxi"
 include "lazy_parts/rebound.pxi"
 include "lazy_parts/arguments.pxi"
+include "lazy_parts/record.pxi"
 include "lazy_parts/dispatcher.pxi"

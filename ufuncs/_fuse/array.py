@@ -32,8 +32,8 @@ def _rearranging(name: str) -> Any:
     return property(get)
 
 
+@lazy.as_stand_in_class
 class LazyArray(lazy.Lazy):
-    __slots__ = ("__weakref__",)
     __hash__ = None  # type: ignore[assignment]
     __array_priority__ = 0.0
 

@@ -19,7 +19,7 @@ from ufuncs._engine import ERROR_BITS
 _MESSAGES = [f"{kind} encountered in " for kind in lazy.ERROR_KINDS]
 
 # On free-threaded Python, catch_warnings keeps its filters in a context variable.
-get_filters = getattr(warnings, "_get_filters", lambda: warnings.filters)
+get_filters = getattr(warnings, "_get_filters", functools.partial(getattr, warnings, "filters"))
 
 
 def _context_within(errstate: np.errstate) -> contextvars.Context:
@@ -32,7 +32,7 @@ def _context_within(errstate: np.errstate) -> contextvars.Context:
     return contextvars.Context().run(enter)
 
 
-[(ERRSTATE, DEFAULT_ERRSTATE)] = _context_within(np.errstate()).items()
+[ERRSTATE] = _context_within(np.errstate())
 
 
 @contextlib.contextmanager

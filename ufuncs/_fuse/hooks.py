@@ -5,10 +5,10 @@ import functools
 import numpy as np
 
 from ufuncs._fuse.array import LazyArray as stand_in_type
-from ufuncs._fuse.errors import DEFAULT_ERRSTATE as default_errstate
 from ufuncs._fuse.errors import ERRSTATE as errstate
 from ufuncs._fuse.errors import collecting_errstate, get_filters, is_within_handler, policy
 from ufuncs._fuse.escapes import is_refusal, parts_of, restore
+from ufuncs._fuse.operations import ASSIGN as assignment
 from ufuncs._fuse.rebinding import rebind, with_stand_ins
 from ufuncs._fuse.rules import RULES as rules
 from ufuncs._fuse.rules.elementwise import get_item, set_item, ufunc_call
@@ -20,8 +20,8 @@ from ufuncs._fuse.ufunc_calls import operation_of, power
 __all__ = [
     "as_array",
     "assign",
+    "assignment",
     "collecting_errstate",
-    "default_errstate",
     "errstate",
     "get_filters",
     "get_item",

@@ -281,13 +281,15 @@ def masked(operation: Elementwise, keeps: bool) -> Masked:
 
 
 @functools.lru_cache(256)
-def _copy_as(dtype: DType, spelling: tuple[str, int], order: lazy.Order, name: str) -> Copy:
+def _copy_as(dtype: DType, spelling: object, order: lazy.Order, name: str) -> Copy:
     return Copy(name, dtype, order)
 
 
 def copy_as(dtype: DType, order: lazy.Order, name: str = "copy") -> Copy:
     """Equal dtypes may differ in their units or their C type, so the cache tells them apart."""
-    return _copy_as(dtype, (dtype.str, dtype.num), order, name)
+    if dtype.metadata is not None:
+        raise TypeError("the engine keeps no metadata")
+    return _copy_as(dtype, dtype.str if dtype.kind in "mM" else dtype.num, order, name)
 
 
 ASSIGN, WHERE, LOOK_UP = Copy("assign"), Where("where"), LookUp("look up")

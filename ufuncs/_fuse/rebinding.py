@@ -30,9 +30,8 @@ _READ_DIRECTLY = [
 ]
 
 
-class _Globals(dict[str, Any]):
+class _Globals(lazy.Globals):
     __slots__ = ("replaceable_cells", "sources")
-    __getitem__ = lazy.look_up_global
 
     def __init__(self, function: types.FunctionType, loads: Loads) -> None:
         real = function.__globals__

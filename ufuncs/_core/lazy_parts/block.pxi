@@ -40,6 +40,7 @@ cdef extern from *:
 @cython.final
 @cython.internal
 @cython.no_gc
+@cython.freelist(32)
 cdef class Block:
     """Until its values are needed, a block that a noted call made has no array."""
 
@@ -74,6 +75,12 @@ cdef class Block:
     cdef inline void recount(self) noexcept:
         """Some references that were known may have gone, and must not hide new ones."""
         self.known_references = min(self.known_references, self.references())
+
+    cdef inline bint overlaps(self, Block other) noexcept:
+        """Whether two blocks are real, and may have memory in common."""
+        if self.array is None or other.array is None:
+            return False
+        return arrays_overlap(<cnp.ndarray>self.array, <cnp.ndarray>other.array)
 
     cdef inline char *start(self) noexcept:
         return cnp.PyArray_BYTES(<cnp.ndarray>self.array)

@@ -175,6 +175,16 @@ cdef bint must_run_before_call(Session session, int written) except -1:
     return tape.abandoned_bytes() > MOST_ABANDONED_BYTES
 
 
+cdef inline bint are_numbers(tuple args) noexcept:
+    cdef PyObject *kind
+    cdef Py_ssize_t i
+    for i in range(len(args)):
+        kind = type_of(PyTuple_GetItem(args, i))
+        if kind != <PyObject *>int and kind != <PyObject *>float:
+            return False
+    return True
+
+
 cdef object attempt(Session session, rule, tuple args, dict kwargs):
     """A rule does not check its arguments as NumPy does. If it fails, NumPy says why."""
     if not session.is_current():
@@ -218,6 +228,8 @@ cdef class Rule:
         return x.session is session and (x.selection is not None or x.is_usable())
 
     cdef object call(self, Session session, tuple args, dict kwargs):
+        if self.starts_with_stand_in and not kwargs and are_numbers(args):
+            return self.function(*args)  # as in np.uint32(7)
         if self.source is not None and session.is_current() and finds_stand_in(args, 0):
             if has_only_plain_arrays(args, kwargs):
                 return call_rebound(session, rebinding_of(session, self.source, True), args, kwargs)
@@ -245,7 +257,7 @@ cdef object call_ufunc(Session session, ufunc, method, tuple inputs, dict option
             operations_by_ufunc.clear()
         operation = operations_by_ufunc[ufunc] = hooks.operation_of(ufunc)
     if method == "__call__" and not options and not operation.has_rule:
-        result = note(session, operation, inputs, (), None)
+        result = note_tuples(session, operation, inputs, ())
     else:
         result = attempt(session, hooks.ufunc_call, (ufunc, method, inputs, options), None)
     if result is not DECLINED:
@@ -279,10 +291,20 @@ cdef bint finds_stand_in(x, int depth) except -1:
 
 cdef bint has_only_plain_arrays(tuple args, dict kwargs) except -1:
     """Whether no other library's array would take the call over."""
-    for x in (*args, *kwargs.values()) if kwargs else args:
-        for item in x if may_hold_arrays(x) else (x,):
-            kind = type(item)
-            if kind is not stand_in_type and kind is not ndarray and kind not in INERT:
-                if hasattr(kind, "__array_function__"):
-                    return False
-    return True
+    cdef Py_ssize_t i
+    for i in range(len(args)):
+        if is_foreign(PyTuple_GetItem(args, i), True):
+            return False
+    return not kwargs or has_only_plain_arrays(tuple(kwargs.values()), None)
+
+
+cdef bint is_foreign(PyObject *x, bint looks_within) except -1:
+    cdef PyObject *kind = type_of(x)
+    if kind == <PyObject *>stand_in_type or kind == <PyObject *>ndarray or <object>kind in INERT:
+        return False
+    if not (looks_within and may_hold_arrays(<object>x)):
+        return not isinstance(<object>x, generic) and hasattr(<object>kind, "__array_function__")
+    for item in <object>x:
+        if is_foreign(<PyObject *>item, False):
+            return True
+    return False

@@ -1,13 +1,5 @@
 # The call of a fused function, from its arguments to its result.
 
-cdef enum:
-    SIZE_CLASSES = 64
-    LONGEST_REST = 4096  # calls
-
-# Where standing in has cost more than it saved, the function runs plainly for a while.
-cdef struct Record:
-    int losses, rest
-
 cdef bint is_enabled = True
 
 
@@ -41,7 +33,7 @@ cdef class Dispatcher:
         elif size == IS_ON_DEVICE and is_enabled:
             return self.call_in(self.new_session(size), args, kwargs)
         elif size >= least_size and is_enabled and self._plain_reason is None:
-            return self.call_unless_resting(size, args, kwargs)
+            return self.call_the_quicker_way(size, args, kwargs)
         return self.function(*args, **kwargs)
 
     cdef Session new_session(self, npy_intp size):
@@ -52,22 +44,22 @@ cdef class Dispatcher:
             session.device = self.device
         return session
 
-    cdef object call_unless_resting(self, npy_intp size, tuple args, dict kwargs):
-        cdef Record *record = self.records
-        while size > 1:
-            record, size = record + 1, size >> 1
-        if record.rest > 0:
-            record.rest -= 1
+    cdef object call_the_quicker_way(self, npy_intp size, tuple args, dict kwargs):
+        cdef Record *record = record_for(self.records, size)
+        cdef Way way = next_way(record)
+        if way == PLAIN:
             return self.function(*args, **kwargs)
-        cdef Session session = self.new_session(0)
-        cdef double started = clock()
-        result = self.call_in(session, args, kwargs)
-        if session.spent <= session.saved or session.spent <= (<double>clock() - started) * 1e9 / 40:
-            record.losses = 0
-        elif record.losses < 12:
-            record.losses += 1
-        # A first loss is forgiven, since a function may take another path next time.
-        record.rest = min(8 << record.losses, LONGEST_REST) if record.losses > 1 else 0
+        cdef Session session = self.new_session(0) if way != TIMED_PLAIN else None
+        cdef int plans_made = self._plans.made
+        cdef double started = clock() if way != FUSED else 0
+        if way == TIMED_PLAIN:
+            result = self.function(*args, **kwargs)
+        else:
+            result = self.call_in(session, args, kwargs)
+        if way == FUSED:
+            record.calls_left *= gains_clearly(session, 0) or record.was_timed
+        elif self._plans.made == plans_made:  # or else the next call will be quicker
+            learn(record, session, <double>clock() - started, size)
         return result
 
     def _observed(self, observer, tuple args, dict kwargs):

@@ -141,7 +141,7 @@ def as_memmap(Lazy x not None):
 
 def noted(Operation operation not None, tuple operands not None, tuple outs not None=()):
     cdef Session session = current_session()
-    return DECLINED if session is None else note(session, operation, operands, outs, None)
+    return DECLINED if session is None else note_tuples(session, operation, operands, outs)
 
 
 def left_to_numpy(str reason):

@@ -30,6 +30,10 @@ cdef inline void read_layout(Layout *layout, cnp.ndarray x, char *start) noexcep
 
 
 cdef tuple as_tuple(const npy_intp *numbers, int count):
+    if count == 1:
+        return (numbers[0],)
+    if count == 2:
+        return numbers[0], numbers[1]
     return tuple([numbers[i] for i in range(count)])
 
 

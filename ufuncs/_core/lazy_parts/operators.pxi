@@ -17,12 +17,14 @@ cdef list OPERATORS = [pair.split(":") for pair in """
 cdef list plain_operators = [getattr(operator, f"__{name}__", divmod) for _, name in OPERATORS]
 cdef list in_place_operators = [getattr(operator, f"__i{name}__", None) for _, name in OPERATORS]
 cdef list operations = []
+cdef Operation assignment
 cdef bint numpy_reuses_temporaries = False
 cdef object getitem = operator.getitem, setitem = operator.setitem
 
 
 cdef int install_operators() except -1:
-    global numpy_reuses_temporaries
+    global assignment, numpy_reuses_temporaries
+    assignment = hooks.assignment
     operations[:] = [hooks.operation_of(getattr(np, name)) for name, _ in OPERATORS]
     numpy_reuses_temporaries = hooks.numpy_reuses_temporaries()
     return 0
@@ -44,37 +46,52 @@ cdef bint fits_over(Lazy temporary, other) except -1:
     return other.shape == temporary.shape and np.can_cast(other.dtype, temporary.own_dtype)
 
 
+cdef inline Session session_of(a, b):
+    return (<Lazy>a).session if type(a) is stand_in_type else (<Lazy?>b).session
+
+
+cdef inline object note_operator(Session session, int which, Call *call, PyObject *reused):
+    if which == MATMUL:
+        return DECLINED
+    return note(session, <Operation>PyList_GetItem(operations, which), call, reused)
+
+
 cdef object binary(int which, a, b):
-    cdef Session session = (<Lazy>a).session if isinstance(a, Lazy) else (<Lazy>b).session
-    cdef Lazy reused = None
-    if which < REMAINDER and is_temporary(a) and fits_over(a, b):
-        reused = <Lazy>a
-    elif which < SUBTRACT and is_temporary(b) and fits_over(b, a):
-        reused = <Lazy>b
-    result = DECLINED
-    if which != MATMUL:
-        result = note(session, <Operation>operations[which], (a, b), (), reused)
+    cdef Session session = session_of(a, b)
+    cdef PyObject *reused = NULL
+    cdef Call call
+    if which < REMAINDER and is_temporary(a) and fits_over(<Lazy>a, b):
+        reused = <PyObject *>a
+    elif which < SUBTRACT and is_temporary(b) and fits_over(<Lazy>b, a):
+        reused = <PyObject *>b
+    call.nin, call.count, call.items[0], call.items[1] = 2, 2, <PyObject *>a, <PyObject *>b
+    result = note_operator(session, which, &call, reused)
     if result is not DECLINED:
         return result
     return call_plainly(session, plain_operators[which], (a, b), None, 0, OPERATORS[which][0])
 
 
 cdef object in_place(int which, Lazy a, b):
-    result = note(a.session, <Operation>operations[which], (a, b), (a,), None)
+    cdef Call call
+    call.nin, call.count, call.items[1] = 2, 3, <PyObject *>b
+    call.items[0] = call.items[2] = <PyObject *>a
+    result = note_operator(a.session, which, &call, NULL)
     if result is not DECLINED:
         return result
     return call_plainly(a.session, in_place_operators[which], (a, b), None, 1, OPERATORS[which][0])
 
 
 cdef object unary(int which, Lazy a):
-    result = note(a.session, <Operation>operations[which], (a,), (), None)
+    cdef Call call
+    call.nin, call.count, call.items[0] = 1, 1, <PyObject *>a
+    result = note_operator(a.session, which, &call, NULL)
     if result is not DECLINED:
         return result
     return call_plainly(a.session, plain_operators[which], (a,), None, 0, OPERATORS[which][0])
 
 
 cdef object power(a, b, modulus, bint is_in_place):
-    cdef Session session = (<Lazy>a).session if isinstance(a, Lazy) else (<Lazy>b).session
+    cdef Session session = session_of(a, b)
     if modulus is not None:
         return call_plainly(session, pow, (a, b, modulus), None, 0, "power")
     result = attempt(session, hooks.power, (a, b, is_in_place), None)
@@ -149,7 +166,9 @@ cdef int set_item(Lazy x, key, value) except -1:
             return 0
         if target is not DECLINED and is_itself(target, value):
             return 0  # `x[key] += y` ends so
-        if target is not DECLINED:
+        if target is not DECLINED and type(value) is stand_in_type:
+            result = note_tuples(session, assignment, (value,), (target,))
+        elif target is not DECLINED:
             result = attempt(session, hooks.assign, (target, value), None)
     if result is DECLINED:
         call_plainly(session, function, (x, key, value), None, 1, "setitem")

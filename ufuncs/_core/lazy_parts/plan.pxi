@@ -108,7 +108,7 @@ cdef inline double numpy_nanoseconds(Tape tape) noexcept:
 cdef class Plans:
     cdef dict known  # by a tape's key: its plan, or the time that NumPy has spent on it
     cdef object planner
-    cdef int free_plans
+    cdef int free_plans, made
 
     def __init__(self, planner):
         self.known, self.planner, self.free_plans = {}, planner, FREE_PLANS
@@ -134,7 +134,7 @@ cdef class Plans:
 
     cdef Plan plan_for(self, Tape tape, bytes facts, int mode, bint must_plan):
         """None if NumPy should make the calls."""
-        cdef bytes key = tape.key(facts, mode)
+        cdef bytes key = tape.key(facts, mode, 0)
         found = self.known.get(key)
         cdef Plan earlier = found if type(found) is Plan else None
         if earlier is not None and earlier.suits(tape.bits):
@@ -145,6 +145,7 @@ cdef class Plans:
         cdef Plan plan = self.planner.plan(
             tape.described(0), blocks, tape.number_bits(0), mode, earlier
         )
+        self.made += 1
         plan.operands_survive = earlier is not None and earlier.operands_survive
         self.keep(key, plan)
         return plan
@@ -153,12 +154,13 @@ cdef class Plans:
         """Whether the bounds of its operands prove that the last call raises no exception."""
         cdef int first = max(tape.length - LONGEST_PROOF, 0)
         cdef int first_number = tape.calls[first].first_number
-        calls = tape.described(first)
-        found = self.known.get(calls)
+        cdef bytes key = tape.key(NULL, 0, first)
+        found = self.known.get(key)
         cdef Plan proof = found if type(found) is Plan else None
         if proof is None or not proof.suits(tape.bits + first_number):
-            if proof is None and not self.is_worth_planning(calls, tape, found):
+            if proof is None and not self.is_worth_planning(key, tape, found):
                 return False
-            proof = self.planner.proof(calls, tape.number_bits(first_number), proof)
-            self.keep(calls, proof)
+            proof = self.planner.proof(tape.described(first), tape.number_bits(first_number), proof)
+            self.made += 1
+            self.keep(key, proof)
         return proof.saving > 0

@@ -13,6 +13,7 @@ cpdef enum Use:
 
 
 @cython.final
+@cython.freelist(8)
 cdef class Path:
     """Stands for a value that will be called once some attributes have been taken of it.
 
@@ -59,7 +60,7 @@ cdef inline Path new_path(value):
     return path
 
 
-def look_up_global(namespace, name):
+cdef object look_up_global(namespace, name):
     """`__getitem__` of a rebound function's globals."""
     cdef dict real, uses
     cdef int use
@@ -86,6 +87,17 @@ def look_up_global(namespace, name):
     return new_path(value) if use >= CALLED else value
 
 
+cdef object dict_with_look_up():
+    """Cython cannot derive a class from dict under the stable ABI."""
+    cdef PyType_Slot slots[2]
+    slots[0], slots[1] = PyType_Slot(Py_mp_subscript, <void *>look_up_global), PyType_Slot(0, NULL)
+    cdef PyType_Spec spec = PyType_Spec(
+        b"ufuncs._core.lazy.Globals", 0, 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, &slots[0]
+    )
+    return PyType_FromSpecWithBases(&spec, (dict,))
+
+
+Globals = dict_with_look_up()
 cdef frozenset ACTING_BUILTINS = frozenset(["print", "input", "open", "setattr", "delattr", "next"])
 
 

@@ -4,13 +4,14 @@ cdef enum:
     MOST_ABANDONED_BYTES = 1 << 20
 
     # What standing in costs, in nanoseconds.
-    A_SESSION = 900
-    A_NOTE = 230
-    A_FLUSH = 600
-    A_DETOUR = 300  # a call that reaches NumPy by way of us
-    A_RULE = 700
+    A_SESSION = 2000
+    A_NOTE = 500
+    A_FLUSH = 1500
+    A_DETOUR = 800  # a call that reaches NumPy by way of us
+    A_RULE = 2000
 
 cdef object errstate  # the context variable in which NumPy keeps it
+cdef object get_errstate  # its method, bound once
 cdef object get_filters  # gives the list of warning filters
 cdef Py_tss_t *current_key = PyThread_tss_alloc()
 if current_key == NULL or PyThread_tss_create(current_key):
@@ -38,16 +39,17 @@ cdef list last_policy = [None]
 
 
 cdef Policy current_policy():
-    state, filters = errstate.get(None), get_filters()
-    first_filter = filters[0] if filters else None
+    state, filters = get_errstate(), get_filters()
+    cdef Py_ssize_t count = len(filters)
+    first_filter = filters[0] if count else None
     cdef Policy policy = <Policy>last_policy[0]
     if (
         policy is None or policy.state is not state or policy.filters is not filters
-        or policy.first_filter is not first_filter or policy.filter_count != len(filters)
+        or policy.first_filter is not first_filter or policy.filter_count != count
     ):
         policy = hooks.policy(filters)
         policy.state, policy.filters, policy.first_filter = state, filters, first_filter
-        policy.filter_count = len(filters)
+        policy.filter_count = count
         last_policy[0] = policy
     return policy
 
@@ -70,6 +72,7 @@ cdef class Session:
     cdef object observer  # for `explain`
     cdef object device  # runs the tapes, if the function got a DeviceArray
     cdef Tape tape  # None while nothing waits
+    cdef uint64_t tape_count
     cdef bint is_closed  # nothing more is noted: the call has ended, or another thread took part
     cdef bint must_flush  # before anything else happens
     cdef object failure  # the exception that stopped a tape, whose results are therefore lost
@@ -131,6 +134,12 @@ cdef class Session:
 
     cdef inline bint is_current(self) noexcept:
         return not self.is_closed and PyThread_tss_get(current_key) == <void *>self
+
+    cdef int start_tape(self) except -1:
+        self.tape = Tape.__new__(Tape)
+        self.tape_count += 1
+        self.tape.serial = self.tape_count
+        return 0
 
     cdef inline bint takes(self, const Layout *layout, npy_intp least) noexcept:
         """Whether such an array may have a stand-in. On a device, NumPy is no way out."""

@@ -23,6 +23,7 @@ cdef class Operation:
     cdef public bint is_assignment
     cdef public bint has_rule  # which must see each call of this ufunc
     cdef dict signatures
+    cdef PyObject *recent[8]  # some of those, by a hash of their words
 
     def __cinit__(self):
         self.signatures = {}
@@ -46,6 +47,8 @@ cdef class Signature:
     cdef readonly tuple fold  # see `Job`
     cdef readonly object typing  # what the planner keeps here
     cdef npy_intp number
+    cdef uint64_t word  # see `signature_of`
+    cdef PyObject *descrs[MOST_ARGUMENTS]  # the items of `dtypes`
     cdef int codes[MOST_ARGUMENTS]
     cdef npy_intp itemsizes[MOST_ARGUMENTS]
     # Another package may replace a loop that we borrow.
@@ -67,6 +70,7 @@ cdef class Signature:
             raise ValueError("a signature has too many dtypes")
         for i, dtype in enumerate(dtypes):
             self.codes[i], self.itemsizes[i] = code_of(dtype), dtype.itemsize
+            self.descrs[i] = <PyObject *>dtype
             if self.codes[i] < 0:
                 self.reason = f"the engine has no {dtype}"
         if borrowed is not None:
@@ -78,19 +82,11 @@ cdef class Signature:
         return self.loop_slot == NULL or self.loop_slot[0] == self.loop
 
 
-cdef Signature signature_of(Operation operation, const uint16_t *kinds, tuple operands, tuple outs):
-    key = PyBytes_FromStringAndSize(<char *>kinds, (len(operands) + len(outs)) * sizeof(uint16_t))
-    cdef Signature signature = <Signature>operation.signatures.get(key)
-    if signature is None or not signature.is_current():
-        signature = operation.signatures[key] = operation.typed(operands, outs)
-    return signature
-
-
 cdef bint convert(number, int kind, cnp.dtype dtype, uint64_t *bits) except -1:
     """Stores a number as an element. False if NumPy would warn, raise or treat it specially."""
     cdef double real
     cdef long long whole
-    cdef int type_number = dtype.type_num, width = 8 * dtype.itemsize
+    cdef int overflows, type_number = dtype.type_num, width = 8 * dtype.itemsize
     bits[0] = 0
     if kind == PYTHON_FLOAT and (type_number == cnp.NPY_DOUBLE or type_number == cnp.NPY_FLOAT):
         real = number
@@ -103,10 +99,12 @@ cdef bint convert(number, int kind, cnp.dtype dtype, uint64_t *bits) except -1:
         return True
     if kind == PYTHON_FLOAT and type_number != cnp.NPY_BOOL:
         return False
+    if kind == SCALAR + type_number and type_number <= cnp.NPY_DOUBLE:
+        cnp.PyArray_ScalarAsCtype(number, bits)
+        return True
     if kind == PYTHON_INT:
-        try:
-            whole = number
-        except OverflowError:
+        whole = PyLong_AsLongLongAndOverflow(number, &overflows)
+        if overflows:
             if dtype.kind != b"u" or width != 64 or not 0 <= number < 2**64:
                 return False
         else:

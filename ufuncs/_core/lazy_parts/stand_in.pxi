@@ -6,7 +6,7 @@ cdef char nowhere[8]  # an outline's elements have no bytes, so this is never re
 
 cdef class Lazy:
     cdef Session session
-    cdef object token
+    cdef object token, __weakref__
     cdef Block block
     cdef Layout layout
     cdef object own_dtype
@@ -122,7 +122,7 @@ cdef class Lazy:
             return False
         if may_be_written:
             return tape.has_alias_of(self.block)
-        return tape.has_writes_to(self.block.array, self.block)
+        return tape.has_writes_beside(self.block)
 
     cdef object kept_real(self):
         """The real array, for code that may keep it or change its attributes."""
@@ -269,8 +269,22 @@ cdef class Lazy:
     def __richcmp__(self, other, int comparison): return binary(LESS + comparison, self, other)
 
 
+def as_stand_in_class(model):
+    """A subclass of Lazy with the attributes of a Python class, and with Lazy's own operators.
+
+    A class statement would look each operator up by its name, in every operation.
+    """
+    cdef PyType_Slot no_slots = PyType_Slot(0, NULL)
+    cdef PyType_Spec spec = PyType_Spec(b"ufuncs.LazyArray", 0, 0, Py_TPFLAGS_DEFAULT, &no_slots)
+    subclass = PyType_FromSpecWithBases(&spec, (Lazy,))
+    for name, attribute in vars(model).items():
+        if name not in ("__dict__", "__weakref__", "__slots__"):
+            setattr(subclass, name, attribute)
+    return subclass
+
+
 cdef inline Lazy allocate_stand_in(Session session):
-    cdef Lazy lazy = <Lazy>Lazy.__new__(stand_in_type)
+    cdef Lazy lazy = <Lazy>allocate(<PyTypeObject *>stand_in_type, <PyObject *>NO_ARGUMENTS, NULL)
     lazy.session, lazy.token = session, session.token
     return lazy
 

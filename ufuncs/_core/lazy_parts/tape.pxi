@@ -2,6 +2,7 @@
 
 cdef enum:
     LONGEST_TAPE = 256  # calls
+    LONGEST_NUMBER = 10  # bytes, in a key
     FLOAT_ERRORS = 15
     IS_STRICT = 16  # an error in this call would be an exception
     LARGE_FLAT_SIZE = 1 << 14  # elements; a flat plan serves all smaller sizes
@@ -19,15 +20,25 @@ cdef struct Argument:
 cdef struct Noted:
     int first_argument, first_number
     int muted  # error bits, and IS_STRICT
+    npy_intp signature  # its number
 
 
-cdef void *grown(void *items, int *room, int needed, size_t size) except NULL:
+cdef inline void *grown(void *items, int *room, int needed, size_t size) except NULL:
     if needed > room[0]:
         items = realloc(items, 2 * needed * size + 64 * size)
         if items == NULL:
             raise MemoryError
         room[0] = 2 * needed + 64
     return items
+
+
+cdef inline uint8_t *spelt(uint8_t *end, int64_t number) noexcept:
+    """Appends a number in as few bytes as it needs: seven bits each, with the sign lowest."""
+    cdef uint64_t rest = <uint64_t>number << 1 ^ <uint64_t>(number >> 63)
+    while rest >= 0x80:
+        end[0], end, rest = <uint8_t>rest | 0x80, end + 1, rest >> 7
+    end[0] = <uint8_t>rest
+    return end + 1
 
 
 @cython.final
@@ -37,10 +48,11 @@ cdef class Tape:
     cdef uint64_t serial
     cdef list signatures, blocks, numbers
     cdef list places  # for `explain`: each call's file and line
-    cdef Noted calls[LONGEST_TAPE]
+    cdef Noted *calls
     cdef Argument *arguments
     cdef uint64_t *bits  # of each number
-    cdef int length, argument_count, argument_room, bits_room
+    cdef int length, argument_count, block_count, number_count
+    cdef int call_room, argument_room, bits_room
     cdef npy_intp work  # the bytes that NumPy would read and write
     cdef npy_intp copied_bytes  # of operands that were copied to keep their values
     cdef bint is_flat  # every array is contiguous, whole, and of one shape
@@ -53,6 +65,7 @@ cdef class Tape:
         self.is_flat, self.first_array = True, -1
 
     def __dealloc__(self):
+        free(self.calls)
         free(self.arguments)
         free(self.bits)
 
@@ -61,43 +74,46 @@ cdef class Tape:
         return self.has_doubts or self.strict_errstate is not None
 
     cdef inline Block block(self, int slot):
-        return <Block>self.blocks[slot]
+        return <Block>self.borrowed(slot)
+
+    cdef inline PyObject *borrowed(self, int slot) noexcept:
+        return PyList_GetItem(self.blocks, slot)
 
     cdef inline bint holds(self, Block block) noexcept:
         return block.serial == self.serial
-
-    cdef inline bint is_referenced(self, int slot) noexcept:
-        """Whether any stand-in still has the block."""
-        return references_to(PyList_GetItem(self.blocks, slot)) > 1
 
     cdef int start_call(self, Signature signature, int muted) except -1:
         self.arguments = <Argument *>grown(
             self.arguments, &self.argument_room,
             self.argument_count + signature.nin + signature.nout, sizeof(Argument),
         )
+        self.calls = <Noted *>grown(self.calls, &self.call_room, self.length + 1, sizeof(Noted))
         self.signatures.append(signature)
+        self.is_flat &= not (signature.operation.takes_table or signature.operation.folds)
         self.has_foreign_loop |= signature.is_foreign
         self.has_doubts |= signature.doubts
-        self.calls[self.length] = Noted(self.argument_count, len(self.numbers), muted)
+        self.calls[self.length] = Noted(self.argument_count, self.number_count, muted, signature.number)
         self.length += 1
         return 0
 
     cdef int add_number(self, number, uint64_t bits) except -1:
-        cdef int position = len(self.numbers)
+        cdef int position = self.number_count
         self.bits = <uint64_t *>grown(self.bits, &self.bits_room, position + 1, sizeof(uint64_t))
         self.bits[position] = bits
         self.numbers.append(number)
+        self.number_count += 1
         self.arguments[self.argument_count].slot = ~position
         self.argument_count += 1
         return 0
 
     cdef int add_view(self, Block block, const Layout *layout, npy_intp itemsize) except -1:
         if not self.holds(block):
-            block.serial, block.slot, block.is_written = self.serial, len(self.blocks), False
+            block.serial, block.slot, block.is_written = self.serial, self.block_count, False
             # Offsets count from the first view, so a loop over chunks of an array has one plan.
             block.first_offset = 0 if block.array is None else layout.offset
             block.first_itemsize = itemsize
             self.blocks.append(block)
+            self.block_count += 1
         cdef Argument *argument = &self.arguments[self.argument_count]
         argument.slot, argument.layout = block.slot, layout[0]
         if self.first_array < 0:
@@ -121,91 +137,103 @@ cdef class Tape:
     cdef npy_intp largest_size(self) except -1:
         return max([self.block(slot).layout.size for slot in range(len(self.blocks))])
 
-    cdef bint has_writes_to(self, cnp.ndarray array, Block besides) except -1:
-        """Whether a waiting call writes to memory of `array` through another block."""
-        cdef Block block
-        if self.writes_real_memory:
-            for block in self.blocks:
-                if block.is_written and block is not besides and block.array is not None:
-                    if arrays_overlap(block.array, array):
-                        return True
-        return False
-
-    cdef bint has_alias_of(self, Block written) except -1:
-        cdef Block block
-        for block in self.blocks:
-            if block is not written and block.array is not None:
-                if arrays_overlap(block.array, written.array):
+    cdef bint has_writes_beside(self, Block read) noexcept:
+        """Whether a waiting call writes to a block's memory through another block."""
+        cdef PyObject *block
+        cdef int slot
+        for slot in range(self.block_count if self.writes_real_memory else 0):
+            block = self.borrowed(slot)
+            if (<Block>block).is_written and block != <PyObject *>read:
+                if read.overlaps(<Block>block):
                     return True
         return False
 
-    cdef npy_intp abandoned_bytes(self) except -1:
+    cdef bint has_alias_of(self, Block written) noexcept:
+        cdef PyObject *block
+        cdef int slot
+        for slot in range(self.block_count):
+            block = self.borrowed(slot)
+            if block != <PyObject *>written and written.overlaps(<Block>block):
+                return True
+        return False
+
+    cdef npy_intp abandoned_bytes(self) noexcept:
         """The memory that only the tape keeps, and that the plain function has freed by now."""
         cdef npy_intp total = self.copied_bytes
+        cdef PyObject *block
         cdef int slot
-        for slot in range(len(self.blocks)):
-            if not self.is_referenced(slot) and self.block(slot).is_own:
-                total += self.block(slot).nbytes() if self.block(slot).array is not None else 0
+        for slot in range(self.block_count):
+            block = self.borrowed(slot)
+            if (<Block>block).array is not None and (<Block>block).is_own:
+                total += (<Block>block).nbytes() if references_to(block) == 1 else 0
         return total
 
     cdef bytes block_facts(self):
-        cdef bytes facts = PyBytes_FromStringAndSize(NULL, len(self.blocks))
+        """A block is live while any stand-in has it."""
+        cdef bytes facts = PyBytes_FromStringAndSize(NULL, self.block_count)
         cdef char *fact = PyBytes_AsString(facts)
-        cdef Block block
+        cdef PyObject *block
         cdef bint is_live
         cdef int slot
-        for slot in range(len(self.blocks)):
-            block = None  # so that its reference is not counted
-            is_live = self.is_referenced(slot)
-            block = self.block(slot)
-            if block.resident is not None:
+        for slot in range(self.block_count):
+            block = self.borrowed(slot)
+            is_live = references_to(block) > 1
+            if (<Block>block).resident is not None:
                 fact[slot] = IS_REAL | IS_LIVE
-            elif block.array is None:
-                fact[slot] = IS_LIVE * is_live | IS_ZEROED * block.is_zeroed
-            elif is_live or not block.is_own or not block.is_private():
+            elif (<Block>block).array is None:
+                fact[slot] = IS_LIVE * is_live | IS_ZEROED * (<Block>block).is_zeroed
+            elif is_live or not (<Block>block).is_own or not (<Block>block).is_private():
                 fact[slot] = IS_REAL | IS_LIVE
             else:
                 fact[slot] = IS_REAL | IS_SPARE
         return facts
 
-    cdef bytes key(self, bytes facts, int mode):
-        """All that a plan depends on but the numbers."""
-        cdef npy_intp most = 4 + 2 * self.length + self.argument_count + 2 * len(facts)
-        if not self.is_flat:
-            most += self.argument_count * (2 + 2 * MOST_AXES)
-        cdef npy_intp *words = <npy_intp *>malloc(most * sizeof(npy_intp))
-        if words == NULL:
+    cdef bytes key(self, const char *facts, int mode, int first):
+        """All that a plan for the calls from `first` on depends on, but the numbers.
+
+        It is hashed in each flush, so it is short. With no `facts` it serves a proof, and says
+        only which arguments share a block, so that the turns of a loop are alike.
+        """
+        cdef int i, axis, first_argument = self.calls[first].first_argument
+        cdef npy_intp most = 2 + self.length + self.block_count
+        most += (self.argument_count - first_argument) * (1 if self.is_flat else 3 + 2 * MOST_AXES)
+        cdef uint8_t *start = <uint8_t *>malloc(most * LONGEST_NUMBER)
+        if start == NULL:
             raise MemoryError
-        cdef npy_intp *word = words
         cdef npy_intp size_class = self.is_flat, size = self.flat_size() // LARGE_FLAT_SIZE
         cdef const Argument *argument
-        cdef const char *fact = facts
-        cdef int i, axis
+        cdef const Layout *layout
         while size:
             size_class, size = size_class + 1, size >> 2
-        word[0], word[1], word[2] = mode, size_class, self.length
-        word += 3
-        for i in range(self.length):
-            word[0] = (<Signature>self.signatures[i]).number * 32 + self.calls[i].muted
-            word += 1
-        for i in range(len(facts)):
-            word[0] = fact[i] + (0 if self.is_flat else 16 * self.block(i).nbytes())
-            word += 1
-        for i in range(self.argument_count):
-            argument = &self.arguments[i]
-            word[0] = argument.slot
-            word += 1
-            if argument.slot >= 0 and not self.is_flat:
-                word[0] = argument.layout.offset - self.block(argument.slot).first_offset
-                word[1] = argument.layout.ndim
-                word += 2
-                for axis in range(argument.layout.ndim):
-                    word[0], word[1] = argument.layout.shape[axis], argument.layout.strides[axis]
-                    word += 2
+        cdef uint8_t *end = spelt(start, 4 * size_class + mode if facts else -1 - self.is_flat)
+        end = spelt(end, self.length - first)
+        for i in range(first, self.length):
+            end = spelt(end, self.calls[i].signature * 32 + self.calls[i].muted)
+        for i in range(self.block_count if facts else 0):
+            end = spelt(end, facts[i] + 16 * (not self.is_flat) * (<Block>self.borrowed(i)).nbytes())
+        for i in range(first_argument, self.argument_count):
+            argument, layout = &self.arguments[i], &self.arguments[i].layout
+            if argument.slot < 0:
+                end = spelt(end, -1)
+                continue
+            end = spelt(end, argument.slot if facts else self.last_use_before(i, first_argument))
+            if not self.is_flat:
+                end = spelt(end, layout.offset - (<Block>self.borrowed(argument.slot)).first_offset)
+                end = spelt(end, layout.ndim)
+                for axis in range(layout.ndim):
+                    end = spelt(spelt(end, layout.shape[axis]), layout.strides[axis])
         try:
-            return PyBytes_FromStringAndSize(<char *>words, (word - words) * sizeof(npy_intp))
+            return PyBytes_FromStringAndSize(<char *>start, end - start)
         finally:
-            free(words)
+            free(start)
+
+    cdef inline int last_use_before(self, int argument, int first) noexcept:
+        """How far back, from `first` on, an argument's block was last used, or 0."""
+        cdef int earlier
+        for earlier in range(argument - 1, first - 1, -1):
+            if self.arguments[earlier].slot == self.arguments[argument].slot:
+                return argument - earlier
+        return 0
 
     cdef bytes number_bits(self, int first):
         cdef Py_ssize_t count = len(self.numbers) - first
@@ -345,9 +373,3 @@ cdef class Tape:
         self.length -= 1
         self.argument_count = self.calls[self.length].first_argument
         del self.signatures[self.length:]
-
-
-cdef Tape new_tape():
-    cdef Tape tape = Tape.__new__(Tape)
-    tape.serial = next(serial_numbers)
-    return tape

@@ -3,6 +3,7 @@
 import functools
 import math
 import operator
+import sys
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from ufuncs._core.lazy import Lazy, Order
 from ufuncs._engine import Graph, Value
 from ufuncs._fuse import ufunc_calls
 from ufuncs._fuse.operations import LOOK_UP, WHERE, Elementwise, Unary, masked
-from ufuncs._fuse.rules import making, masks, reductions
+from ufuncs._fuse.rules import joining, making, masks, reductions
 from ufuncs._fuse.rules.table import (
     DECLINED,
     NOT_GIVEN,
@@ -197,7 +198,7 @@ def _unravel_index(indices: Lazy, /, shape: Any, order: Any = "C") -> Any:
     """As NumPy's do, the results lie interleaved in one array."""
     lengths = [*map(operator.index, shape if isinstance(shape, tuple | list) else [shape])]
     axes = {"C": range(len(lengths))[::-1], "F": range(len(lengths))}[order]
-    if not lengths or min(lengths) < 1 or math.prod(lengths) > np.iinfo(np.intp).max:
+    if not lengths or min(lengths) < 1 or math.prod(lengths) > sys.maxsize:
         return DECLINED
     if indices.dtype.kind not in "iu" or indices.__class__ is not np.ndarray:
         return DECLINED
@@ -216,13 +217,15 @@ def _unravel_index(indices: Lazy, /, shape: Any, order: Any = "C") -> Any:
     parts = [digits.pop(axis).astype(np.intp) for axis in range(len(lengths))]
     if lazy.is_on_device(indices):  # it has no views
         return tuple(parts)
-    joined = np.stack(parts, axis=-1)
+    joined = joining.stack(parts, -1)
+    if joined is DECLINED:
+        return DECLINED
     return tuple([joined[..., axis] for axis in range(len(lengths))])
 
 
 def _look_up(table: Lazy, indices: Any) -> Any:
     """In C order. A few columns are each looked up by themselves, and then interleaved."""
-    if indices.__class__ is not np.ndarray or indices.dtype.kind not in "iu" or not table.size:
+    if not table.size or not isinstance(indices, np.ndarray):
         return DECLINED
     if table.ndim == 1:
         return lazy.noted(LOOK_UP, (table, indices))
@@ -234,7 +237,7 @@ def _look_up(table: Lazy, indices: Any) -> Any:
         columns.append(lazy.noted(LOOK_UP, (own, indices)))
         if columns[-1] is DECLINED:
             return DECLINED
-    return np.stack(columns, axis=-1)
+    return joining.stack(columns, -1)
 
 
 @rule_for(np.take, "take")
@@ -247,11 +250,10 @@ def _take(table: Lazy, /, indices: Any, axis: Any = None) -> Any:
 
 def get_item(x: Lazy, key: Any) -> Any:
     """For a key that is more than slices and integers."""
-    if found := masks.under_mask(x, key):
-        return masks.pick(*found)
-    if not isinstance(key, Lazy) or not is_in_c_order(key):
-        return DECLINED  # the result would lie as the indices do
-    return _look_up(x, key)
+    if isinstance(key, Lazy) and key.dtype.kind != "b":
+        return _look_up(x, key) if is_in_c_order(key) else DECLINED  # it lies as the indices do
+    found = masks.under_mask(x, key)
+    return masks.pick(*found) if found else DECLINED
 
 
 def set_item(x: Lazy, key: Any, value: Any) -> Any:

@@ -1,22 +1,24 @@
 """`concatenate` and its kin, as a new array that is filled slice by slice."""
 
 import functools
-from typing import Any
+import itertools
+import operator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ufuncs._core import lazy
-from ufuncs._core.lazy import Lazy
+from ufuncs._engine import DType
 from ufuncs._fuse.rules.table import DECLINED, rule_for, run_rebound
 
 _MOST_PARTS = 32
+Lengths = tuple[int, ...]
 
 run_rebound(np.hstack, np.vstack, np.column_stack, np.append, np.roll, np.tile, np.pad)
 
 
-@functools.lru_cache(256)
-def _axes_of_result(layouts: frozenset[tuple[tuple[bool, int], ...]]) -> list[int]:
+def _axes_of_result(layouts: set[tuple[tuple[bool, int], ...]]) -> list[int]:
     """From the outermost on. Each layout says of each axis whether it is long, and its stride.
 
     An axis moves outwards past another only if it has the longer stride in every part in which
@@ -38,14 +40,55 @@ def _axes_of_result(layouts: frozenset[tuple[tuple[bool, int], ...]]) -> list[in
 def _are_parts(parts: Any) -> bool:
     return (
         type(parts) in (list, tuple)
-        and 0 < len(parts) <= _MOST_PARTS
-        and all(x.__class__ is np.ndarray for x in parts)
-        and any(isinstance(x, Lazy) for x in parts)
+        and len(parts) <= _MOST_PARTS
+        and {x.__class__ for x in parts} == {np.ndarray}
+        and set(map(type, parts)) != {np.ndarray}
     )
 
 
-@rule_for(np.concatenate, starts_with_stand_in=False)
-def _concatenate(
+class _Joint(NamedTuple):
+    """The result of joining some arrays, and where each goes in it."""
+
+    shape: tuple[int, ...]
+    dtype: DType
+    axes: list[int]
+    keys: list[tuple[Any, ...]]
+
+
+@functools.lru_cache(256)
+def _joint(
+    parts: tuple[tuple[Lengths, Lengths, DType], ...],
+    axis: int,
+    is_new_axis: bool,
+    dtype: Any,
+    casting: Any,
+) -> _Joint | None:
+    """Each part is a shape, strides and a dtype."""
+    shapes, strides, dtypes = map(list, zip(*parts, strict=True))
+    axis = normalize_axis_index(axis, len(shapes[0]) + is_new_axis)
+    if is_new_axis:
+        shapes = [(*own[:axis], 1, *own[axis:]) for own in shapes]
+        strides = [(*own[:axis], 0, *own[axis:]) for own in strides]
+    if len({(shape[:axis], shape[axis + 1 :], len(shape)) for shape in shapes}) > 1:
+        return None
+    dtype = np.result_type(*dtypes) if dtype is None else np.dtype(dtype)
+    if casting == "same_value" or not all(np.can_cast(own, dtype, casting) for own in dtypes):
+        return None
+    if dtype.kind not in "biuf" and any(own != dtype for own in dtypes):
+        return None
+    layouts = {
+        tuple(zip([length != 1 for length in shape], own, strict=True))
+        for shape, own in zip(shapes, strides, strict=True)
+    }
+    ends = [0, *itertools.accumulate(shape[axis] for shape in shapes)]
+    places = ends[:-1] if is_new_axis else itertools.starmap(slice, itertools.pairwise(ends))
+    keys = [(*[slice(None)] * axis, place, ...) for place in places]
+    shape = (*shapes[0][:axis], ends[-1], *shapes[0][axis + 1 :])
+    return _Joint(shape, dtype, _axes_of_result(layouts), keys)
+
+
+def _join(
+    is_new_axis: bool,
     parts: Any,
     /,
     axis: Any = 0,
@@ -54,38 +97,18 @@ def _concatenate(
     dtype: Any = None,
     casting: Any = "same_kind",
 ) -> Any:
-    if out is not None or casting == "same_value" or not _are_parts(parts):
+    if out is not None or not _are_parts(parts):
         return DECLINED
-    shapes = [x.shape for x in parts]
-    axis = normalize_axis_index(axis, len(shapes[0]))
-    if len({(shape[:axis], shape[axis + 1 :], len(shape)) for shape in shapes}) > 1:
-        return DECLINED
-    dtypes = [x.dtype for x in parts]
-    dtype = np.result_type(*dtypes) if dtype is None else np.dtype(dtype)
-    if not all(np.can_cast(own, dtype, casting) for own in dtypes):
-        return DECLINED
-    if dtype.kind not in "biuf" and any(own != dtype for own in dtypes):
-        return DECLINED
-    layouts = frozenset(
-        tuple(zip([length != 1 for length in shape], x.strides, strict=True))
-        for shape, x in zip(shapes, parts, strict=True)
-    )
-    shape = (*shapes[0][:axis], sum(shape[axis] for shape in shapes), *shapes[0][axis + 1 :])
-    result = lazy.blank(shape, dtype, _axes_of_result(layouts), False)
-    start, before = 0, (slice(None),) * axis
-    for x, own in zip(parts if result is not DECLINED else (), shapes, strict=False):
-        result[(*before, slice(start, start + own[axis]))] = x
-        start += own[axis]
+    described = tuple([(x.shape, x.strides, x.dtype) for x in parts])
+    joint = _joint(described, operator.index(axis), is_new_axis, dtype, casting)
+    result = lazy.blank(*joint[:3], False) if joint else DECLINED
+    for key, x in zip(joint.keys, parts, strict=True) if joint and result is not DECLINED else ():
+        result[key] = x
     return result
 
 
-@rule_for(np.stack, starts_with_stand_in=False)
-def _stack(parts: Any, /, axis: Any = 0, **options: Any) -> Any:
-    if not _are_parts(parts) or len({x.shape for x in parts}) > 1:
-        return DECLINED
-    axis = normalize_axis_index(axis, parts[0].ndim + 1)
-    key = (slice(None),) * axis + (None,)
-    return _concatenate([x[key] for x in parts], axis, **options)
+stack = rule_for(np.stack, starts_with_stand_in=False)(functools.partial(_join, True))
+_concatenate = rule_for(np.concatenate, starts_with_stand_in=False)(functools.partial(_join, False))
 
 
 @rule_for(np.dstack, starts_with_stand_in=False)

@@ -12,7 +12,7 @@ from ufuncs._core import lazy
 from ufuncs._core.lazy import Lazy, Order
 from ufuncs._engine import DType
 from ufuncs._flip import flip
-from ufuncs._fuse.operations import ASSIGN, copy_as, masked
+from ufuncs._fuse.operations import ASSIGN, Copy, copy_as, masked
 from ufuncs._fuse.rules import views
 from ufuncs._fuse.rules.table import DECLINED, NUMBERS, rule_for
 
@@ -63,7 +63,9 @@ def _fill(x: Lazy, value: Any, /) -> Any:
 
 @rule_for(np.copyto, written=1)
 def _copyto(target: Lazy, /, src: Any, casting: Any = "same_kind", where: Any = True) -> Any:
-    if isinstance(src, NUMBERS):
+    if type(src) is int and 0 <= src < 128 and target.dtype.kind in "iuf" and casting == "unsafe":
+        src = target.dtype.type(src)  # as in np.ones, which needs no errstate
+    elif isinstance(src, NUMBERS):
         sample = np.empty(1, target.dtype)
         with np.errstate(all="raise"):
             np.copyto(sample, src, casting)
@@ -94,7 +96,19 @@ def _copied(x: Lazy, dtype: DType, order: Any, subok: Any, name: str) -> Any:
     return lazy.as_memmap(result) if is_memmap else result
 
 
+@functools.lru_cache(256)
+def _plain_cast(name_or_type: Any) -> Copy:
+    return copy_as(np.dtype(name_or_type), Order.KEPT, "astype")
+
+
 @rule_for("astype")
+def _astype_method(x: Lazy, /, dtype: Any, *args: Any, **kwargs: Any) -> Any:
+    """The commonest call of all takes a short way."""
+    if args or kwargs or type(dtype) not in (type, str) or x.__class__ is not np.ndarray:
+        return astype(x, dtype, *args, **kwargs)
+    return lazy.noted(_plain_cast(dtype), (x,))
+
+
 def astype(
     x: Lazy,
     dtype: Any,
@@ -237,7 +251,9 @@ def _ones(shape: Any, dtype: Any = None, order: Any = "C") -> Any:
     return _filled(_new(False, shape, dtype, order), 1)
 
 
-rule_for(np.ndarray, starts_with_stand_in=False, written=3)(lambda shape, dtype=None: _new(False, shape, dtype))
+rule_for(np.ndarray, starts_with_stand_in=False, written=3)(
+    lambda shape, dtype=None: _new(False, shape, dtype)
+)
 rule_for(np.empty, starts_with_stand_in=False)(functools.partial(_new, False))
 rule_for(np.zeros, starts_with_stand_in=False)(functools.partial(_new, True))
 rule_for(np.ones, starts_with_stand_in=False)(_ones)

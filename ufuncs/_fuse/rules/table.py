@@ -51,5 +51,8 @@ def run_rebound(*functions: Any, written: int = 0) -> None:
 
 def is_in_c_order(x: lazy.Lazy) -> bool:
     """Whether the axes lie in memory from the first to the last, with or without gaps."""
-    axes = [axis for axis in lazy.axes_in_memory(x) if x.shape[axis] > 1]
-    return axes == sorted(axes) and 0 not in [x.strides[axis] for axis in axes]
+    if lazy.lies_in(x, lazy.Order.C_ORDER):
+        return True
+    shape, strides = x.shape, x.strides
+    axes = [axis for axis in lazy.axes_in_memory(x) if shape[axis] > 1]
+    return axes == sorted(axes) and 0 not in [strides[axis] for axis in axes]
