@@ -16,6 +16,13 @@ def helper(x):
     return np.asarray(x, float) * 2
 
 
+def test_a_large_global_table():
+    """It cannot be copied cheaply, so it waits only if the function has no side effects."""
+    report = ufuncs.explain(lambda x: LARGE_TABLE[x.astype(np.uint16)] + 1, GRID)
+    assert (len(report.passes), report.unfused) == (1, [])
+    assert np.array_equal(report.result, LARGE_TABLE[GRID.astype(np.uint16)] + 1)
+
+
 def check_passes(text, passes=1, x=GRID):
     """`text` is statements on `x`. The last is the result."""
     *lines, result = text.split("; ")
@@ -36,7 +43,6 @@ def check_passes(text, passes=1, x=GRID):
         "np.float32(x + 1) * 2",
         "helper(x + 1) + 1",
         "SQUARES[(x + 1) & 255] + 1",
-        "LARGE_TABLE[x.astype(np.uint16)] + 1",
         "(x.reshape(-1, 3) + 1) * WEIGHTS + 1",
         "(x.reshape(-1, 3) + 1) * np.array([1, 2, 3]) + 1",
         "(x + 1) * np.ones(x.shape) + np.zeros_like(x) + np.full(x.shape, 2)",

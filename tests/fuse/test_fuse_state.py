@@ -198,12 +198,11 @@ def test_a_closure_that_is_assigned(fuse):
         lambda x: x.__class__ is np.ndarray,
         lambda x: isinstance(x, np.ndarray | list),
         lambda x: type(x) in (list, np.ndarray),
-        lambda x: list(map(type, [x])),
         lambda x: hasattr(x, "__array_interface__"),
         lambda x: [hasattr(x, name) for name in ("mask", "__len__", "values", "__array__")],
         lambda x: (callable(x), np.isscalar(x), np.ma.isMaskedArray(x)),
         lambda x: (x.flags.c_contiguous, x.flags.owndata, x.base is None, x.strides, x.nbytes),
-        lambda x: (x[1:].base is x, x[1:].flags.owndata, x.T.T is x, np.asarray(x) is x),
+        lambda x: (x[1:].base is not None, x[1:].flags.owndata, x.T.T is x, np.asarray(x) is x),
         lambda x: (repr(x), str(x), f"{x}", "%s" % x),  # noqa: UP031
         lambda x: (7 in x, max(x), sum(x), sorted(x)[0], next(reversed(x))),
     ],

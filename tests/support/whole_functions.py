@@ -77,6 +77,8 @@ BLOCKS = [
     "if np.any({y} == {n}):\n raise KeyError",
 ]
 NUMBERS = ["0", "1", "2", "3", "7", "-1", "300", "0.5", "k", "np.float32(3)", "np.int8(2)", "True"]
+if np.lib.NumpyVersion(np.__version__) < "2.3.0":
+    NUMBERS = [n for n in NUMBERS if n not in ("-1", "300")]  # it may crash as it compares those
 SLICES = ["1:", ":-1", "::2", "1::2", "::-1", "1:-1", "2:4", "::3"]
 
 SURROUNDINGS = """

@@ -133,7 +133,7 @@ class Step:
 
 @final
 class Plan:
-    numbers: bytes
+    bits: bytes
     varying: bytes
     saving: float
     def __init__(
@@ -233,6 +233,7 @@ class Rebinding:
         copy: types.FunctionType | None,
         cells: Iterable[types.CellType] = (),
         global_names: Iterable[str] = (),
+        attributes: Iterable[tuple[str, str]] = (),
         stores: bool = False,
         reason: str | None = None,
     ) -> None: ...
@@ -314,6 +315,7 @@ def collect_errors(kind: str, errors: int) -> None: ...
 
 # Rebound functions, and what outlives them.
 def stand_in_for_surrounding(session: Session, value: Any, is_replaced: bool) -> Any: ...
+def see(callee: Any) -> Any: ...
 def content_of(cell: types.CellType) -> Any: ...
 def is_inert(x: object) -> bool: ...
 def as_stand_in_class(model: type) -> type[Lazy]: ...

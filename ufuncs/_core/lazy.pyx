@@ -7,7 +7,7 @@ All that is decided once, such as typing and planning, is written in Python. `in
 
 cimport cython
 cimport numpy as cnp
-from cpython.buffer cimport PyObject_GetBuffer
+from cpython.buffer cimport PyObject_CheckBuffer, PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_AsString, PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals, PyErr_WarnEx
 from cpython.list cimport PyList_GetItem
@@ -28,6 +28,7 @@ from ufuncs._core.pool cimport run_split, threads_for
 from ufuncs._core.ufunc_api cimport Descr, UFunc, find_loop, legacy_loop
 
 import builtins
+import contextlib
 import functools
 import itertools
 import operator
@@ -59,6 +60,7 @@ cdef extern from "Python.h":
     void *PyType_GetSlot(PyTypeObject *, int slot)
     object PyType_FromSpecWithBases(PyType_Spec *spec, object bases)
     PyObject *current_frame "(PyObject *)PyEval_GetFrame" ()
+    PyObject *current_globals "PyEval_GetGlobals" ()
     object id "PyLong_FromVoidPtr" (object)  # with no call of the builtin
     PyObject *type_of "(PyObject *)Py_TYPE" (PyObject *)
     Py_ssize_t references_to "Py_REFCNT" (PyObject *)

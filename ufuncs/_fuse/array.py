@@ -89,7 +89,7 @@ class LazyArray(lazy.Lazy):
         lazy.real(self).resize(*shape, **options)
 
     def setflags(self, *args: Any, **kwargs: Any) -> None:
-        lazy.real(self).setflags(*args, **kwargs)
+        lazy.called_plainly(lazy.real(self).setflags, args, kwargs, lazy.WRITES_ANY, "setflags")
 
     def _ufuncs_call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """How this package's own functions hand over a call that has a stand-in."""

@@ -9,12 +9,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from ufuncs._core.lazy import Use
 
 Place: TypeAlias = tuple[int, int]  # the id of a code object, and an offset in it
 
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _SEE_THE_NAMESPACE = {"globals", "locals", "vars", "eval", "exec", "__globals__", "f_globals"}
+_SEE_THE_NAMESPACE |= {"query", "evaluate"}  # as in pandas and numexpr
+_CALLS = ("CALL", "CALL_KW", "CALL_FUNCTION_EX")
 _COMPREHENSIONS = {"<listcomp>", "<dictcomp>", "<setcomp>"}
 _NULL_FOLLOWS_CALLEE = sys.version_info >= (3, 13)
 # These leave the items below the one that they may pop as they are.
@@ -28,8 +32,10 @@ class Loads(NamedTuple):
     of_cells: dict[str, dict[Place, Use]]
     attribute_reads: dict[str, set[Place]]  # where an attribute of a cell's value is not called
     kept_cells: set[str]  # they are assigned, or an inner function may outlive the call with them
-    stores: bool  # to an attribute or a free variable
-    reason: str | None  # why it must run with its own globals
+    attributes: set[tuple[str, str]]  # each global's name with that of an attribute taken of it
+    stores: bool = False  # to an attribute or a free variable
+    has_unseen_calls: bool = False  # of local variables, or of their methods but an array's
+    reason: str | None = None  # why it must run with its own globals
 
 
 def _with_nested(code: types.CodeType) -> Iterator[types.CodeType]:
@@ -40,16 +46,20 @@ def _with_nested(code: types.CodeType) -> Iterator[types.CodeType]:
 
 
 def loads_of(top: types.CodeType) -> Loads:
-    loads = Loads(defaultdict(dict), defaultdict(dict), defaultdict(set), set(), False, None)
-    names_by_opcode = defaultdict(set)
+    loads = Loads(defaultdict(dict), defaultdict(dict), defaultdict(set), set(), set())
+    names_by_opcode, unseen_calls = defaultdict(set), 0
     for code in _with_nested(top):
         if code is not top and code.co_name not in _COMPREHENSIONS:
             loads.kept_cells.update(code.co_freevars)
         instructions = _instructions(code)
+        if code is top or code.co_name in _COMPREHENSIONS:
+            unseen_calls += _count_unseen(instructions)
         for position, (opcode, _, name, offset) in enumerate(instructions):
             names_by_opcode[opcode].add(name if isinstance(name, str) else "")
             if opcode == "LOAD_GLOBAL":
                 loads.of_globals[name][id(code), offset] = _use_of(instructions, position)
+                if instructions[position + 1].opcode == "LOAD_ATTR":
+                    loads.attributes.add((name, instructions[position + 1].meaning))
             elif opcode == "LOAD_DEREF" and name in top.co_freevars:
                 use, following = _use_of(instructions, position), instructions[position + 1]
                 if use == Use.AS_VALUE and following.opcode == "LOAD_ATTR":
@@ -61,7 +71,24 @@ def loads_of(top: types.CodeType) -> Loads:
     }
     loads.kept_cells.update(assigned)
     stores = bool(assigned or names_by_opcode["STORE_ATTR"] or names_by_opcode["DELETE_ATTR"])
-    return loads._replace(stores=stores, reason=_reason(top, names_by_opcode))
+    return loads._replace(
+        stores=stores, has_unseen_calls=unseen_calls > 0, reason=_reason(top, names_by_opcode)
+    )
+
+
+def _count_unseen(instructions: Sequence["_Instruction"]) -> int:
+    """The calls of anything but a global, an attribute of one, or a method that arrays have."""
+    count, is_of_global = 0, False
+    for position, x in enumerate(instructions):
+        count += x.opcode in _CALLS
+        if x.opcode == "LOAD_GLOBAL":
+            count -= _use_of(instructions, position) >= Use.CALLED
+        elif _loads_method(x) and not is_of_global:
+            count -= hasattr(np.ndarray, x.meaning)
+        is_of_global = x.opcode == "LOAD_GLOBAL" or (
+            is_of_global and x.opcode == "LOAD_ATTR" and not _loads_method(x)
+        )
+    return count
 
 
 def _reason(code: types.CodeType, names_by_opcode: dict[str, set[str]]) -> str | None:
@@ -71,7 +98,9 @@ def _reason(code: types.CodeType, names_by_opcode: dict[str, set[str]]) -> str |
         return "it assigns a global"
     if names_by_opcode["LOAD_BUILD_CLASS"]:
         return "it defines a class"
-    if _SEE_THE_NAMESPACE & (names_by_opcode["LOAD_GLOBAL"] | names_by_opcode["LOAD_ATTR"]):
+    if _SEE_THE_NAMESPACE & set().union(
+        *[names_by_opcode[f"LOAD_{kind}"] for kind in ("GLOBAL", "ATTR", "METHOD")]
+    ):
         return "it looks at its own variables by name"
     return None
 

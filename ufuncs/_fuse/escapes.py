@@ -5,6 +5,7 @@ import contextlib
 import dis
 import gc
 import itertools
+import re
 import types
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -40,7 +41,8 @@ class _Restorer:
             return x
         if type(x) is LazyArray:
             return lazy.values_of(x) if lazy.belongs_to(x, self._session) else x
-        if id(x) not in self._visited and not isinstance(x, _OPAQUE):
+        holds_objects = type(x) is np.ndarray and x.dtype == object and x.flags.writeable
+        if id(x) not in self._visited and (holds_objects or not isinstance(x, _OPAQUE)):
             self._visited[id(x)] = x
             if isinstance(x, tuple):
                 self._rebuild(x)
@@ -78,6 +80,8 @@ class _Restorer:
         elif isinstance(x, list | collections.deque):
             positions = range(len(x)) if is_thorough else _ends(range(len(x)))
             self._mend_items(x, list if isinstance(x, list) else collections.deque, positions)
+        elif isinstance(x, np.ndarray):
+            return self._mend_items(x.flat, np.flatiter, _ends(range(x.size)))
         elif isinstance(x, types.CellType):
             old = lazy.content_of(x)
             if (new := self.replaced(old)) is not old:
@@ -97,6 +101,8 @@ class _Restorer:
         if isinstance(x, types.FunctionType | types.MethodType):
             for part in parts_of(x):
                 self.replaced(part)
+            if isinstance(x, types.FunctionType) and id(x.__defaults__) in self._replacements:
+                x.__defaults__ = self.replaced(x.__defaults__)
             return
         with contextlib.suppress(AttributeError):
             self.replaced(object.__getattribute__(x, "__dict__"))
@@ -170,8 +176,8 @@ def is_refusal(error: BaseException) -> bool:
     if not isinstance(error, Exception):
         return False
     message, last = str(error), error.__traceback__
-    if LazyArray.__name__ in message:
-        return True
+    if LazyArray.__name__ in message:  # Python words its own errors on an ndarray's account so
+        return not re.search("Array' object |unhashable|operand type", message)
     while last is not None and last.tb_next is not None:
         last = last.tb_next
     if last is None or (type(error).__module__ == "builtins" and type(error) is not TypeError):

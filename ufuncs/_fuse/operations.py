@@ -44,11 +44,8 @@ def _probe(x: Any) -> Any:
 
 
 def taken_as(probe: Any, dtype: DType) -> DType:
-    """A number is converted as it is noted, unless that cast could warn or overflow."""
-    if is_array(probe) or (
-        isinstance(probe, np.generic)
-        and (dtype.kind in "mM" or not np.can_cast(probe.dtype, dtype))
-    ):
+    """A number is converted as it is noted, unless that cast could warn."""
+    if is_array(probe) or (isinstance(probe, np.generic) and not np.can_cast(probe.dtype, dtype)):
         return probe.dtype  # type: ignore[no-any-return]
     return dtype
 

@@ -43,12 +43,12 @@ def blocks_of(facts: Sequence[tuple[int, int]]) -> list[Block]:
     return [Block(nbytes, *[bool(fact & kind) for kind in kinds]) for fact, nbytes in facts]
 
 
-def numbers_of(bits: bytes, earlier: lazy.Plan | None) -> Numbers:
+def numbers_of(bits: bytes, earlier: lazy.Plan | Numbers | None) -> Numbers:
     """A number is a constant until it changes, and an operand from then on."""
     if earlier is None:
         return Numbers(bits, bytes(len(bits) // _NUMBER_BYTES))
     spans = [slice(start, start + _NUMBER_BYTES) for start in range(0, len(bits), _NUMBER_BYTES)]
-    changed = [bits[span] != earlier.numbers[span] for span in spans]
+    changed = [bits[span] != earlier.bits[span] for span in spans]
     return Numbers(bits, bytes(map(max, changed, earlier.varying)))
 
 

@@ -17,6 +17,7 @@ from ufuncs._core import lazy
 from ufuncs._core.lazy import Use
 from ufuncs._fuse.bytecode import Loads, loads_of
 from ufuncs._fuse.rules.plain import home_of
+from ufuncs._fuse.seeing import with_calls_seen
 
 # Python's C code reads these straight from the dict, for imports, tracebacks and warnings.
 _READ_DIRECTLY = [
@@ -76,7 +77,11 @@ def rebind(function: types.FunctionType, is_listed: bool = False) -> lazy.Rebind
     loads = loads_of(function.__code__)
     if loads.reason:
         return lazy.Rebinding(function, None, reason=loads.reason)
-    return _rebinding(function, loads)
+    code = with_calls_seen(function) if loads.has_unseen_calls and not is_listed else None
+    if code is None and "shuffle" in function.__code__.co_names and loads.has_unseen_calls:
+        # A generator's `shuffle` would take a stand-in for a list, and swap views of its rows.
+        return lazy.Rebinding(function, None, reason="it may shuffle an array unseen")
+    return _rebinding(function, code or function.__code__, loads_of(code) if code else loads)
 
 
 def _rebind_inner(function: types.FunctionType) -> lazy.Rebinding:
@@ -86,7 +91,7 @@ def _rebind_inner(function: types.FunctionType) -> lazy.Rebinding:
     return lazy.Rebinding(function, function)
 
 
-def _rebinding(function: types.FunctionType, loads: Loads) -> lazy.Rebinding:
+def _rebinding(function: types.FunctionType, code: types.CodeType, loads: Loads) -> lazy.Rebinding:
     closure, shared = [], []
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         uses = set(loads.of_cells[name].values())
@@ -96,7 +101,9 @@ def _rebinding(function: types.FunctionType, loads: Loads) -> lazy.Rebinding:
             closure.append(cell)
             shared.append(cell)
     copy = _like(function, _Globals(function, loads), closure)
-    return lazy.Rebinding(function, copy, shared, loads.of_globals, loads.stores)
+    copy.__code__ = code
+    attributes = [pair for pair in loads.attributes if function.__globals__.get(pair[0]) is not np]
+    return lazy.Rebinding(function, copy, shared, loads.of_globals, attributes, loads.stores)
 
 
 def _like(

@@ -13,6 +13,7 @@ from ufuncs._engine import (
     MAX_OPERANDS,
     REJECTED,
     DType,
+    Numbers,
     RecordedGraph,
     Value,
     errors_of,
@@ -20,6 +21,7 @@ from ufuncs._engine import (
     view,
 )
 from ufuncs._fuse.errors import within
+from ufuncs._fuse.planner import numbers_of
 from ufuncs.gpu import _flags, _programs, _tasks
 from ufuncs.gpu._storage import Shape
 
@@ -51,7 +53,7 @@ class _Part(NamedTuple):
 
     shape: int
     prepared: _programs.Prepared
-    inputs: list[int]  # slots
+    inputs: list[tuple[int, DType]]  # each with its slot
     outputs: list[int]
 
 
@@ -61,6 +63,8 @@ class Runner:
     def __init__(self, kind: type["DeviceArray"], name: str) -> None:
         self._kind, self._name = kind, name
         self._parts_for = functools.lru_cache(_MOST_PLANS)(functools.partial(_parts_for, name))
+        # The last numbers of some calls. One that has changed is a uniform from then on.
+        self._history_of = functools.lru_cache(_MOST_PLANS)(lambda calls: list[Numbers]())
 
     def zeros(self, shape: Shape, dtype: DType) -> "DeviceArray":
         return self._kind._uploaded(np.zeros(shape, dtype))
@@ -88,12 +92,18 @@ class Runner:
             _Block(dtype, array is not None, bool(facts & lazy.BlockFacts.IS_LIVE))
             for facts, array, dtype, _ in given
         ]
-        parts = self._parts_for(calls, tuple(blocks), numbers)
+        history = self._history_of(calls)
+        history[:] = [numbers_of(numbers, history[0] if history else None)]
+        varying = history[0].varying
+        constants = [
+            None if varying[i] else numbers[8 * i : 8 * i + 8] for i in range(len(varying))
+        ]
+        parts = self._parts_for(calls, tuple(blocks), tuple(constants))
         tasks = [
             _tasks.Task(
                 program,
                 list(shapes)[shape],
-                [self._input(arrays[inputs[position]]) for position in used],
+                [self._input(*inputs[position], arrays, numbers) for position in used],
                 [blocks[slot].dtype for slot in outputs],
                 [arrays[slot]._storage if blocks[slot].has_values else None for slot in outputs],
             )
@@ -111,7 +121,8 @@ class Runner:
         new = {slot: self._kind._holding(own) for slot, own in storages if arrays[slot] is None}
         return new, errors
 
-    def _input(self, x: Any) -> _tasks.Input:
+    def _input(self, slot: int, dtype: DType, arrays: list[Any], numbers: bytes) -> _tasks.Input:
+        x = arrays[slot] if slot >= 0 else np.frombuffer(numbers, dtype, 1, 8 * ~slot)
         return x._storage if isinstance(x, self._kind) else _tasks.from_host(x, x.dtype)
 
     def _call(self, call: lazy.Described, given: Sequence[Any], shapes: dict[Shape, int]) -> _Call:
@@ -141,19 +152,25 @@ def _is_packed(shape: Shape, strides: Sequence[int], dtype: DType) -> bool:
 
 
 def _parts_for(
-    name: str, calls: tuple[_Call, ...], blocks: tuple[_Block, ...], numbers: bytes
+    name: str,
+    calls: tuple[_Call, ...],
+    blocks: tuple[_Block, ...],
+    constants: tuple[bytes | None, ...],
 ) -> list[_Part]:
     """Every result is written in terms of the arrays as they were before the first call."""
-    graph, values, inputs = RecordedGraph(), dict[int, Value](), list[int]()
+    graph, values, inputs = RecordedGraph(), dict[int, Value](), list[tuple[int, DType]]()
     shape_of: dict[int, int] = {}  # by the slot of each array that is written
     effects: dict[int, list[int]] = defaultdict(list)
 
     def operand(slot: int, dtype: DType) -> Value:
+        if slot < 0 and (bits := constants[~slot]):
+            return graph.scalar(np.frombuffer(bits, dtype, 1)[0])
         if slot < 0:
-            return graph.scalar(np.frombuffer(numbers, dtype, 1, 8 * ~slot)[0])
+            inputs.append((slot, dtype))
+            return graph.decoded(graph.array(dtype, 0))
         if slot not in values and blocks[slot].has_values:
             values[slot] = graph.decoded(graph.array(blocks[slot].dtype, 1))
-            inputs.append(slot)
+            inputs.append((slot, blocks[slot].dtype))
         elif slot not in values:
             values[slot] = graph.scalar(np.zeros((), blocks[slot].dtype))._replace(ndim=1)
         return values[slot] if values[slot].dtype == dtype else view(graph, values[slot], dtype)
@@ -180,7 +197,7 @@ def _parts_for(
         nodes = [graph.encoded(values[slot]) for slot in outputs]
         _programs.check_dtypes(name, *[blocks[slot].dtype for slot in outputs])
         prepared = _programs.prepare(name, prune(graph.program(nodes, own_effects)))
-        used = [blocks[inputs[position]].dtype for position in prepared.used]
+        used = [inputs[position][1] for position in prepared.used]
         _programs.check_dtypes(name, *[dtype.newbyteorder("=") for dtype in used])
         if len(used) + len(outputs) > MAX_OPERANDS:
             raise TypeError(f"fuse cannot take more than {MAX_OPERANDS} arrays at once on the GPU")

@@ -28,8 +28,9 @@ def is_inert(x):
 
 
 cdef bint is_held(Session session, cnp.ndarray array) except -1:
-    for other in session.held or ():
-        if arrays_overlap(other, array):
+    cdef uf_byte_range own = range_of(array)
+    for start, stop in session.held or ():
+        if own.start < stop and start < own.stop:
             return True
     return False
 
@@ -39,7 +40,7 @@ cdef int hold(Session session, cnp.ndarray array) except -1:
     cdef Lazy lazy
     if session.held is None:
         session.held = []
-    session.held.append(array)
+    session.held.append((range_of(array).start, range_of(array).stop))
     for lazy in list(session.stand_ins.values()):
         if lazy.block.array is not None and arrays_overlap(lazy.block.array, array):
             expose(lazy)
@@ -58,12 +59,15 @@ cdef int search_holder(Session session, root) except -1:
             kind = type(x)
             if kind in INERT or kind is stand_in_type or id(x) in session.searched:
                 continue
-            if kind is not tuple and kind is not frozenset:
+            if not isinstance(x, tuple):  # which cannot change, and may hold a stand-in for good
                 has_side_effects(session)
-            session.searched[id(x)] = x
+                session.searched[id(x)] = x
             session.spent += 60
             if cnp.PyArray_Check(x):
                 hold(session, x)
+            elif PyObject_CheckBuffer(x) and not cnp.PyArray_CheckScalar(x):
+                with contextlib.suppress(BufferError, TypeError, ValueError):
+                    hold(session, np.asarray(memoryview(x)))
             elif room > 0 and depth < DEEPEST_SEARCH:
                 room -= add_parts(deeper, x)
         level = deeper

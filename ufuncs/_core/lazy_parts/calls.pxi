@@ -122,7 +122,7 @@ cdef object call_plainly(
         real_args.append(unwrapped(args[i], i < written or (i > 1 and written != ONLY_OUT), pairs))
     if kwargs:
         kwargs = {
-            keyword: unwrapped(x, written == EVERY_ARGUMENT or keyword == "out", pairs)
+            keyword: unwrapped(x, written > 0 or keyword == "out", pairs)
             for keyword, x in kwargs.items()
         }
     if not is_current:
@@ -232,12 +232,19 @@ cdef class Rule:
             return self.function(*args)  # as in np.uint32(7)
         if self.source is not None and session.is_current() and finds_stand_in(args, 0):
             if has_only_plain_arrays(args, kwargs):
-                return call_rebound(session, rebinding_of(session, self.source, True), args, kwargs)
+                return self.call_source(session, args, kwargs)
         elif self.applies(session, args) and has_only_plain_arrays(args, kwargs):
             result = attempt(session, self.rule, args, kwargs)
             if result is not DECLINED:
                 return result
         return call_plainly(session, self.function, args, kwargs, self.written, self.name)
+
+    cdef object call_source(self, Session session, tuple args, dict kwargs):
+        try:
+            return call_rebound(session, rebinding_of(session, self.source, True), args, kwargs)
+        except Exception as error:
+            session.plain_error = id(error)  # NumPy's own code has refused no stand-in
+            raise
 
     def __get__(self, instance, owner):
         return self if instance is None else MethodType(self, instance)

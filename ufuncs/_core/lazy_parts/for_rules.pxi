@@ -190,4 +190,7 @@ def called_by_rule(Lazy x not None, function, tuple args not None, dict kwargs):
 
 def called_plainly(function, tuple args not None, dict kwargs, int written, str name):
     """Calls `function` on real arrays, as if no rule had taken the call."""
-    return call_plainly(current_session(), function, args, kwargs, written, name)
+    cdef Session session = current_session()
+    if session is None:
+        return function(*unwrapped(args, True), **(kwargs or {}))
+    return call_plainly(session, function, args, kwargs, written, name)

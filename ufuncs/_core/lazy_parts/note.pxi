@@ -193,6 +193,8 @@ cdef bint must_run_first(
         return True
     if tape.writes_real_memory and (is_urgent or doubts or strict_errstate is not None):
         return True  # such a tape may have to run again
+    if strict_errstate is not None and tape.has_warnings:
+        return True  # a device could not tell those from the errors that raise
     if strict_errstate is not None and tape.strict_errstate is not None:
         if tape.strict_errstate is not strict_errstate:
             return True
@@ -268,6 +270,8 @@ cdef object note_admitted(Session session, Operation operation, Call *call, PyOb
     session.tape.copied_bytes += copied_bytes
     if strict_errstate is not None:
         session.tape.strict_errstate = strict_errstate
+    elif session.device is not None and signature.errors & ~muted:
+        session.tape.has_warnings = True
     result = append(session, session.tape, signature, call, muted, inner_first)
     copies = None  # so that they are not taken for live
 

@@ -53,6 +53,8 @@ cdef inline Session session_of(a, b):
 cdef inline object note_operator(Session session, int which, Call *call, PyObject *reused):
     if which == MATMUL:
         return DECLINED
+    if which < LESS:
+        free_abandoned(session, call)
     return note(session, <Operation>PyList_GetItem(operations, which), call, reused)
 
 

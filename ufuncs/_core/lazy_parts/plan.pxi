@@ -77,16 +77,16 @@ cdef class Plan:
     """The steps for one tape. It holds while the numbers that it took as constants stay the same."""
 
     cdef tuple steps  # None if NumPy must make all the calls
-    cdef readonly bytes numbers, varying  # eight bytes, and one, for each number
+    cdef readonly bytes bits, varying  # eight bytes, and one, for each number
     cdef readonly double saving  # the share of NumPy's time that it is expected to save
     cdef bint operands_survive  # those of the last call were used again, so they are worth storing
 
     def __init__(self, steps, bytes numbers, bytes varying, double saving):
         self.steps = None if steps is None else tuple(steps)
-        self.numbers, self.varying, self.saving = numbers, varying, saving
+        self.bits, self.varying, self.saving = numbers, varying, saving
 
     cdef bint suits(self, const uint64_t *bits) noexcept:
-        cdef const uint64_t *numbers = <uint64_t *>PyBytes_AsString(self.numbers)
+        cdef const uint64_t *numbers = <uint64_t *>PyBytes_AsString(self.bits)
         cdef const char *varying = PyBytes_AsString(self.varying)
         cdef int i
         for i in range(len(self.varying)):

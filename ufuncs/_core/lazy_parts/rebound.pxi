@@ -4,6 +4,9 @@ cdef dict builtin_names = vars(builtins)
 cdef object partial_type = functools.partial
 cdef object MISSING = object()
 
+cdef enum:
+    DEEPEST_REBOUND = 24  # calls within calls
+
 cpdef enum Use:
     # What the code does with a name, at one place where it loads it.
     FOR_IDENTITY  # as in `x is TABLE`
@@ -60,6 +63,16 @@ cdef inline Path new_path(value):
     return path
 
 
+def see(callee):
+    """What code that was compiled again calls in place of `callee`."""
+    kind = type(callee)
+    if kind is MethodType and type(callee.__self__) is stand_in_type or current_session() is None:
+        return callee
+    if id(callee) not in rules and hooks.written_by(callee) == PASSES_THROUGH:
+        return callee
+    return new_path(callee)
+
+
 cdef object look_up_global(namespace, name):
     """`__getitem__` of a rebound function's globals."""
     cdef dict real, uses
@@ -71,8 +84,8 @@ cdef object look_up_global(namespace, name):
         value = builtin_names[name]
     cdef Session session = current_session()
     found = uses.get(name)
-    if session is None or found is None:
-        return value
+    if session is None or found is None or current_globals() != <PyObject *>namespace:
+        return value  # the last is for a library that reads an inner function's globals
     if type(found) is dict:  # it depends on the place
         found = (<dict>found).get(current_place(), FOR_IDENTITY)
     use = found
@@ -147,9 +160,14 @@ cdef class Rebinding:
     cdef object code, defaults, keyword_defaults
     cdef tuple cells  # those that it shares with the original
     cdef tuple global_names
+    cdef tuple attributes  # pairs of names: a global, and an attribute that is taken of it
+    cdef object namespace
     cdef bint stores  # to an attribute or a cell
 
-    def __init__(self, function, copy, cells=(), global_names=(), stores=False, reason=None):
+    def __init__(
+        self, function, copy, cells=(), global_names=(), attributes=(), stores=False, reason=None
+    ):
+        self.attributes, self.namespace = tuple(attributes), function.__globals__
         self.copy, self.code, self.cells = copy, function.__code__, tuple(cells)
         self.defaults, self.keyword_defaults = function.__defaults__, function.__kwdefaults__
         self.global_names, self.stores, self.reason = tuple(global_names), stores, reason
@@ -187,11 +205,26 @@ cdef Rebinding rebinding_of(Session session, function, bint is_listed=False):
     return rebinding
 
 
+cdef int search_attributes(Session session, Rebinding rebinding) except -1:
+    """Modules and classes are too large to be searched, so only what the code names of them is."""
+    for name, attribute in rebinding.attributes:
+        owner = rebinding.namespace.get(name)
+        if isinstance(owner, (type, ModuleType)):
+            value = getattr(owner, attribute, None) if isinstance(owner, type) else vars(owner).get(attribute)
+            if may_be_holder(value):
+                search_holder(session, value)
+    return 0
+
+
 cdef object call_rebound(Session session, Rebinding rebinding, tuple args, dict kwargs):
     cdef bint has_arrays = False
     session.spent += A_DETOUR
     if rebinding.stores:
         has_side_effects(session)
+    search_attributes(session, rebinding)
+    for value in args:
+        if may_be_holder(value) and not isinstance(value, (list, tuple, dict)):
+            search_holder(session, value)
     if rebinding.cells or rebinding.defaults or rebinding.keyword_defaults:
         for value in rebinding.surroundings():
             if can_stand_in_for(value):
@@ -201,7 +234,11 @@ cdef object call_rebound(Session session, Rebinding rebinding, tuple args, dict 
     copy = rebinding.copy
     if has_arrays:
         copy = hooks.with_stand_ins(copy, functools.partial(stand_in_for_surrounding, session))
-    result = copy(*args, **kwargs) if kwargs else copy(*args)
+    session.depth += 1
+    try:
+        result = copy(*args, **kwargs) if kwargs else copy(*args)
+    finally:
+        session.depth -= 1
     if type(result) is ndarray and references_to(<PyObject *>result) == 1 and session.is_current():
         return regained(session, <PyObject *>result, args)
     return result
@@ -249,7 +286,9 @@ cdef object dispatch(Session session, function, tuple args, dict kwargs):
         if finds_stand_in(args, 0) or finds_stand_in(kwargs, 0):
             return function(*args, **kwargs)  # NumPy puts the arguments in order, and calls us
         return call_plainly(session, function, args, kwargs, ONLY_OUT)
-    if kind is FunctionType:
+    if kind is FunctionType and session.depth >= DEEPEST_REBOUND:
+        session.reason = "it lies too deep among calls"  # ours take stack, which Python's do not
+    elif kind is FunctionType:
         rebinding = rebinding_of(session, function)
         if rebinding.copy is not None:
             return call_rebound(session, rebinding, args, kwargs)
@@ -262,6 +301,10 @@ cdef object dispatch(Session session, function, tuple args, dict kwargs):
         return dispatch(session, function.func, function.args + args, kwargs)
     elif isinstance(function, Dispatcher):
         return dispatch(session, (<Dispatcher>function).function, args, kwargs)
+    elif kind is Rule or kind is Path:
+        return function(*args, **kwargs) if kwargs else function(*args)
+    elif callable(function) and type(kind.__call__) is FunctionType:
+        return dispatch(session, kind.__call__, (function, *args), kwargs)
     cdef int written = hooks.written_by(function)
     if written == PASSES_THROUGH:  # it does nothing to an array but through the array's own methods
         return function(*args, **kwargs) if kwargs else function(*args)

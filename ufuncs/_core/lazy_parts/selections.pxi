@@ -53,6 +53,13 @@ cdef int gather_selections(Session session, Block written) except -1:
     return 0
 
 
+cdef inline int free_abandoned(Session session, const Call *call) except -1:
+    """Before arithmetic on whole arrays, whose result would else be alive beside such a source."""
+    if session.selections is not None and session.is_current() and not has_selection(session, call):
+        gather_abandoned(session)
+    return 0
+
+
 cdef int gather_abandoned(Session session) except -1:
     """Gathers all if they alone keep an array alive, which the plain function has freed."""
     cdef Lazy lazy, source

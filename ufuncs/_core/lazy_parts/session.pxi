@@ -73,6 +73,7 @@ cdef class Session:
     cdef object device  # runs the tapes, if the function got a DeviceArray
     cdef Tape tape  # None while nothing waits
     cdef uint64_t tape_count
+    cdef int depth  # of calls of rebound functions
     cdef bint is_closed  # nothing more is noted: the call has ended, or another thread took part
     cdef bint must_flush  # before anything else happens
     cdef object failure  # the exception that stopped a tape, whose results are therefore lost
@@ -91,7 +92,7 @@ cdef class Session:
     cdef dict stand_ins  # by the id of each argument and global array
     cdef list global_stand_ins  # of those, the ones that other code could reach by name
     cdef dict searched  # objects that were searched for arrays, by id
-    cdef list held  # the arrays found there
+    cdef list held  # the addresses of the arrays found there
     cdef list containers  # each list or dict that was copied, its copy, and the copy's items
     cdef list selections  # stand-ins for x[mask] and what was made of them
     cdef int gathering  # how many of them are being gathered now

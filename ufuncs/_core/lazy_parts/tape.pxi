@@ -58,6 +58,7 @@ cdef class Tape:
     cdef bint is_flat  # every array is contiguous, whole, and of one shape
     cdef int first_array
     cdef bint writes_real_memory, has_foreign_loop, has_doubts
+    cdef bint has_warnings  # known only on a device
     cdef object strict_errstate  # if a floating-point error would be an exception
 
     def __cinit__(self):

@@ -1,9 +1,11 @@
 """What a series of NumPy calls reads and writes, and which write each read sees."""
 
+import itertools
 import math
+import operator
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -132,10 +134,55 @@ def sources_of(
     return sources
 
 
+def flattened_where_reshaped(noted: Sequence[Noted]) -> list[Noted]:
+    """Give one axis to each call on contiguous arrays whose result is read in another shape.
+
+    An index into any shape is an affine function of one into a single axis, but not the reverse.
+    So a call is flattened only if those whose results it reads can be.
+    """
+    can, blocked = [], set[int]()  # the slots that some call writes with more than one axis
+    for call in noted:
+        arrays = [x for x in (*call.operands, *call.results) if isinstance(x, View)]
+        is_plain = not (call.typing.fold or call.typing.takes_table) and all(
+            x.shape == arrays[0].shape and views.is_contiguous(x) and x.slot not in blocked
+            for x in arrays
+        )
+        can.append(is_plain)
+        blocked.update([] if is_plain else [x.slot for x in call.results])
+    read_as: dict[int, set[Lengths]] = defaultdict(set)
+    result = []
+    for call, is_plain in zip(reversed(noted), reversed(can), strict=True):
+        shape = call.results[0].shape
+        if is_plain and any(
+            _is_reshaped(shape, own) for x in call.results for own in read_as[x.slot]
+        ):
+            call = call._replace(
+                operands=tuple(
+                    [views.flat(x) if isinstance(x, View) else x for x in call.operands]
+                ),
+                results=tuple(map(views.flat, call.results)),
+            )
+        for x in call.operands:
+            if isinstance(x, View):
+                read_as[x.slot].add(x.shape)
+        result.append(call)
+    return result[::-1]
+
+
+def _is_reshaped(written: Lengths, read: Lengths) -> bool:
+    """Whether a read has all the elements, along axes that are not just parts of those written."""
+    if math.prod(written) != math.prod(read) or sorted(written) == sorted(read):
+        return False
+    return not {*itertools.accumulate(written, operator.mul)} <= {
+        1,
+        *itertools.accumulate(read, operator.mul),
+    }
+
+
 class Recording:
-    def __init__(self, noted: Iterable[Noted], blocks: Sequence[Block]) -> None:
+    def __init__(self, noted: Sequence[Noted], blocks: Sequence[Block]) -> None:
         self.blocks = blocks
-        self.calls = [Call(call) for call in noted]
+        self.calls = [Call(call) for call in flattened_where_reshaped(noted)]
         self.writes: dict[int, list[Write]] = defaultdict(list)  # by slot
         self.read_views: dict[int, set[View]] = defaultdict(set)
         for call in self.calls:

@@ -232,6 +232,15 @@ def covers(outer: View, inner: View) -> bool:
     return lowest <= low and high + inner.itemsize <= lowest + digits[0].length * digits[0].stride
 
 
+def is_contiguous(view: View) -> bool:
+    return coalesced(view.shape, view.strides) == [(math.prod(view.shape), view.itemsize)]
+
+
+def flat(view: View) -> View:
+    """A contiguous view with one axis."""
+    return view._replace(shape=(math.prod(view.shape),), strides=(view.itemsize,))
+
+
 def axes_in_memory(view: View) -> tuple[int, ...]:
     """Those of length 1 left out, from the outermost on."""
     return tuple([digit.axis for digit in _digits_of(view)[1][:-1]])

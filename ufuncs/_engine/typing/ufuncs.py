@@ -217,7 +217,9 @@ def _small_power(graph: Graph, base: int, exponent: int) -> list[int] | None:
 def _by_numpy(graph: Graph, ufunc: np.ufunc, args: list[int], loop: Sequence[DType]) -> list[int]:
     """The results of a call of NumPy's own inner loop."""
     # A loop raises an exception if times overflow, or an integer has a negative exponent.
-    may_raise = times.overflow_raises() and any(dtype.kind in "mM" for dtype in loop)
+    divides_times = ufunc in (np.floor_divide, np.remainder, np.divmod) and loop[1].kind == "m"
+    has_times = any(dtype.kind in "mM" for dtype in loop)
+    may_raise = times.overflow_raises() and has_times and not divides_times
     if ufunc is np.power and loop[0].kind == "i":
         if graph.can_decline:  # this way it is found before any write, and threads may run the loop
             graph.signal(graph.by("less", args[1], 0))

@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ufuncs._core import lazy
 from ufuncs._engine import DType
-from ufuncs._fuse.rules.table import DECLINED, rule_for, run_rebound
+from ufuncs._fuse.rules.table import DECLINED, as_dtype, rule_for, run_rebound
 
 _MOST_PARTS = 32
 Lengths = tuple[int, ...]
@@ -71,7 +71,7 @@ def _joint(
         strides = [(*own[:axis], 0, *own[axis:]) for own in strides]
     if len({(shape[:axis], shape[axis + 1 :], len(shape)) for shape in shapes}) > 1:
         return None
-    dtype = np.result_type(*dtypes) if dtype is None else np.dtype(dtype)
+    dtype = np.result_type(*dtypes) if dtype is None else as_dtype(dtype)
     if casting == "same_value" or not all(np.can_cast(own, dtype, casting) for own in dtypes):
         return None
     if dtype.kind not in "biuf" and any(own != dtype for own in dtypes):

@@ -14,7 +14,7 @@ from ufuncs._engine import DType
 from ufuncs._flip import flip
 from ufuncs._fuse.operations import ASSIGN, Copy, copy_as, masked
 from ufuncs._fuse.rules import views
-from ufuncs._fuse.rules.table import DECLINED, NUMBERS, rule_for
+from ufuncs._fuse.rules.table import DECLINED, NUMBERS, as_dtype, rule_for
 
 _ORDERS = {"K": Order.KEPT, None: Order.KEPT, "C": Order.C_ORDER, "F": Order.F_ORDER}
 _LONGEST_LIST = 64
@@ -117,7 +117,7 @@ def astype(
     subok: Any = True,
     copy: Any = True,
 ) -> Any:
-    dtype = np.dtype(dtype)
+    dtype = as_dtype(dtype)
     if casting != "unsafe" and (
         casting == "same_value" or not np.can_cast(x.dtype, dtype, casting)
     ):
@@ -162,9 +162,12 @@ def _array(
 ) -> Any:
     if not isinstance(x, Lazy):
         return _from_parts(x, dtype) if copy is not False and order in (None, "K") else DECLINED
-    dtype = x.dtype if dtype is None else np.dtype(dtype)
-    if (ndmin and ndmin > x.ndim) or order == "A" or not (copy is None or type(copy) is bool):
-        return DECLINED
+    dtype = x.dtype if dtype is None else as_dtype(dtype)
+    if order == "A" or not (copy is None or type(copy) is bool) or lazy.is_on_device(x):
+        return DECLINED  # from a device, it is a copy to the host
+    if ndmin and ndmin > x.ndim:
+        result = _array(x, dtype, copy=copy, order=order, subok=subok)
+        return result if result is DECLINED else result[(None,) * (ndmin - x.ndim)]
     if copy or not _needs_no_copy(x, dtype, order):
         return DECLINED if copy is False else _copied(x, dtype, order, subok, "array")
     if dtype.num == x.dtype.num and (subok or x.__class__ is np.ndarray):
@@ -211,7 +214,7 @@ def _lengths(shape: Any) -> tuple[int, ...]:
 def _new(is_zeroed: bool, /, shape: Any, dtype: Any = None, order: Any = "C") -> Any:
     shape = _lengths(shape)
     axes = {"C": range(len(shape)), "F": range(len(shape))[::-1]}[order]
-    return lazy.blank(shape, np.dtype(dtype), axes, is_zeroed)
+    return lazy.blank(shape, as_dtype(dtype), axes, is_zeroed)
 
 
 def _new_like(
@@ -229,7 +232,7 @@ def _new_like(
         axes = axes[::-1]
     elif _order_of(x, order) == Order.KEPT and len(shape) == x.ndim:
         axes = lazy.axes_in_memory(x)
-    result = lazy.blank(shape, x.dtype if dtype is None else np.dtype(dtype), axes, is_zeroed, x)
+    result = lazy.blank(shape, x.dtype if dtype is None else as_dtype(dtype), axes, is_zeroed, x)
     is_memmap = subok and x.__class__ is np.memmap and result is not DECLINED
     return lazy.as_memmap(result) if is_memmap else result
 

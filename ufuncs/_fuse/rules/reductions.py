@@ -14,7 +14,7 @@ from ufuncs._core import lazy
 from ufuncs._core.lazy import Lazy, Order
 from ufuncs._engine import DType, Graph, Value, costs
 from ufuncs._fuse.operations import DTypes, Elementwise, Resolution, copy_as
-from ufuncs._fuse.rules.table import DECLINED, is_in_c_order, rule_for, run_rebound
+from ufuncs._fuse.rules.table import DECLINED, as_dtype, is_in_c_order, rule_for, run_rebound
 from ufuncs._fuse.ufunc_calls import operation_of
 from ufuncs._settings import get_num_threads
 
@@ -192,7 +192,7 @@ def _mean(x: Lazy, /, axis: Any = None, dtype: Any = None, *, keepdims: Any = Fa
     is_exact = x.dtype.kind in "biu" and x.size << 8 * x.dtype.itemsize <= 1 << 53
     if not is_exact and x.dtype.char not in "fd":
         return DECLINED
-    if dtype is not None and np.dtype(dtype) != (np.float64 if is_exact else x.dtype):
+    if dtype is not None and as_dtype(dtype) != (np.float64 if is_exact else x.dtype):
         return DECLINED
     total = reduce(np.add, x, axis, np.int64 if is_exact else None, keepdims, "mean")
     if total is DECLINED:

@@ -49,6 +49,11 @@ def run_rebound(*functions: Any, written: int = 0) -> None:
         RULES[id(function)] = lazy.Rule(function.__name__, function, None, written, False, source)
 
 
+def as_dtype(x: Any) -> np.dtype[Any]:
+    """NumPy refuses an array here, but would take a stand-in's `dtype`."""
+    return np.dtype(np.empty(0) if isinstance(x, lazy.Lazy) else x)
+
+
 def is_in_c_order(x: lazy.Lazy) -> bool:
     """Whether the axes lie in memory from the first to the last, with or without gaps."""
     if lazy.lies_in(x, lazy.Order.C_ORDER):

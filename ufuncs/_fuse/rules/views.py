@@ -12,7 +12,7 @@ from ufuncs._core import lazy
 from ufuncs._core.lazy import Lazy, Order
 from ufuncs._engine import coalesced
 from ufuncs._fuse.operations import copy_as
-from ufuncs._fuse.rules.table import DECLINED, rule_for, run_rebound
+from ufuncs._fuse.rules.table import DECLINED, as_dtype, rule_for, run_rebound
 
 _NO_BYTES = np.dtype([])
 Lengths = tuple[int, ...]
@@ -138,7 +138,7 @@ def _view(x: Lazy, dtype: Any = None) -> Any:
         return lazy.view(x, x.shape, x.strides, is_memmap=None if dtype is None else False)
     if isinstance(dtype, type) and issubclass(dtype, np.ndarray):
         return DECLINED
-    dtype, size = np.dtype(dtype), x.dtype.itemsize
+    dtype, size = as_dtype(dtype), x.dtype.itemsize
     if dtype.itemsize == size:
         return lazy.view(x, x.shape, x.strides, dtype)
     (*outer, length), (*outer_strides, stride) = x.shape, x.strides
