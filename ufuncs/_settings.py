@@ -140,7 +140,10 @@ def _apply_environment() -> None:
             targets.select(target.lower())
         except ValueError as error:
             raise ValueError(f"UFUNCS_TARGET: {error}") from None
-    lazy.set_enabled(os.environ.get("UFUNCS_FUSE", "").strip() != "0")
+    fuses = os.environ.get("UFUNCS_FUSE", "").strip()
+    if fuses not in ("", "0", "1"):
+        raise ValueError(f"UFUNCS_FUSE must be 0 or 1, not {fuses!r}")
+    lazy.set_enabled(fuses != "0")
     set_num_threads(min(_default_thread_count(), pool.MAX_THREADS))
 
 
