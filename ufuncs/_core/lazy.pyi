@@ -216,6 +216,9 @@ class Rule:
         starts_with_stand_in: bool = False,
         source: types.FunctionType | None = None,
     ) -> None: ...
+    def add_shortcut(
+        self, operand_count: int, argument_count: int, operation_for: Callable[..., Any]
+    ) -> None: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 
 @final

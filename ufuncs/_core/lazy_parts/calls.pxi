@@ -208,8 +208,9 @@ cdef class Rule:
     """
 
     cdef object function, rule, source
+    cdef object operation_for
     cdef str name
-    cdef int written
+    cdef int written, operand_count, argument_count
     cdef bint starts_with_stand_in  # or else the rule has no use
 
     def __init__(
@@ -218,6 +219,26 @@ cdef class Rule:
         self.name, self.function, self.rule, self.source = name, function, rule, source
         self.written = EVERY_ARGUMENT if written is None else written
         self.starts_with_stand_in = starts_with_stand_in
+
+    def add_shortcut(self, int operand_count, int argument_count, operation_for):
+        """For the commonest calls, whose rule in Python would cost more than NumPy's own work.
+
+        A call with so many arguments, all by position, is one operation on the first few.
+        `operation_for` gives that from the rest, or None.
+        """
+        self.operand_count, self.argument_count = operand_count, argument_count
+        self.operation_for = operation_for
+
+    cdef object by_shortcut(self, Session session, tuple args):
+        if type(args[0]) is not stand_in_type or (<Lazy>args[0]).is_memmap:
+            return DECLINED
+        try:
+            operation = self.operation_for(*args[self.operand_count:])
+        except DECLINING:
+            return DECLINED
+        if operation is None:
+            return DECLINED
+        return note_tuples(session, operation, args[:self.operand_count], ())
 
     cdef inline bint applies(self, Session session, tuple args) except -1:
         if self.rule is None or not self.starts_with_stand_in:
@@ -230,6 +251,10 @@ cdef class Rule:
     cdef object call(self, Session session, tuple args, dict kwargs):
         if self.starts_with_stand_in and not kwargs and are_numbers(args):
             return self.function(*args)  # as in np.uint32(7)
+        if self.operation_for is not None and not kwargs and len(args) == self.argument_count:
+            result = self.by_shortcut(session, args)
+            if result is not DECLINED:
+                return result
         if self.source is not None and session.is_current() and finds_stand_in(args, 0):
             if has_only_plain_arrays(args, kwargs):
                 return self.call_source(session, args, kwargs)

@@ -292,7 +292,7 @@ cdef object append(
 ):
     """Puts a call on the tape. Returns the stand-ins for its new results, if it makes any."""
     cdef int i
-    session.spent += A_NOTE
+    session.spent, session.reason = session.spent + A_NOTE, None
     if session.observer is not None:
         tape.places = [*(tape.places or ()), session.observer.place()]
     tape.start_call(signature, muted)

@@ -9,6 +9,7 @@ cdef enum:
     TRIALS = 3  # of each way
     SHORTEST_RUN = 64  # calls between trials
     LONGEST_RUN = 1 << 14
+    LEAST_UNTRIED = 1 << 21  # elements, from which a plain trial's temporaries might not fit
 
 cdef enum Way:
     TIMED_FUSED
@@ -45,7 +46,8 @@ cdef inline bint gains_clearly(Session session, double seconds) noexcept:
 cdef void learn(Record *record, Session session, double seconds, npy_intp size) noexcept:
     """From a timed call. A plain one has no session."""
     cdef Way way = TIMED_PLAIN if session is None else TIMED_FUSED
-    if way == TIMED_FUSED and record.trials < 2 and gains_clearly(session, seconds):
+    cdef double at_risk = seconds if size < LEAST_UNTRIED else 0
+    if way == TIMED_FUSED and record.trials < 2 and gains_clearly(session, at_risk):
         record.way, record.calls_left, record.trials = FUSED, LONGEST_RUN, 0
         record.was_timed = False
         return

@@ -17,8 +17,10 @@ from ufuncs._fuse.operations import LOOK_UP, WHERE, Elementwise, Unary, masked
 from ufuncs._fuse.rules import joining, making, masks, reductions
 from ufuncs._fuse.rules.table import (
     DECLINED,
+    METHODS,
     NOT_GIVEN,
     NUMBERS,
+    RULES,
     is_in_c_order,
     rule_for,
     run_rebound,
@@ -116,6 +118,11 @@ def _clip(
     if a_min is NOT_GIVEN or a_max is NOT_GIVEN:
         return DECLINED
     return _clip_method(x, a_min, a_max, out, **options)
+
+
+RULES[id(np.where)].add_shortcut(3, 3, functools.cache(lambda: WHERE))
+for _rule in (RULES[id(np.clip)], METHODS["clip"]):
+    _rule.add_shortcut(3, 3, functools.partial(operation_of, ufunc_calls.CLIP))
 
 
 @rule_for(np.select, starts_with_stand_in=False)

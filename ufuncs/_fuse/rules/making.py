@@ -14,7 +14,7 @@ from ufuncs._engine import DType
 from ufuncs._flip import flip
 from ufuncs._fuse.operations import ASSIGN, Copy, copy_as, masked
 from ufuncs._fuse.rules import views
-from ufuncs._fuse.rules.table import DECLINED, NUMBERS, as_dtype, rule_for
+from ufuncs._fuse.rules.table import DECLINED, METHODS, NUMBERS, as_dtype, rule_for
 
 _ORDERS = {"K": Order.KEPT, None: Order.KEPT, "C": Order.C_ORDER, "F": Order.F_ORDER}
 _LONGEST_LIST = 64
@@ -96,19 +96,7 @@ def _copied(x: Lazy, dtype: DType, order: Any, subok: Any, name: str) -> Any:
     return lazy.as_memmap(result) if is_memmap else result
 
 
-@functools.lru_cache(256)
-def _plain_cast(name_or_type: Any) -> Copy:
-    return copy_as(np.dtype(name_or_type), Order.KEPT, "astype")
-
-
 @rule_for("astype")
-def _astype_method(x: Lazy, /, dtype: Any, *args: Any, **kwargs: Any) -> Any:
-    """The commonest call of all takes a short way."""
-    if args or kwargs or type(dtype) not in (type, str) or x.__class__ is not np.ndarray:
-        return astype(x, dtype, *args, **kwargs)
-    return lazy.noted(_plain_cast(dtype), (x,))
-
-
 def astype(
     x: Lazy,
     dtype: Any,
@@ -127,6 +115,15 @@ def astype(
     if not copy and _needs_no_copy(x, dtype, order):
         return x if subok or x.__class__ is np.ndarray else DECLINED
     return _copied(x, dtype, order, subok, "astype")
+
+
+@functools.lru_cache(256, typed=True)
+def _plain_cast(dtype: Any) -> Copy | None:
+    """Equal dtypes may differ in their units or their C type, so only names and types are kept."""
+    return copy_as(np.dtype(dtype), Order.KEPT, "astype") if type(dtype) in (type, str) else None
+
+
+METHODS["astype"].add_shortcut(1, 2, _plain_cast)
 
 
 @rule_for(np.astype)
