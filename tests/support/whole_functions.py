@@ -5,6 +5,7 @@ dropped. So the statements fit the shapes and dtypes that they meet, with no mod
 """
 
 import itertools
+import linecache
 import random
 import re
 import textwrap
@@ -220,7 +221,7 @@ class WholeFunction:
     def seen(self, wrap, ks=(3, 3, 5, 0), filter_="always"):
         """What calls of ``wrap(function)`` give and leave behind, one for each `k`."""
         namespace = _surroundings()
-        exec(self.source, namespace)
+        exec(_compiled(self.source, has_file=self.seed % 4 < 2), namespace)
         # np.asarray gives a view for a dtype that is equal but not the same, as those are that
         # NumPy derives from a byte-swapped one.
         has_swapped = bool(re.search("'>", str(self)))
@@ -244,7 +245,15 @@ class WholeFunction:
         return calls
 
 
-_SURROUNDINGS = compile(SURROUNDINGS, "surroundings", "exec")
+def _compiled(source, has_file):
+    """Only with its source at hand does `fuse` see the calls of a function's methods."""
+    name = f"generated {hash(source)} {has_file}"
+    if has_file:
+        linecache.cache[name] = len(source), None, source.splitlines(keepends=True), name
+    return compile(source, name, "exec")
+
+
+_SURROUNDINGS = _compiled(SURROUNDINGS, has_file=True)
 
 
 def _surroundings():
