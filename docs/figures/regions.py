@@ -196,6 +196,20 @@ def importing(report: Report) -> str:
     return sentences(f"Python starts and imports NumPy in {numpys}, and `ufuncs` too in {ours}.")
 
 
+def libraries_headline(report: Report) -> str:
+    groups = [report.group(title).values() for title in report.titles(".*librar")]
+    found = ratios([row for group in groups for row in group], "numpy")
+    if not found:
+        return ""
+    worst = min(found, key=found.__getitem__)
+    return sentences(
+        f"On one {report.target} core, {len(found)} unedited functions of installed libraries run",
+        f"{number(geometric_mean(found.values()))} times as fast under `fuse` (geometric mean), on",
+        f"about a million elements; the worst, `{worst}`, runs at {number(found[worst])} times its",
+        "plain speed.",
+    )
+
+
 def jobs_headline(report: Report) -> str:
     parts = []
     for size, title in JOB_SIZES.items():
@@ -207,7 +221,7 @@ def jobs_headline(report: Report) -> str:
         if parts:
             text = f"At {size} elements they run {mean} times as fast as NumPy"
         else:
-            text = f"On one {report.target} core at {size} elements, {len(rows)} unedited functions"
+            text = f"At {size} elements, {len(rows)} whole jobs that were written for this project"
             text += f" run {mean} times as fast under `fuse` as in plain NumPy"
         if numbas:
             loops = "the loops" if parts else "loops rewritten for Numba (geometric means)"
@@ -239,6 +253,7 @@ def kernels_headline(report: Report) -> str:
 
 def regions(report: Report, avx2: Report | None) -> dict[str, str]:
     texts = {
+        "libraries-headline": libraries_headline(report),
         "jobs-headline": jobs_headline(report),
         "kernels-headline": kernels_headline(report),
         "machine": machine(report),
