@@ -7,6 +7,8 @@ import pytest
 from support.fusing import Watched, check, compare_calls
 from support.scenes import N, ramp
 
+import ufuncs
+
 Flags = enum.IntFlag("Flags", "A B C")
 GRID = ramp().reshape(60, 50)
 
@@ -176,3 +178,12 @@ def test_float_sums_keep_numpys_bits(dtype):
     for shape in [(N,), (N, 3), (N, 7), (N, 8), (3, N), (20, 30, 4)]:
         x = np.random.default_rng(0).normal(size=shape).astype(dtype)
         same(sums, x), same(sums, x.T)
+
+
+def test_equal_dtypes_keep_their_own_scalar_types():
+    def function(x):
+        return np.stack([x + x, x]).max()
+
+    for code in "lqlq":
+        x = np.arange(1000, dtype=code)
+        assert type(ufuncs.explain(function, x).result) is type(function(x))

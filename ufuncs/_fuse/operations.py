@@ -282,11 +282,15 @@ def _copy_as(dtype: DType, spelling: object, order: lazy.Order, name: str) -> Co
     return Copy(name, dtype, order)
 
 
-def copy_as(dtype: DType, order: lazy.Order, name: str = "copy") -> Copy:
-    """Equal dtypes may differ in their units or their C type, so the cache tells them apart."""
+def spelling_of(dtype: DType) -> object:
+    """For the key of a cache, since equal dtypes may differ in their units or their C type."""
     if dtype.metadata is not None:
         raise TypeError("the engine keeps no metadata")
-    return _copy_as(dtype, dtype.str if dtype.kind in "mM" else dtype.num, order, name)
+    return dtype.str if dtype.kind in "mM" else dtype.num
+
+
+def copy_as(dtype: DType, order: lazy.Order, name: str = "copy") -> Copy:
+    return _copy_as(dtype, spelling_of(dtype), order, name)
 
 
 ASSIGN, WHERE, LOOK_UP = Copy("assign"), Where("where"), LookUp("look up")

@@ -118,7 +118,7 @@ class _FixedPower(UfuncCall):
         return np.power(operands[0], self._exponent, **options)
 
 
-@functools.lru_cache(512)
+@functools.lru_cache(512, typed=True)
 def operation_of(
     ufunc: np.ufunc, order: lazy.Order = lazy.Order.ITERATED, **options: Any
 ) -> UfuncCall:

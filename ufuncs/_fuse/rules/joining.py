@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ufuncs._core import lazy
 from ufuncs._engine import DType
+from ufuncs._fuse.operations import spelling_of
 from ufuncs._fuse.rules.table import DECLINED, as_dtype, rule_for, run_rebound
 
 _MOST_PARTS = 32
@@ -55,16 +56,16 @@ class _Joint(NamedTuple):
     keys: list[tuple[Any, ...]]
 
 
-@functools.lru_cache(256)
+@functools.lru_cache(256, typed=True)
 def _joint(
-    parts: tuple[tuple[Lengths, Lengths, DType], ...],
+    parts: tuple[tuple[Lengths, Lengths, DType, object], ...],
     axis: int,
     is_new_axis: bool,
     dtype: Any,
     casting: Any,
 ) -> _Joint | None:
-    """Each part is a shape, strides and a dtype."""
-    shapes, strides, dtypes = map(list, zip(*parts, strict=True))
+    """Each part is a shape, strides, a dtype and its spelling."""
+    shapes, strides, dtypes, _ = map(list, zip(*parts, strict=True))
     axis = normalize_axis_index(axis, len(shapes[0]) + is_new_axis)
     if is_new_axis:
         shapes = [(*own[:axis], 1, *own[axis:]) for own in shapes]
@@ -99,7 +100,7 @@ def _join(
 ) -> Any:
     if out is not None or not _are_parts(parts):
         return DECLINED
-    described = tuple([(x.shape, x.strides, x.dtype) for x in parts])
+    described = tuple([(x.shape, x.strides, x.dtype, spelling_of(x.dtype)) for x in parts])
     joint = _joint(described, operator.index(axis), is_new_axis, dtype, casting)
     result = lazy.blank(*joint[:3], False) if joint else DECLINED
     for key, x in zip(joint.keys, parts, strict=True) if joint and result is not DECLINED else ():

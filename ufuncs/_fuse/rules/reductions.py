@@ -66,7 +66,7 @@ class _Fold(Elementwise):
 _fold = functools.cache(_Fold)
 
 
-@functools.lru_cache(256)
+@functools.lru_cache(256, typed=True)  # long and long long are equal, but their scalars differ
 def _dtype_of_total(ufunc: np.ufunc, dtype: DType, asked: Any) -> DType:
     return ufunc.reduce(np.zeros((1, 1), dtype), 0, asked).dtype  # type: ignore[no-any-return]
 
