@@ -130,18 +130,14 @@ def test_the_setting(python, setting, printed):
     code = """
         import numpy as np, ufuncs
 
-        class Spy:
-            def look(self, x):
-                self.name = type(x).__name__
-
         @ufuncs.fuse
-        def function(x, spy):
-            spy.look(x)
+        def function(x, kinds):
+            kinds.extend(map(type, [x]))  # only so does a stand-in show its class
             return x * 2 + 1
 
-        x, spy = np.arange(3000), Spy()
-        assert (function(x, spy) == x * 2 + 1).all()
-        name, report = spy.name, ufuncs.explain(function, x, spy)
+        x, kinds = np.arange(3000), []
+        assert (function(x, kinds) == x * 2 + 1).all()
+        name, report = kinds[0].__name__, ufuncs.explain(function, x, kinds)
         print(name, len(report.passes), "UFUNCS_FUSE" in str(report))
     """
     assert python(code=code, UFUNCS_FUSE=setting).stdout.strip() == printed

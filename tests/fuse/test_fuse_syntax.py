@@ -110,11 +110,16 @@ USES = [
 
 
 @pytest.mark.parametrize("is_closure", [False, True])
+@pytest.mark.parametrize("has_file", [False, True])
 @pytest.mark.parametrize("text", USES, ids=lambda text: text[:40])
-def test_a_use_of_a_name(text, is_closure):
+def test_a_use_of_a_name(tmp_path, text, is_closure, has_file):
+    """Where the source can be read, calls of methods and local variables are seen too."""
     body = text.replace("\n", "\n  ")
     parameters = ", ".join(NAMES) if is_closure else "**unused"
     source = f"def outer({parameters}):\n def function(x):\n  {body}\n return function"
+    if has_file:
+        (path := tmp_path / "user.py").write_text(source)
+        source = compile(source, path, "exec")
     exec(source, names := {} if is_closure else dict(NAMES))
     expected = check(names["outer"](**NAMES), ramp(), fuses=False)
     assert bool(expected.error) == ("missing" in text)
