@@ -12,6 +12,8 @@
 
 namespace {
 
+bool under_bochs = false;  // then the inputs that it gets wrong are left out
+
 const uf_kernels *kernels;
 std::mt19937_64 rng(0);
 long checked = 0;

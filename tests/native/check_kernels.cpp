@@ -29,7 +29,6 @@ using Int128 = __int128;
 
 // Bochs 2.7 takes every double from 2^63 up to be out of range for `vcvttpd2uqq`. Our kernels give
 // it one only for a uint64 quotient that large, so those quotients are left out there.
-bool under_bochs = false;
 
 uint64_t float_controls() {
 #ifdef UF_X86_64
@@ -95,8 +94,10 @@ template <class T> void check_call(int op, int type, ptrdiff_t n) {
     for (ptrdiff_t i = 0; i < n; i++) {
         const Int128 a = random_value<T>(width, negatives), b = at(1, i);
         at(0, i) = T(b == 0 || below(2) ? a : a / b * b + below(3) - 1);
-        if (under_bochs && type == UF_uint64 && b == 1) at(0, i) = T(at(0, i) & INT64_MAX);
     }
+    // Only now, since one dividend may stand for all.
+    for (ptrdiff_t i = 0; under_bochs && type == UF_uint64 && i < n; i++)
+        if (at(1, i) == 1) at(0, i) = T(at(0, i) & INT64_MAX);
     if (reduces) steps[0] = 0;
     if (reduces || (steps[0] != 0 && !below(4))) args[2] = args[0], steps[2] = steps[0];
 
@@ -196,7 +197,9 @@ int main(int argc, char **argv) {
     require(kernels, "the first argument must name a target that this CPU supports", 0, 0, 0);
     under_bochs = argc > 3 && argv[3] == std::string("--bochs");
     if (under_bochs)
-        std::puts("left out, since Bochs cannot emulate them: uint64 quotients from 2^63");
+        std::puts(
+            "left out, since Bochs cannot emulate them: uint64 quotients from 2^63, and float64 "
+            "quotients beyond the precision");
     check_every_byte_pair<int8_t>(UF_int8), check_every_byte_pair<uint8_t>(UF_uint8);
     for (int rounds = argc > 2 ? std::atoi(argv[2]) : 10; rounds > 0; rounds--) {
         check_type<int8_t>(UF_int8), check_type<uint8_t>(UF_uint8), check_type<uint8_t>(UF_boolean);

@@ -34,7 +34,9 @@ template <class F> void check_floats(int type, void (*shuffle_float_controls)())
         const ptrdiff_t n = 1 + below(200), size = sizeof(F), steps[] = {size, size, size, size};
         const int width = 1 + int(below(std::numeric_limits<F>::digits + 2));
         // Some calls have quotients beyond the precision, and some have extreme magnitudes.
-        const int most_growth = below(3) ? 0 : std::numeric_limits<F>::max_exponent / 2;
+        // Bochs 2.7 gets a few such float64 remainders wrong, which real processors do not.
+        const bool grows = !below(3) && !(under_bochs && type == UF_float64);
+        const int most_growth = grows ? std::numeric_limits<F>::max_exponent / 2 : 0;
         char *args[4];
         for (int i = 0; i < 4; i++) args[i] = memory[i].place(n, size, size);
         F *const a = (F *)args[0], *const b = (F *)args[1];

@@ -36,6 +36,10 @@ void check_pair() {
 
 int main(int argc, char **argv) {
     under_bochs = argc > 1 && std::strcmp(argv[1], "--bochs") == 0;
+    if (under_bochs)
+        std::puts(
+            "left out, since Bochs cannot emulate them: signed 64-bit shifts by 64, uint64 "
+            "from doubles from 2^63, and floats from odd uint32 from 2^31");
     prefetch(memory[0].place(1, 0), -1);  // must not fault
     check_register<One, u8, u16, u32, u64>();
 #ifdef UF_VECTORS

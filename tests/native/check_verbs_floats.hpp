@@ -61,6 +61,11 @@ template <class F> Operands fits_unsigned(Operands x) {
     return {below_power<F, bits<F>>(x).a & ~u64(sign_bit<F>), 0};
 }
 
+[[maybe_unused]] Operands any_uint32(Operands x) {
+    // From 2^31 up, Bochs 2.7 drops the lowest bit before `vcvtudq2ps` rounds.
+    return {under_bochs && x.a & sign_bit<u32> ? x.a & ~u64(1) : x.a, 0};
+}
+
 template <class R> void check_floats() {
     using F = typename R::Lane;
     using Signed = std::make_signed_t<Bits<F>>;
@@ -107,7 +112,8 @@ template <class R> void check_conversions_to_floats() {
     if constexpr (bits<typename R::Lane> == 32) {
         CHECK_UNARY(signed_to_floats(a), float(std::int32_t(a)));
 #ifdef UF_CONVERTS_UNSIGNED
-        if constexpr (!is_one<R>) CHECK_UNARY(unsigned_to_reals(a), float(std::int64_t(a)));
+        if constexpr (!is_one<R>)
+            CHECK_WITHIN(1, any_uint32, unsigned_to_reals(a), float(std::int64_t(a)));
 #endif
     } else {
         CHECK_UNARY(signed_to_doubles(a), double(std::int64_t(a)));
