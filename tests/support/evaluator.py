@@ -112,10 +112,10 @@ def _clamp(a, low, high):
     return np.where(high < a, high, a)
 
 
-# Of two equal floats, the second is taken.
+# Which of two zeros NumPy takes depends on the CPU.
 _FLOAT_OPERATIONS = {
-    "minimum": lambda a, b: np.where((a < b) | np.isnan(a), a, b),
-    "maximum": lambda a, b: np.where((a > b) | np.isnan(a), a, b),
+    "minimum": np.minimum,
+    "maximum": np.maximum,
     "clamp": _clamp,
 }
 
