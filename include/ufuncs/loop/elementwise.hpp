@@ -21,7 +21,10 @@ unsigned run_one_lane(char *const *args, ptrdiff_t n, const ptrdiff_t *strides) 
     const ptrdiff_t first_stride = strides[2], second_stride = strides[last];
     if (Op::nout == 1 && a_stride == first_stride && a + a_stride == first && n > 0) {
         // In reduce and accumulate each result is the next input, so it stays in a register.
-        for (V carried = V::load(a); n > 0; n--, b += b_stride, first += first_stride) {
+        V carried = V::load(a);
+        // The compiler then knows that it stays 0 or 1, which shortens each step's wait.
+        if constexpr (Op::type == UF_boolean) carried = min_unsigned(carried, V::splat(1));
+        for (; n > 0; n--, b += b_stride, first += first_stride) {
             carried = kernel(carried, V::load(b)).first;
             carried.store(first);
         }
@@ -248,7 +251,7 @@ constexpr bool wide_registers_slow_the_clock = true;
 [[maybe_unused]] constexpr bool wide_registers_slow_the_clock = false;
 #endif
 
-// Whether a call that fits the cache has inputs that lie half a cache line from its output. Every
+// Whether a call that fits the cache has an input that lies half a cache line from its output. Each
 // load of a whole line would then touch two, and no load of half a line would.
 UF_INLINE bool suits_half_lines(char *const *args, ptrdiff_t n, const ptrdiff_t *strides,
                                 ptrdiff_t size) {
@@ -256,7 +259,7 @@ UF_INLINE bool suits_half_lines(char *const *args, ptrdiff_t n, const ptrdiff_t 
         return strides[input] == size &&
                (std::uintptr_t(args[input]) - std::uintptr_t(args[2])) % 64 == 32;
     };
-    return is_half_off(0) && is_half_off(1) && strides[2] == size && n * size < streamed_bytes;
+    return (is_half_off(0) || is_half_off(1)) && strides[2] == size && n * size < streamed_bytes;
 }
 
 template <class Op> unsigned shared_loop(char *const *args, ptrdiff_t n, const ptrdiff_t *strides,
