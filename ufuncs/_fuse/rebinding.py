@@ -71,7 +71,8 @@ def _is_left_alone(function: types.FunctionType) -> bool:
 def rebind(function: types.FunctionType, is_listed: bool = False) -> lazy.Rebinding:
     if _is_left_alone(function) and not is_listed:
         return lazy.Rebinding(function, None)
-    own_builtins = function.__builtins__  # type: ignore[attr-defined]
+    # mypy knows this attribute, but drops it from its cache.
+    own_builtins = function.__builtins__  # type: ignore[attr-defined, unused-ignore]
     if type(function.__globals__) is not dict or own_builtins is not vars(builtins):
         return _rebind_inner(function)
     loads = loads_of(function.__code__)
