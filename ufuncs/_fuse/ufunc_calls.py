@@ -74,11 +74,11 @@ class UfuncCall(Elementwise):
             raise Unsupported("NumPy's answer depends on how the exponent lies in memory")
         if ufunc is CLIP and is_float and not _clips_as_it_compares(loop[0]):
             raise Unsupported("NumPy's clip and maximum differ on zeros here")
-        has_casts = (*taken, *dtypes) != loop
-        handicap = costs.handicap_of(ufunc.__name__, loop[0], has_casts)
         minds_broadcasting = 0b110 if ufunc is CLIP and is_float else 0
         divides = ufunc in _DIVISIONS and all(x.kind in "iu" for x in (*taken, *loop, *dtypes))
         by_number = divides and not is_array(probes[1]) and taken[1] == loop[1]
+        has_casts = (*taken, *dtypes) != loop
+        handicap = costs.handicap_of(ufunc.__name__, loop[0], has_casts, by_number)
         return Resolution(taken, dtypes, handicap, minds_broadcasting, by_number)
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:

@@ -23,6 +23,7 @@ A_REPLAY = 1200  # to hand a recorded call to NumPy
 A_CAST = 0.1  # through its buffers
 A_BRANCH = 1.0  # where its loop takes one element at a time
 _A_DIVISION = 2.0
+_A_WIDE_PRODUCT = 0.015  # of two bytes; NumPy multiplies vectors of integers to divide by a number
 DIVISIONS = {"floor_divide", "remainder", "divmod", "fmod"}
 
 _A_LANE_BYTE = 0.008  # of an operation whose cost in operations.h is 1
@@ -43,8 +44,10 @@ def of_nodes(nodes: Sequence[Node]) -> float:
     return total
 
 
-def handicap_of(ufunc: str, dtype: DType, has_casts: bool) -> float:
+def handicap_of(ufunc: str, dtype: DType, has_casts: bool, divides_by_number: bool) -> float:
     """For NumPy's ufunc of this name, on its loop for `dtype`."""
+    if ufunc == "floor_divide" and divides_by_number:
+        return _A_WIDE_PRODUCT * dtype.itemsize**2 + A_CAST * has_casts
     if ufunc in DIVISIONS - {"fmod"}:
         return _A_DIVISION
     if ufunc == "clip" or dtype.kind in "mM" or dtype.char == "e":
