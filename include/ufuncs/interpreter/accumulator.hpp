@@ -127,9 +127,8 @@ struct InRegisters<R, std::index_sequence<numbers...>>
     template <class L> UF_INLINE R<L> get(int i) const { return unpack<L>(held[i]); }
     template <class V> UF_INLINE void set(int i, V value) { held[i] = finished(pack(value)); }
     template <int n, class F> UF_INLINE void each_of(F function) {
-        // Unrolled only once all is inlined, which compiles sooner than a fold does.
-        UF_UNROLL_ALL
-        for (int i = 0; i < n; i++) function(i);
+        // At -O1, GCC unrolls a loop too late to keep the accumulator out of memory.
+        ((int(numbers) < n ? function(int(numbers)) : void()), ...);
     }
 
     // A Strip is handed on member by member, since only so does it stay in registers.
