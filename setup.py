@@ -38,12 +38,10 @@ CYTHON_DIRECTIVES = {
     "cdivision": True,
     "freethreading_compatible": True,
 }
-# GCC's passes that find nothing in kernels whose instructions are already chosen. The last setting
-# makes it collect its garbage only beyond 1 GB.
+# GCC's passes that find nothing in kernels whose instructions are already chosen.
 NEEDLESS_PASSES = [
     *("-fno-tree-pre", "-fno-gcse", "-fno-code-hoisting", "-fno-rerun-cse-after-loop"),
     *("-fno-tree-vrp", "-fno-tree-pta", "-fno-ipa-modref"),
-    "--param=ggc-min-heapsize=1000000",
 ]
 # Without the first, GCC 12 can return with the upper halves of registers in use, which stalls an
 # Intel core in NumPy's next SSE instruction. Without the second, it builds each vector constant
@@ -153,6 +151,7 @@ class BuildWithKernels(build_ext):
         # Only an optimising compiler turns the interpreter's last calls into jumps.
         flags = ["-DUF_NO_TAIL_CALLS"] if self.debug else [*optimisation, "-g0"]
         flags += ["-fvisibility=hidden"]
+        flags += ["--param=ggc-min-heapsize=1000000"] * self.is_gcc  # no garbage collection to 1 GB
         return flags + ["-Wno-unused-command-line-argument"] * self.plat_name.startswith("macosx")
 
     def optimisation(self, source: Path, target: str) -> list[str]:
