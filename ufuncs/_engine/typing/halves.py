@@ -25,6 +25,15 @@ def _quietens_nans(source: str, target: str) -> bool:
     return bool(result[0] >> (np.finfo(target).nmant - 1) & 1)
 
 
+@functools.cache
+def _compares_as_a_float() -> bool:
+    """Whether NumPy's cast to bool reports a signalling NaN, as on Arm."""
+    reports: list[object] = []
+    with np.errstate(invalid="call", call=lambda kind, _: reports.append(kind)):
+        np.full(16, _INFINITY + 1, np.uint16).view(np.float16).astype(bool)
+    return bool(reports)
+
+
 def _quietened(graph: Graph, node: int) -> int:
     """A product by 1 changes only a signalling NaN, and reports it as the CPU's cast does."""
     return graph.by("multiply", node, 1)
@@ -32,7 +41,7 @@ def _quietened(graph: Graph, node: int) -> int:
 
 def from_half(graph: Graph, node: int, type_: str) -> int:
     """Convert a float16 to any other type, as `astype` does."""
-    if type_ == "b1":
+    if type_ == "b1" and not _compares_as_a_float():
         return graph.by("not_equal", graph.by("bitwise_and", node, _MAGNITUDE), 0)
     wide = type_ if type_ in FLOATS else "f4"
     widened = graph.emit("from_half", wide, (graph.converted(node, unsigned(wide)),))
