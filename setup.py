@@ -174,6 +174,8 @@ class BuildWithKernels(build_ext):
         else:
             flags = ["-std=c++17", "-fno-fast-math", "-ffp-contract=off", "-fno-math-errno"]
             flags += ["-fno-exceptions", "-fno-rtti", "-falign-loops=32", "-Wall", "-Wextra"]
+            # Or Clang makes vectors that turn a uint32 zero into -0.0, when rounding downwards.
+            flags += ["-frounding-math"] * (target == "scalar" and not self.is_gcc)
         level = self.optimisation(source, target)
         options = {
             "macros": [(f"UF_TARGET_{target}", None)],
