@@ -72,8 +72,6 @@ class UfuncCall(Elementwise):
         is_float = loop[0].kind == "f"
         if ufunc is np.power and is_float and is_array(probes[1]):
             raise Unsupported("NumPy's answer depends on how the exponent lies in memory")
-        if ufunc is CLIP and is_float and not _clips_as_it_compares(loop[0]):
-            raise Unsupported("NumPy's clip and maximum differ on zeros here")
         minds_broadcasting = 0b110 if ufunc is CLIP and is_float else 0
         divides = ufunc in _DIVISIONS and all(x.kind in "iu" for x in (*taken, *loop, *dtypes))
         by_number = divides and not is_array(probes[1]) and taken[1] == loop[1]
@@ -126,12 +124,6 @@ def operation_of(
 
 
 _fixed_power = functools.cache(_FixedPower)
-
-
-def _clips_as_it_compares(dtype: DType) -> bool:
-    """Whether of two zeros `np.maximum` gives the second, as on x86. Our clip relies on that."""
-    zeros = np.array([0.0, -0.0], dtype)
-    return bool(np.maximum(zeros, -zeros).tobytes() == (-zeros).tobytes())
 
 
 @functools.cache

@@ -51,7 +51,8 @@ template <class T> struct multiply_add {
 // For floats the bounds are not NaN, and a value equal to one stays as it is, as in np.clip.
 template <class T> struct clamp {
     template <class V> static UF_INLINE V apply(V a, Constant<V> low, Constant<V> high) {
-        if constexpr (is_float<T>) return first_if_less(V(high), first_if_greater(V(low), a));
+        if constexpr (is_float<T> && !orders_zeros)
+            return first_if_less(V(high), first_if_greater(V(low), a));
         else return minimum<T>::apply(maximum<T>::apply(a, V(low)), V(high));
     }
 };

@@ -5,14 +5,20 @@
 
 namespace {
 
-// NumPy passes on a NaN from either side. Of two zeros it gives the second on x86, and on Arm
-// takes -0.0 for the lesser.
-template <bool wants_less, class V> UF_INLINE V extreme_float(V a, V b) {
+// Of two zeros NumPy gives the second on x86, and on Arm takes -0.0 for the lesser.
 #if defined(__aarch64__) || defined(_M_ARM64)
-    using U = Bits<typename V::Lane>;
-    const auto tie = wants_less ? as<U>(a) | as<U>(b) : as<U>(a) & as<U>(b);
-    b = select(equal(a, b), as<typename V::Lane>(tie), b);
+constexpr bool orders_zeros = true;
+#else
+constexpr bool orders_zeros = false;
 #endif
+
+// NumPy passes on a NaN from either side.
+template <bool wants_less, class V> UF_INLINE V extreme_float(V a, V b) {
+    if constexpr (orders_zeros) {
+        using U = Bits<typename V::Lane>;
+        const auto tie = wants_less ? as<U>(a) | as<U>(b) : as<U>(a) & as<U>(b);
+        b = select(equal(a, b), as<typename V::Lane>(tie), b);
+    }
 #ifdef UF_PICKS_FLOATS
     return select(equal(a, a), wants_less ? first_if_less(a, b) : first_if_greater(a, b), a);
 #else

@@ -93,6 +93,12 @@ def _clip_keeps_zeros() -> bool:
     return bool(np.signbit(np.clip(np.array([-0.0] * 2), 0.0, 1.0))[0])
 
 
+@functools.cache
+def _orders_zeros() -> bool:
+    """Whether ``np.maximum`` takes -0.0 for less than 0.0, as on Arm. ``np.clip`` never does."""
+    return not np.signbit(np.maximum(np.zeros(2), -np.zeros(2))).any()
+
+
 def clip(graph: Graph, a: Any, a_min: Any = None, a_max: Any = None, **bounds: Any) -> Value:
     """``np.clip``, as a maximum and then a minimum."""
     x = operand(a)
@@ -112,6 +118,8 @@ def clip(graph: Graph, a: Any, a_min: Any = None, a_max: Any = None, **bounds: A
             if dtype.char in "fd" and are_scalars and _clip_keeps_zeros():
                 pair.reverse()  # of two equal values the second is taken
             [result] = ufuncs.call(graph, ufunc, pair)
+            if dtype.char in "fd" and _orders_zeros():
+                result = where(graph, *ufuncs.call(graph, np.equal, pair), pair[1], result)
     return result
 
 
