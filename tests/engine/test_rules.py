@@ -119,3 +119,9 @@ def test_clamps_in_mixed_lanes(inner, outer, c, d):
     result = builder.add(LaneNode("minimum", outer, (raised, builder.constant(outer, d))[::step]))
     program, inputs = LaneProgram((inner,), tuple(builder.nodes), (result,)), [[0, 9, 0xC0000000]]
     assert evaluate(combine(program), inputs) == evaluate(program, inputs)
+
+
+@pytest.mark.parametrize("source", ["f4", "f8"])
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"])
+def test_a_float_outside_an_integers_range(source, dtype):
+    check(f"{dtype}(x)", source)

@@ -152,6 +152,26 @@ def test_the_sign_of_a_clipped_zero(shape, zero):
     same(lambda x: ((x * 1).min(), (x * 1).max(), (x * 1).max(0), np.maximum(x * 1, zero)), x)
 
 
+@pytest.mark.parametrize("source", ["f2", "f4", "f8"])
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"])
+def test_a_float_outside_an_integers_range(source, dtype):
+    for value in (
+        300.5,
+        -1.5,
+        6e4,
+        2.0**31,
+        -(2.0**31) - 1,
+        3e9,
+        2.0**52 + 1,
+        1e30,
+        -np.inf,
+        np.nan,
+    ):
+        with np.errstate(over="ignore"):
+            x = np.full(N + 3, value).astype(source)
+        same(lambda x: (-x).astype(dtype) ^ x.astype(dtype) >> 1, x)
+
+
 def test_the_earliest_time_in_days():
     same(lambda t: t.astype("M8[D]").view("i8") + 1, np.full(N, 1 - 2**63).view("M8[ns]"))
 

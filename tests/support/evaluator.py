@@ -107,16 +107,18 @@ def _integer_operations(type_):
     }
 
 
-def _clamp(a, low, high):
-    a = np.where(low > a, low, a)
-    return np.where(high < a, high, a)
+def cast_singly(x, dtype):
+    """Outside an integer's range, NumPy's vector code may differ from its scalar code."""
+    if x.dtype.kind != "f" or np.dtype(dtype).kind not in "iu":
+        return x.astype(dtype)
+    return np.concatenate([item.astype(dtype) for item in x.reshape(-1, 1)]).reshape(x.shape)
 
 
 # Which of two zeros NumPy takes depends on the CPU.
 _FLOAT_OPERATIONS = {
     "minimum": np.minimum,
     "maximum": np.maximum,
-    "clamp": _clamp,
+    "clamp": lambda a, low, high: np.minimum(high, np.maximum(low, a)),
 }
 
 
@@ -164,7 +166,7 @@ class _Machine:
 
     def convert(self, column, source, target):
         if source[0] == "f":
-            return column_of(self.by_numpy(array(column, source).astype, target))
+            return column_of(self.by_numpy(cast_singly, array(column, source), target))
         numbers = integers(column, source)
         if target[0] == "f":
             return column_of(np.array([_nearest_float(n, target) for n in numbers], target))

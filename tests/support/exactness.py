@@ -9,7 +9,7 @@ import numpy as np
 import ufuncs
 from support.arrays import EDGE_FLOATS
 from support.engine import program_of
-from support.evaluator import array, column_of, evaluate, to_bits
+from support.evaluator import array, cast_singly, column_of, evaluate, to_bits
 from support.running import as_ufunc
 from support.values import edge_values
 from ufuncs._engine import RANGE, Code, compiler
@@ -17,7 +17,10 @@ from ufuncs._engine import RANGE, Code, compiler
 # An expression may also use x, y and z, its arguments, and a function for each type, as in i4(x).
 NAMES = {"np": np, "ufuncs": ufuncs, "nan": np.nan, "inf": np.inf}
 NAMES |= {name: getattr(np, name) for name in ("where", "minimum", "maximum", "clip")}
-NAMES |= {t: lambda x, t=t: x.astype(t) for t in (*RANGE, "f4", "f8")}
+NAMES |= {
+    t: lambda x, t=t: cast_singly(x, t) if type(x) is np.ndarray else x.astype(t)
+    for t in (*RANGE, "f4", "f8")
+}
 NAMES["within"] = lambda x, low, high: np.minimum(np.maximum(x, low), high)
 
 

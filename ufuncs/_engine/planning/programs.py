@@ -1,5 +1,6 @@
 """Writes the program that computes some pieces of a pass, by the typing rules of its calls."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,13 +9,13 @@ import numpy as np
 
 from ufuncs._core.engine import MAX_OPERANDS, REJECTED
 from ufuncs._engine.ir.typed import Program
-from ufuncs._engine.ir.types import FLOATS, SIZE, unsigned
+from ufuncs._engine.ir.types import FLOATS, RANGE, SIZE, unsigned
 from ufuncs._engine.passes import simplify
 from ufuncs._engine.planning import views
 from ufuncs._engine.planning.placement import Pass, Placement
 from ufuncs._engine.planning.recording import Call, Source, Tangle, Write, sources_of
 from ufuncs._engine.planning.views import Affine, Lengths, Mapping, View
-from ufuncs._engine.typing.graph import DType, Graph, Value, stored_type
+from ufuncs._engine.typing.graph import DType, Graph, Value, saturates, stored_type
 from ufuncs._engine.typing.lookup import Table
 
 
@@ -49,6 +50,18 @@ class Kernel(NamedTuple):
     is_direct: bool  # every operand of every call is read from memory
 
 
+@functools.cache
+def _cast_is_erratic(source: str, target: str) -> bool:
+    """Whether NumPy's vector and scalar code differ on a float outside the target's range.
+
+    On Arm, its vectors reach 32 bits by way of 64. Narrower signed types follow the int32.
+    """
+    if target != "i4":
+        return target in ("u4", "u8") or saturates(source, target)
+    with np.errstate(all="ignore"):
+        return len({*np.full(67, 3e9, source).astype(target)}) > 1
+
+
 class RecordedGraph(Graph):
     """A graph of calls that were made earlier, each under an errstate of its own."""
 
@@ -61,12 +74,14 @@ class RecordedGraph(Graph):
         return self.muted
 
     def converted(self, node: int, type_: str) -> int:
-        """For a float outside a wide unsigned type, NumPy's vector and scalar code differ."""
         own = self.nodes[node].type
-        if own in FLOATS and type_ in ("u4", "u8"):
-            above = self.op("less", self.number(own, -1), node)
-            fits = self.op("bitwise_and", above, self.by("less", node, 2.0 ** (8 * SIZE[type_])))
+        if own in FLOATS and type_ in RANGE and _cast_is_erratic(own, type_):
+            least, most = RANGE[type_]
+            above = self.op("less", self.number(own, float(least - 1)), node)
+            fits = self.op("bitwise_and", above, self.by("less", node, float(most + 1)))
             self.doubts.add(self.signal(self.op("invert", fits)))
+            if type_[0] == "u":
+                return self.by_way_of_signed(node, type_)
         return super().converted(node, type_)
 
 

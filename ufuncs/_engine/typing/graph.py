@@ -1,5 +1,6 @@
 """The typed nodes that NumPy calls come down to, and the values that they give."""
 
+import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
@@ -210,7 +211,27 @@ class Graph(Builder):
             return self.by("not_equal", node, 0)
         if own not in FLOATS or type_ in ("f4", "f8", "i4", "i8"):
             return self.emit("cast", type_, (node,))
-        # C converts to the other integers by way of a signed one that holds them.
+        if saturates(own, type_):
+            return self._saturated(node, type_)
+        return self.by_way_of_signed(node, type_)
+
+    def _saturated(self, node: int, type_: str) -> int:
+        """Arm's conversion to a uint32 or uint64, of which narrower types take the low bits.
+
+        Its signed conversion makes 0 of a NaN and all ones of infinity, and reports both.
+        """
+        own = self.nodes[node].type
+        is_low = self.by("less_equal", node, -1)
+        node = self.op("where", is_low, self.number(own, np.nan), node)
+        if type_ == "u8":
+            return self.by_way_of_signed(node, type_)
+        is_high = self.op("less_equal", self.number(own, 2.0**32), node)
+        node = self.op("where", is_high, self.number(own, np.inf), node)
+        return self.converted(self.converted(node, "i8"), type_)
+
+    def by_way_of_signed(self, node: int, type_: str) -> int:
+        """Convert a float to a signed integer that holds all of `type_`, and then to that."""
+        own = self.nodes[node].type
         if type_ != "u8":
             return self.converted(self.converted(node, "i8" if type_ == "u4" else "i4"), type_)
         # No signed type holds a uint64. So 2^63 is taken off a high value, and put back as a bit.
@@ -218,6 +239,13 @@ class Graph(Builder):
         moved = self.op("where", is_high, self.number(own, 2.0**63), self.number(own, 0))
         low = self.converted(self.converted(self.op("subtract", node, moved), "i8"), "u8")
         return self.op("bitwise_xor", low, self.by("left_shift", self.converted(is_high, "u8"), 63))
+
+
+@functools.cache
+def saturates(source: str, target: str) -> bool:
+    """Whether NumPy's cast makes 0 of a negative float, as it does to unsigned types on Arm."""
+    with np.errstate(all="ignore"):
+        return not np.full(1, -2, source).astype(target)[0]
 
 
 def decline_unless(condition: object) -> None:
