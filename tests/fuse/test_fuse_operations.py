@@ -144,6 +144,13 @@ def test_casts_between_times_and_numbers():
         check(lambda t, dtype: t.astype(dtype), np.array([5, -5, 0, "NaT"], "m8[s]"), dtype)
 
 
+@pytest.mark.parametrize("kind", [np.timedelta64, np.datetime64])
+def test_nat_in_another_unit(kind):
+    t, nat = np.arange(5).astype(kind(0, "ms").dtype), kind("NaT", "s")
+    check(lambda t: (t - nat, nat - t, np.maximum(t, nat), t != nat, t == nat), t)
+    check(lambda t: (np.where(t > t[2], t, nat), np.select([t > t[2]], [t], nat)), t)
+
+
 def test_times_that_overflow():
     d = np.array([2**62, 1], "m8[s]")
     for function in (

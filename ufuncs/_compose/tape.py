@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ufuncs._compose.standin import leaves, mapped
-from ufuncs._engine import is_supported
+from ufuncs._engine import cast_scalar, is_supported
 
 MAX_VALUES = 4032  # on one tape
 
@@ -115,7 +115,7 @@ def merged(like: Any, conditions: Sequence[Any], results: Sequence[Any]) -> Any:
     leaf_values = [
         x.astype(dtype)
         if isinstance(x, np.ndarray)
-        else np.full_like(like, np.array(x, dtype)[()], dtype)
+        else np.full_like(like, cast_scalar(x, dtype)[()], dtype)
         for x in results
     ]
     stack: list[Any] = []

@@ -34,7 +34,15 @@ from ufuncs._engine.typing.functions import (
 )
 from ufuncs._engine.typing.graph import ERROR_BITS, DType, Graph, Value, is_supported, stored_type
 from ufuncs._engine.typing.lookup import Table, look_up
-from ufuncs._engine.typing.operands import WEAK, broadcast, cast, cast_value, operand, probe
+from ufuncs._engine.typing.operands import (
+    WEAK,
+    broadcast,
+    cast,
+    cast_scalar,
+    cast_value,
+    operand,
+    probe,
+)
 from ufuncs._engine.typing.refusal import Declined, Refusal, refuse
 from ufuncs._engine.typing.ufuncs import call, check_known, loop_of, minds_direction
 from ufuncs._operations import FLOAT_ERRORS
@@ -74,6 +82,7 @@ __all__ = [
     "byteswap",
     "call",
     "cast",
+    "cast_scalar",
     "cast_value",
     "check_known",
     "clip",

@@ -115,5 +115,10 @@ cdef bint convert(number, int kind, cnp.dtype dtype, uint64_t *bits) except -1:
                 return whole >= 0 and whole >> (width - 1) <= 1
             if dtype.kind == b"f" and width < 64 and magnitude(whole >> 8) > 1 << (width - 9):
                 return False  # it may be rounded twice, or overflow
+    elif type_number == cnp.NPY_TIMEDELTA and cnp.is_timedelta64_object(number):
+        # An operand is cast, which keeps NaT. Packed into another unit, NumPy 2.0 makes it 0.
+        cnp.PyArray_ScalarAsCtype(number, bits)
+        if bits[0] == <uint64_t>1 << 63:
+            return True
     PyArray_Pack(<Descr *>dtype, bits, number)
     return True

@@ -44,11 +44,15 @@ def probe(x: object, length: int = 0) -> Any:
     return np.zeros(length, x.dtype) if isinstance(x, Value) else x
 
 
+def cast_scalar(x: Any, dtype: DType) -> Any:
+    """A scalar operand as a 0-d array. Python's must fit the dtype, and NumPy's are cast."""
+    return np.asarray(x, dtype) if type(x) in WEAK else np.asarray(x).astype(dtype)
+
+
 def cast(graph: Graph, x: Any, dtype: DType) -> int:
     """Convert a Value or a scalar as `astype` would, and return its node."""
     if not isinstance(x, Value):
-        exact = np.asarray(x, dtype) if type(x) in WEAK else np.asarray(x).astype(dtype)
-        return graph.scalar(exact).node
+        return graph.scalar(cast_scalar(x, dtype)).node
     if x.dtype == dtype:
         return x.node
     if halves.is_half(x.dtype):

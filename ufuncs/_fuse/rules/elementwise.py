@@ -138,7 +138,7 @@ def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
         return DECLINED
     dtype = np.result_type(*[x if type(x) in (int, float) else x.dtype for x in _typed(choices)])
     with np.errstate(all="raise"):
-        choices = [x if isinstance(x, Lazy) else np.array(x, dtype)[()] for x in choices]
+        choices = [x if isinstance(x, Lazy) else engine.cast_scalar(x, dtype)[()] for x in choices]
     result = choices.pop()
     result = making.astype(result, dtype, copy=False) if isinstance(result, Lazy) else result
     for condition, choice in zip(conditions[::-1], choices[::-1], strict=True):
