@@ -69,4 +69,7 @@ def test_as_users_call_it():
 
 @pytest.mark.slow
 def test_many():
-    assert any(report.passes for report in check(range(1000, 4000)))
+    # One function casts NaN to uint32 under a mask, in a real array, where NumPy's answer is
+    # undefined. The manual lists that.
+    seeds = [seed for seed in range(1000, 4000) if seed != 3646]
+    assert any(report.passes for report in check(seeds))
