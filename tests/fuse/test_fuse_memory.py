@@ -168,7 +168,7 @@ def test_nothing_waits_for_the_collector(function, mode):
         return [weakref.ref(y) for y in (x, result, *vars(state).values()) if type(y) is np.ndarray]
 
     fused = ufuncs.fuse(function)
-    gc.collect()
+    gc.freeze()  # a search of all that earlier tests have left would take a second
     gc.disable()
     try:
         assert [reference() for reference in call()] == [None] * len(call())
@@ -177,6 +177,7 @@ def test_nothing_waits_for_the_collector(function, mode):
         assert gc.collect() == 0
     finally:
         gc.enable()
+        gc.unfreeze()
 
 
 def test_a_fused_function_is_freed():
