@@ -43,7 +43,7 @@ public:
 
     void seek(ptrdiff_t element) {
         plane_ = in_plane_ = 0;
-        if (element >= length) {
+        if (outer_ && element >= length) {
             const ptrdiff_t row = element / length, rows = axes_[outer_ - 1].length;
             plane_ = row / rows, in_plane_ = row % rows, element %= length;
         }
