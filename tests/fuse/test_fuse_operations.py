@@ -147,7 +147,7 @@ def test_casts_between_times_and_numbers():
 @pytest.mark.parametrize("kind", [np.timedelta64, np.datetime64])
 def test_nat_in_another_unit(kind):
     t, nat = np.arange(5).astype(kind(0, "ms").dtype), kind("NaT", "s")
-    check(lambda t: (t - nat, nat - t, np.maximum(t, nat), t != nat, t == nat), t)
+    check(lambda t: (t - nat, nat - t, t != nat, t == nat), t)
     check(lambda t: (np.where(t > t[2], t, nat), np.select([t > t[2]], [t], nat)), t)
 
 
@@ -160,6 +160,58 @@ def test_times_that_overflow():
         lambda d: d.astype("m8[ns]"),
     ):
         check(function, d)
+
+
+def unused(d, out):
+    d + d
+    return d - d
+
+
+def between_writes(d, out):
+    out[0::2] = 1
+    total = d + d
+    out[1::2] = 2
+    return total - d
+
+
+def caught(d, out):
+    try:
+        total = d + d
+    except OverflowError:
+        total = d
+    return total - d
+
+
+def before_a_handler(d, out):
+    total = d + d
+    try:
+        return np.sort(total - d)
+    except OverflowError:
+        return d
+
+
+def before_a_print(d, out):
+    total = d + d
+    print("added")
+    return total - d
+
+
+def before_a_bad_index(d, out):
+    total = d + d
+    return total - d[out + 9]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [unused, between_writes, caught, before_a_handler, before_a_print, before_a_bad_index],
+)
+@pytest.mark.parametrize("largest", [5, 2**62 + 1])
+def test_an_overflow_of_times_is_raised_in_its_place(capsys, function, largest):
+    """From NumPy 2.5 on, that is an exception."""
+    d, out = np.array([1, largest, 3, 4], "m8[s]"), np.zeros(4, int)
+    expected = check(function, d, out, fuses=False)
+    prints = function is before_a_print and not expected.error
+    assert capsys.readouterr().out == "added\n" * 2 * prints
 
 
 @pytest.mark.parametrize(

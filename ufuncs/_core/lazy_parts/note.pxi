@@ -117,6 +117,11 @@ cdef bint has_selection(Session session, const Call *call) noexcept:
     return False
 
 
+cdef inline bint may_raise_late(Session session) except -1:
+    """Whether no one could tell an exception that is raised now from one that is raised later."""
+    return not (session.has_side_effects or hooks.is_within_handler(session.caller))
+
+
 cdef int muted_errors(Session session, Signature signature, const Call *call) except -2:
     """-1 if the call must be made now, since the function can tell when its errors arise.
 
@@ -138,9 +143,7 @@ cdef int muted_errors(Session session, Signature signature, const Call *call) ex
     if policy.filters is not session.filters or policy.first_filter is not session.first_filter:
         return -1
     if heeded & policy.raised:
-        if session.has_side_effects or hooks.is_within_handler(session.caller):
-            return -1
-        return policy.muted | IS_STRICT
+        return policy.muted | IS_STRICT if may_raise_late(session) else -1
     return policy.muted
 
 
@@ -278,6 +281,11 @@ cdef object note_admitted(Session session, Operation operation, Call *call, PyOb
     if is_urgent or (signature.rejects and not session.plans.cannot_reject(session.tape)):
         if had_real_writes:
             session.flush()
+        elif signature.overflows and not is_urgent and session.device is None and may_raise_late(
+            session
+        ):
+            session.tape.leave_last_call_unchecked()
+            return result
         else:
             session.flush_sparing_operands()
         if session.last_signals & UF_REJECTED:

@@ -118,7 +118,7 @@ cdef int has_side_effects(Session session) except -1:
     """Notes that code which we cannot see may run, and may change anything that has a name."""
     cdef Lazy lazy
     session.has_side_effects = True
-    if session.tape is not None and session.tape.strict_errstate is not None:
+    if session.tape is not None and session.tape.may_raise():
         session.flush_locked()
     reachable, session.global_stand_ins = session.global_stand_ins, None
     for lazy in reachable or ():

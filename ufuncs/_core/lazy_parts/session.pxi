@@ -355,7 +355,7 @@ cdef class Session:
         try:
             tape.run_by_numpy(position)
         except (IndexError, ValueError, OverflowError):
-            if not signature.rejects:
+            if not signature.rejects or tape.calls[position].raises_late:
                 raise
             self.last_signals |= UF_REJECTED
         finally:

@@ -39,6 +39,7 @@ cdef class Signature:
     cdef readonly int nin, nout
     cdef readonly int errors  # the floating-point errors that some values would raise
     cdef readonly bint rejects  # whether some values make NumPy raise an exception
+    cdef bint overflows  # it rejects times that are out of range, with the call's own exception
     cdef readonly bint doubts  # whether only NumPy knows its answer for some values
     cdef readonly bint divides_by_number  # in integers, so that only 0 and -1 can cause errors
     cdef readonly bint minds_direction  # NumPy's answer is another for a negative stride
@@ -65,6 +66,7 @@ cdef class Signature:
         self.minds_direction, self.minds_broadcasting = minds_direction, minds_broadcasting
         self.fold, self.is_foreign, self.doubts = fold, is_foreign, doubts
         self.divides_by_number = divides_by_number
+        self.overflows = rejects and not operation.takes_table and dtypes[-1].kind in "mM"
         self.number = next(serial_numbers)
         if len(dtypes) > MOST_ARGUMENTS:
             raise ValueError("a signature has too many dtypes")

@@ -21,6 +21,7 @@ cdef struct Noted:
     int first_argument, first_number
     int muted  # error bits, and IS_STRICT
     npy_intp signature  # its number
+    bint raises_late  # it has not been checked, so its exception comes when the tape runs
 
 
 cdef inline void *grown(void *items, int *room, int needed, size_t size) except NULL:
@@ -57,7 +58,7 @@ cdef class Tape:
     cdef npy_intp copied_bytes  # of operands that were copied to keep their values
     cdef bint is_flat  # every array is contiguous, whole, and of one shape
     cdef int first_array
-    cdef bint writes_real_memory, has_foreign_loop, has_doubts
+    cdef bint writes_real_memory, has_foreign_loop, has_doubts, has_unchecked_call
     cdef bint has_warnings  # known only on a device
     cdef object strict_errstate  # if a floating-point error would be an exception
 
@@ -73,6 +74,12 @@ cdef class Tape:
     cdef inline bint may_need_replay(self) noexcept:
         """Whether a pass may meet values for which NumPy must make all the calls after all."""
         return self.has_doubts or self.strict_errstate is not None
+
+    cdef inline bint may_raise(self) noexcept:
+        return self.has_unchecked_call or self.strict_errstate is not None
+
+    cdef inline void leave_last_call_unchecked(self) noexcept:
+        self.calls[self.length - 1].raises_late = self.has_unchecked_call = self.has_doubts = True
 
     cdef inline Block block(self, int slot):
         return <Block>self.borrowed(slot)
@@ -93,7 +100,9 @@ cdef class Tape:
         self.is_flat &= not (signature.operation.takes_table or signature.operation.folds)
         self.has_foreign_loop |= signature.is_foreign
         self.has_doubts |= signature.doubts
-        self.calls[self.length] = Noted(self.argument_count, self.number_count, muted, signature.number)
+        self.calls[self.length] = Noted(
+            self.argument_count, self.number_count, muted, signature.number, False
+        )
         self.length += 1
         return 0
 
