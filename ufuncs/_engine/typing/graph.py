@@ -236,16 +236,23 @@ class Graph(Builder):
             return self.converted(self.converted(node, "i8" if type_ == "u4" else "i4"), type_)
         # No signed type holds a uint64. So 2^63 is taken off a high value, and put back as a bit.
         is_high = self.op("less_equal", self.number(own, 2.0**63), node)
+        if _cast_by_numpy(np.inf, own, type_) == 2**63:  # as with MSVC, from 2^64 up
+            is_high = self.op("bitwise_and", is_high, self.by("less", node, 2.0**64))
         moved = self.op("where", is_high, self.number(own, 2.0**63), self.number(own, 0))
         low = self.converted(self.converted(self.op("subtract", node, moved), "i8"), "u8")
         return self.op("bitwise_xor", low, self.by("left_shift", self.converted(is_high, "u8"), 63))
 
 
 @functools.cache
+def _cast_by_numpy(value: float, source: str, target: str) -> int:
+    """What NumPy makes of a float outside an integer's range, which C leaves to the platform."""
+    with np.errstate(all="ignore"):
+        return int(np.full(1, value, source).astype(target)[0])
+
+
 def saturates(source: str, target: str) -> bool:
     """Whether NumPy's cast makes 0 of a negative float, as it does to unsigned types on Arm."""
-    with np.errstate(all="ignore"):
-        return not np.full(1, -2, source).astype(target)[0]
+    return not _cast_by_numpy(-2, source, target)
 
 
 def decline_unless(condition: object) -> None:
