@@ -1,6 +1,7 @@
 """Memory, threads, stack and Ctrl-C."""
 
 import contextlib
+import os
 import sys
 import tracemalloc
 
@@ -153,7 +154,8 @@ def test_answers_a_signal_within_a_second(python, body):
             print(time.process_time() - start)
         assert function(x[:2], y[:2]) == function.__wrapped__(x[:2], y[:2])
     """
-    assert float(python(code=code, UFUNCS_NUM_THREADS="1").stdout) < 1.2
+    slowdown = 10 if "TESTS_EMULATOR" in os.environ else 1
+    assert float(python(code=code, UFUNCS_NUM_THREADS="1").stdout) < 1.2 * slowdown
 
 
 def test_many_calls_leak_nothing(all_arrays_lazy):
