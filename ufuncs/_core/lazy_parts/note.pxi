@@ -13,7 +13,7 @@ cdef inline object decline(Session session, str reason):
 
 
 cdef object admitted(Session session, x, bint is_output):
-    """An operand as a stand-in of this session or as a scalar, or else DECLINED."""
+    """An operand as a scalar or as a stand-in that `session` owns, or else DECLINED."""
     if isinstance(x, Lazy):
         if (<Lazy>x).session is session:
             return x
