@@ -148,6 +148,8 @@ def test_casts_between_times_and_numbers():
 def test_nat_in_another_unit(kind):
     t, nat = np.arange(5).astype(kind(0, "ms").dtype), kind("NaT", "s")
     check(lambda t: (t - nat, nat - t, t != nat, t == nat), t)
+    # Later releases mark this loop as one that may raise, so it is left to them.
+    check(lambda t: np.maximum(t, nat), t, fuses=np.lib.NumpyVersion(np.__version__) < "2.5.0")
     check(lambda t: (np.where(t > t[2], t, nat), np.select([t > t[2]], [t], nat)), t)
 
 
