@@ -269,7 +269,7 @@ cdef object note_admitted(Session session, Operation operation, Call *call, PyOb
         session.flush()
     if session.tape is None:
         session.start_tape()
-    cdef bint had_real_writes = session.tape.writes_real_memory
+    cdef bint had_real_writes = session.tape.writes_real_memory, may_wait
     session.tape.copied_bytes += copied_bytes
     if strict_errstate is not None:
         session.tape.strict_errstate = strict_errstate
@@ -279,11 +279,10 @@ cdef object note_admitted(Session session, Operation operation, Call *call, PyOb
     copies = None  # so that they are not taken for live
 
     if is_urgent or (signature.rejects and not session.plans.cannot_reject(session.tape)):
+        may_wait = signature.overflows and not is_urgent and session.device is None
         if had_real_writes:
             session.flush()
-        elif signature.overflows and not is_urgent and session.device is None and may_raise_late(
-            session
-        ):
+        elif may_wait and may_raise_late(session):
             session.tape.leave_last_call_unchecked()
             return result
         else:
