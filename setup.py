@@ -239,8 +239,10 @@ setup(
     long_description_content_type="text/markdown",
     project_urls={"Source": repository_url()} if repository_url() else {},
     ext_modules=[
-        Extension(f"ufuncs._core.{source.stem}", [source.as_posix()], py_limited_api=STABLE_ABI)
-        for source in sorted(Path("ufuncs/_core").glob("*.pyx"))
+        Extension(
+            ".".join(path.with_suffix("").parts), [path.as_posix()], py_limited_api=STABLE_ABI
+        )
+        for pyx in sorted(Path("ufuncs").rglob("*.pyx"))
     ],
     cmdclass={"build_ext": BuildWithKernels},
     options={"bdist_wheel": {"py_limited_api": "cp311"}} if STABLE_ABI else {},

@@ -17,7 +17,7 @@ from support.values import INTEGER_DTYPES, edge_values, random_values, random_wi
 
 import ufuncs
 from ufuncs import compose
-from ufuncs._core.composed import definition_of
+from ufuncs._compose.composed import definition_of
 
 
 @compose

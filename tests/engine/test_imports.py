@@ -14,6 +14,7 @@ PACKAGE = Path(ufuncs.__file__).parent
 LAYERS = [
     "_core",
     "_operations",
+    "_engine.interpreter.code",
     "_engine.ir",
     "_engine.typing",
     "_engine.passes",
@@ -27,6 +28,8 @@ LAYERS = [
     "_flip",
     "_patch",
     "_settings",
+    "_tape",
+    "_cpu",
     "_compose",
     "_fuse",
     "_compose.__init__",  # it also exports `fuse`, since stored pickles name it there
@@ -91,7 +94,8 @@ def test_the_gpu_uses_only_the_public_names_of_the_engine(imports):
     used = {
         name
         for module, name in imports
-        if module.startswith("gpu.") and name.startswith(("ufuncs._engine", "ufuncs._core.engine"))
+        if module.startswith("gpu.")
+        and name.startswith("ufuncs._engine")
     }
     assert used
     assert used <= {f"ufuncs._engine.{name}" for name in _engine.__all__}

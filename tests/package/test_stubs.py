@@ -1,4 +1,3 @@
-import pkgutil
 from pathlib import Path
 
 from support.optional import require
@@ -9,8 +8,9 @@ import ufuncs
 
 def test_stubs_match_the_compiled_modules(python, tmp_path):
     require("mypy")
-    core = Path(ufuncs.__path__[0], "_core")
-    modules = [f"ufuncs._core.{module.name}" for module in pkgutil.iter_modules([core])]
+    package = Path(ufuncs.__path__[0])
+    stubs = [stub.relative_to(package.parent) for stub in package.rglob("*.pyi")]
+    modules = [".".join(stub.with_suffix("").parts) for stub in stubs]
     (tmp_path / "allowed").write_text(r".*\.__(pyx_capi|pyx_vtable|test)__")  # Cython's own
     config = Path(__file__).parents[2] / "pyproject.toml"
     options = ["--allowlist=allowed", f"--mypy-config-file={config}"]

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from support.compare import assert_same, outcome, with_one_nan
-from ufuncs._core.composed import make_ufunc
+from ufuncs._compose.composed import make_ufunc
 from ufuncs._engine import BOOL, Graph, compile_program
 
 

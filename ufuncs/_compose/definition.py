@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ufuncs._compose.composed import definition_of, make_ufunc
 from ufuncs._compose.tape import Ref, Tape, merged
 from ufuncs._compose.traced import Tracer
-from ufuncs._core.composed import definition_of, make_ufunc
 from ufuncs._engine import Code, DType, Program, Refusal, compile_program
 
 _DTYPES = [np.dtype(code) for code in "bBhHiIlLqQfd"]
@@ -37,7 +37,7 @@ class Labels(NamedTuple):
 
 
 class Definition:
-    """`_core.composed` asks it for a loop's dtypes and for its code, as calls need them."""
+    """`_compose.composed` asks it for a loop's dtypes and for its code, as calls need them."""
 
     def __init__(self, labels: Labels, tape: Tape) -> None:
         for identity in labels.identity:

@@ -19,9 +19,9 @@ from typing import Any
 import numpy as np
 
 from ufuncs._compose import tape
+from ufuncs._compose.composed import MAX_OPERANDS, definition_of
 from ufuncs._compose.definition import Definition, Labels
 from ufuncs._compose.tape import MAX_VALUES, Call, Ref, Tape
-from ufuncs._core.composed import MAX_OPERANDS, definition_of
 from ufuncs._elementwise import UFUNCS
 from ufuncs._engine import ELEMENTWISE
 

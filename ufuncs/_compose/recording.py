@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 
 from ufuncs._compose import tape
+from ufuncs._compose.composed import definition_of
 from ufuncs._compose.standin import StandIn, mapped, refusal, refuse_function
 from ufuncs._compose.tape import MAX_VALUES, Call, Ref, Tape
-from ufuncs._core.composed import definition_of
 from ufuncs._engine import ELEMENTWISE, check_known, refuse
 
 MAX_PATHS = 256

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from ufuncs import _engine as engine
+from ufuncs._compose.composed import definition_of
 from ufuncs._compose.standin import StandIn, mapped
 from ufuncs._compose.tape import Tape
-from ufuncs._core.composed import definition_of
 from ufuncs._engine import DType, Graph, Value, probe
 
 

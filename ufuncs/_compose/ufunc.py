@@ -7,10 +7,10 @@ from typing import Any, overload
 
 import numpy as np
 
+from ufuncs._compose.composed import MAX_OPERANDS, definition_of
 from ufuncs._compose.definition import Definition, Labels
 from ufuncs._compose.recording import TooManyValues, record
 from ufuncs._compose.tape import Tape
-from ufuncs._core.composed import MAX_OPERANDS, definition_of
 from ufuncs._engine import Refusal
 
 ADVICE = "np.frompyfunc takes any Python function, at Python's speed"

@@ -22,7 +22,7 @@ from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memcmp, memcpy, memset
 from numpy cimport npy_intp
 
-from ufuncs._core.engine cimport MOST_OPERANDS, Code, Scratch
+from ufuncs._engine.interpreter.code cimport MOST_OPERANDS, Code, Scratch
 from ufuncs._core.kernels cimport *
 from ufuncs._core.pool cimport run_split, threads_for
 from ufuncs._core.ufunc_api cimport Descr, UFunc, find_loop, legacy_loop

@@ -5,8 +5,8 @@ gives a typed `Program`. `compile_program` makes code for the CPU from that, and
 shader from it after `simplify`. docs/architecture.md follows one function all the way.
 """
 
-from ufuncs._core.engine import MAX_OPERANDS, REJECTED, Code
 from ufuncs._engine.compiler import compile_program, each_form
+from ufuncs._engine.interpreter.code import MAX_OPERANDS, REJECTED, Code
 from ufuncs._engine.ir.ssa import prune, rewrite
 from ufuncs._engine.ir.typed import Builder, Node, Program, errors_of, without_unused_inputs
 from ufuncs._engine.ir.types import BOOL, FLOATS, RANGE, SIZE

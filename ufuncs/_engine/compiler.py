@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ufuncs._core.engine import Code
+from ufuncs._engine.interpreter.code import Code
 from ufuncs._engine.interpreter.schedule import Schedule
 from ufuncs._engine.interpreter.scheduler import make_schedule
 from ufuncs._engine.ir.lowered import LaneProgram

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from ufuncs._core import lazy
+from ufuncs._cpu.planner import TapePlanner
 from ufuncs._fuse import hooks
-from ufuncs._fuse.planner import TapePlanner
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

@@ -8,14 +8,14 @@ from ufuncs._fuse.array import LazyArray as stand_in_type
 from ufuncs._fuse.errors import ERRSTATE as errstate
 from ufuncs._fuse.errors import collecting_errstate, get_filters, is_within_handler, policy
 from ufuncs._fuse.escapes import is_refusal, parts_of, restore
-from ufuncs._fuse.operations import ASSIGN as assignment
 from ufuncs._fuse.rebinding import rebind, with_stand_ins
 from ufuncs._fuse.rules import RULES as rules
 from ufuncs._fuse.rules.elementwise import get_item, set_item, ufunc_call
 from ufuncs._fuse.rules.making import as_array, assign
 from ufuncs._fuse.rules.masks import select_call
 from ufuncs._fuse.rules.plain import written_by
-from ufuncs._fuse.ufunc_calls import operation_of, power
+from ufuncs._fuse.rules.ufunc_calls import operation_of, power
+from ufuncs._tape.operations import ASSIGN as assignment
 
 __all__ = [
     "as_array",

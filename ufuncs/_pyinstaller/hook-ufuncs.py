@@ -2,5 +2,5 @@
 
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules
 
-hiddenimports = [*collect_submodules("ufuncs._core"), "ufuncs.gpu"]
+hiddenimports = collect_submodules("ufuncs", lambda name: "._cli" not in name)
 datas = collect_data_files("ufuncs.gpu", includes=["*.glsl"])

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ufuncs._core.composed import definition_of
+from ufuncs._compose.composed import definition_of
 from ufuncs._engine import REJECTED, WEAK, Refusal, Value, broadcast, check_known, loop_of, probe
 from ufuncs.gpu import _flags, _programs, _tasks
 from ufuncs.gpu._storage import DType, Shape, Storage, as_host_array

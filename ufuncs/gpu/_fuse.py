@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ufuncs._core import lazy
+from ufuncs._cpu.planner import numbers_of
 from ufuncs._engine import (
     FLOAT_ERRORS,
     MAX_OPERANDS,
@@ -21,7 +22,6 @@ from ufuncs._engine import (
     view,
 )
 from ufuncs._fuse.errors import within
-from ufuncs._fuse.planner import numbers_of
 from ufuncs.gpu import _flags, _programs, _tasks
 from ufuncs.gpu._storage import Shape
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ufuncs._core import targets
-from ufuncs._core.engine import MAX_OPERANDS
+from ufuncs._engine.interpreter.code import MAX_OPERANDS
 from ufuncs._engine.ir.typed import Node, Program
 from ufuncs._engine.planning import views
 from ufuncs._engine.planning.placement import MOST_PIECES, Pass, Placement

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ufuncs._core.engine import MAX_OPERANDS, REJECTED
+from ufuncs._engine.interpreter.code import MAX_OPERANDS, REJECTED
 from ufuncs._engine.ir.typed import Program
 from ufuncs._engine.ir.types import FLOATS, RANGE, SIZE, unsigned
 from ufuncs._engine.passes import simplify

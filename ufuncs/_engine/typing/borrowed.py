@@ -15,7 +15,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ufuncs._core.engine import MAX_LOOP_OPERANDS, has_loop
+from ufuncs._engine.interpreter.code import MAX_LOOP_OPERANDS, has_loop
 from ufuncs._engine.ir.typed import NumpyLoop
 from ufuncs._engine.ir.types import BOOL
 from ufuncs._engine.typing.graph import DType, Graph, Value, decline_unless, stored_type, type_of

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ufuncs._core.engine import REJECTED
+from ufuncs._engine.interpreter.code import REJECTED
 from ufuncs._engine.ir.typed import Builder, Node, NumpyLoop, errors_of, tested_bytes
 from ufuncs._engine.ir.types import BOOL, FLOATS, SIZE, to_bits, unsigned
 from ufuncs._engine.typing.refusal import Declined, refuse

@@ -12,9 +12,7 @@ from ufuncs import _engine as engine
 from ufuncs._core import lazy
 from ufuncs._core.lazy import Lazy, Order
 from ufuncs._engine import Graph, Value
-from ufuncs._fuse import ufunc_calls
-from ufuncs._fuse.operations import LOOK_UP, WHERE, Elementwise, Unary, masked
-from ufuncs._fuse.rules import joining, making, masks, reductions
+from ufuncs._fuse.rules import joining, making, masks, reductions, ufunc_calls
 from ufuncs._fuse.rules.table import (
     DECLINED,
     METHODS,
@@ -25,8 +23,9 @@ from ufuncs._fuse.rules.table import (
     rule_for,
     run_rebound,
 )
-from ufuncs._fuse.ufunc_calls import operation_of
+from ufuncs._fuse.rules.ufunc_calls import operation_of
 from ufuncs._reverse import reverse
+from ufuncs._tape.operations import LOOK_UP, WHERE, Elementwise, Unary, masked
 
 _ORDERS = {"K": Order.ITERATED, "C": Order.C_ORDER, "F": Order.F_ORDER}
 _MOST_COLUMNS = 4  # of a table, such as a palette

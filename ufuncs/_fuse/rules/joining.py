@@ -10,8 +10,8 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ufuncs._core import lazy
 from ufuncs._engine import DType
-from ufuncs._fuse.operations import spelling_of
 from ufuncs._fuse.rules.table import DECLINED, as_dtype, rule_for, run_rebound
+from ufuncs._tape.operations import spelling_of
 
 _MOST_PARTS = 32
 Lengths = tuple[int, ...]

@@ -12,9 +12,9 @@ from ufuncs._core import lazy
 from ufuncs._core.lazy import Lazy, Order
 from ufuncs._engine import DType
 from ufuncs._flip import flip
-from ufuncs._fuse.operations import ASSIGN, Copy, copy_as, masked
 from ufuncs._fuse.rules import views
 from ufuncs._fuse.rules.table import DECLINED, METHODS, NUMBERS, as_dtype, rule_for
+from ufuncs._tape.operations import ASSIGN, Copy, copy_as, masked
 
 _ORDERS = {"K": Order.KEPT, None: Order.KEPT, "C": Order.C_ORDER, "F": Order.F_ORDER}
 _LONGEST_LIST = 64

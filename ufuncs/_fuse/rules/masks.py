@@ -11,9 +11,9 @@ import numpy as np
 from ufuncs._core import lazy
 from ufuncs._core.lazy import Lazy, Order
 from ufuncs._fuse.errors import collecting_errstate, within
-from ufuncs._fuse.operations import Elementwise, copy_as, masked
 from ufuncs._fuse.rules.making import assign, assignable
 from ufuncs._fuse.rules.table import DECLINED, NUMBERS, rule_for
+from ufuncs._tape.operations import Elementwise, copy_as, masked
 
 _MOST_CALLS = 48  # that one selection may wait for
 _SPARSE = 48  # NumPy skips through a mask with fewer true values than one in so many

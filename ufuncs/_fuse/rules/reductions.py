@@ -13,10 +13,10 @@ from ufuncs import _engine as engine
 from ufuncs._core import lazy
 from ufuncs._core.lazy import Lazy, Order
 from ufuncs._engine import DType, Graph, Value, costs
-from ufuncs._fuse.operations import DTypes, Elementwise, Resolution, copy_as
 from ufuncs._fuse.rules.table import DECLINED, as_dtype, is_in_c_order, rule_for, run_rebound
-from ufuncs._fuse.ufunc_calls import operation_of
+from ufuncs._fuse.rules.ufunc_calls import operation_of
 from ufuncs._settings import get_num_threads
+from ufuncs._tape.operations import DTypes, Elementwise, Resolution, copy_as
 
 _LOGICAL = (np.logical_and, np.logical_or)
 _EXTREMES = (np.minimum, np.maximum)

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from ufuncs import _engine as engine
+from ufuncs._compose.composed import definition_of
 from ufuncs._core import lazy
-from ufuncs._core.composed import definition_of
 from ufuncs._elementwise import ceil_div_int, divmod_int, floor_div_int, remainder_int
 from ufuncs._engine import DType, Graph, Value, costs
-from ufuncs._fuse.operations import (
+from ufuncs._tape.operations import (
     DTypes,
     Elementwise,
     Resolution,

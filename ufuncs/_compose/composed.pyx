@@ -9,7 +9,7 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 from numpy cimport npy_bool, npy_intp
 
-from ufuncs._core.engine cimport Code, Scratch
+from ufuncs._engine.interpreter.code cimport Code, Scratch
 from ufuncs._core.kernels cimport *
 from ufuncs._core.ufunc_api cimport *
 
