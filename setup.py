@@ -239,9 +239,7 @@ setup(
     long_description_content_type="text/markdown",
     project_urls={"Source": repository_url()} if repository_url() else {},
     ext_modules=[
-        Extension(
-            ".".join(path.with_suffix("").parts), [path.as_posix()], py_limited_api=STABLE_ABI
-        )
+        Extension(".".join(pyx.with_suffix("").parts), [pyx.as_posix()], py_limited_api=STABLE_ABI)
         for pyx in sorted(Path("ufuncs").rglob("*.pyx"))
     ],
     cmdclass={"build_ext": BuildWithKernels},
