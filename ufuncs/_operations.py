@@ -9,6 +9,7 @@ from ufuncs._core import targets
 # Errors, numbered as NumPy numbers its floating-point flags.
 DIVIDED_BY_ZERO, OVERFLOWED, UNDERFLOWED, INVALID = 1, 2, 4, 8
 FLOAT_ERRORS = DIVIDED_BY_ZERO | OVERFLOWED | UNDERFLOWED | INVALID
+REJECTED = 16  # NumPy would raise an exception, as for an index out of bounds
 
 # An operation with loops is a ufunc of this package, under this name.
 _PUBLIC_NAMES = {

@@ -9,7 +9,8 @@ from support.arrays import EDGE_FLOATS
 from support.optional import require
 from support.running import check_rule, run, typed
 
-from ufuncs._engine import Declined, Refusal, call, check_known
+from ufuncs._engine.typing.refusal import Declined, Refusal
+from ufuncs._engine.typing.ufuncs import call, check_known
 
 SAMPLE = np.concatenate([np.random.default_rng(0).normal(size=3000) * 3, EDGE_FLOATS])
 

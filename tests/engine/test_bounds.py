@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from support.evaluator import array, evaluate
 
-from ufuncs._engine import BOOL, Builder, Node
+from ufuncs._engine.ir.typed import Builder, Node
+from ufuncs._engine.ir.types import BOOL
 from ufuncs._engine.passes.bounds import bounds_of
 from ufuncs._operations import OPERATIONS
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from ufuncs._engine import Code
+from ufuncs._engine.interpreter.code import Code
 from ufuncs._engine.interpreter.schedule import (
     ACCUMULATOR,
     LookupStage,

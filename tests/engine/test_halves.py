@@ -6,7 +6,9 @@ from support.exactness import check_program
 from support.running import check_rule, typed
 from support.values import INTEGER_DTYPES, edge_values
 
-from ufuncs._engine import Refusal, astype, call, clip, power, view, where
+from ufuncs._engine.typing.functions import astype, clip, power, view, where
+from ufuncs._engine.typing.refusal import Refusal
+from ufuncs._engine.typing.ufuncs import call
 
 HALVES = np.arange(2**16, dtype=np.uint16).view(np.float16)
 FINITE = HALVES[np.isfinite(HALVES)]

@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 
 import ufuncs
-from ufuncs import _engine
 
 PACKAGE = Path(ufuncs.__file__).parent
 # A module belongs to the longest name here with which its own name starts.
 LAYERS = [
     "_core",
     "_operations",
+    "_engine.__init__",
     "_engine.interpreter.code",
     "_engine.ir",
     "_engine.typing",
@@ -21,7 +21,6 @@ LAYERS = [
     "_engine.interpreter",
     "_engine.compiler",
     "_engine.planning",
-    "_engine",
     "_cgroup",
     "_elementwise",
     "_reverse",
@@ -90,12 +89,5 @@ def test_imports_go_one_way(imports):
     assert {(user, used) for user, used in pairs if layer_of(used) > layer_of(user)} <= EXCEPTIONS
 
 
-def test_the_gpu_uses_only_the_public_names_of_the_engine(imports):
-    used = {
-        name
-        for module, name in imports
-        if module.startswith("gpu.")
-        and name.startswith("ufuncs._engine")
-    }
-    assert used
-    assert used <= {f"ufuncs._engine.{name}" for name in _engine.__all__}
+def test_the_engine_re_exports_nothing(imports):
+    assert "_engine.__init__" not in {module for module, _ in imports}

@@ -6,7 +6,9 @@ from support.compare import assert_identical
 from support.exactness import check_program
 from support.running import check_rule, run, typed
 
-from ufuncs._engine import call, each_form, where
+from ufuncs._engine.compiler import each_form
+from ufuncs._engine.typing.functions import where
+from ufuncs._engine.typing.ufuncs import call
 
 rng = np.random.default_rng(0)
 

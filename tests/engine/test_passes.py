@@ -5,7 +5,7 @@ import pytest
 from support.engine import one_line, program_of
 
 import ufuncs
-from ufuncs._engine import each_form
+from ufuncs._engine.compiler import each_form
 from ufuncs._engine.interpreter.schedule import Shortcut
 
 

@@ -4,7 +4,7 @@ from support.arrays import EDGE_FLOATS
 from support.running import check_rule
 from support.values import INTEGER_DTYPES, edge_values
 
-from ufuncs._engine import round_
+from ufuncs._engine.typing.functions import round_
 
 
 def check(x, decimals):

@@ -8,11 +8,13 @@ from support.evaluator import evaluate
 from support.exactness import check, check_program
 from support.rule_cases import ALL_PAIRS, COMBINE, SIMPLIFY, WHOLE_WAY, expanded, random_case
 
-from ufuncs._engine import BOOL, Graph, Node
 from ufuncs._engine.ir.lowered import LaneBuilder, LaneNode, LaneProgram
+from ufuncs._engine.ir.typed import Node
+from ufuncs._engine.ir.types import BOOL
 from ufuncs._engine.passes import combine
 from ufuncs._engine.passes.combine import FLOAT_RULES, INTEGER_RULES
 from ufuncs._engine.passes.simplify import RULES
+from ufuncs._engine.typing.graph import Graph
 
 
 @pytest.fixture

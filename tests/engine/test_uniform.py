@@ -14,7 +14,7 @@ from support.running import as_ufunc
 from support.values import edge_values
 
 import ufuncs
-from ufuncs._engine import compile_program, each_form
+from ufuncs._engine.compiler import compile_program, each_form
 
 
 def with_uniform(expression, dtypes):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ufuncs._engine import Node, Program, compile_program
+from ufuncs._engine.compiler import compile_program
 from ufuncs._engine.interpreter.schedule import (
     ACCUMULATOR,
     LoopStage,
@@ -15,6 +15,7 @@ from ufuncs._engine.interpreter.schedule import (
 )
 from ufuncs._engine.interpreter.verify import verify_schedule
 from ufuncs._engine.ir.lowered import LaneNode, LaneProgram
+from ufuncs._engine.ir.typed import Node, Program
 from ufuncs._engine.ir.verify import InvalidProgram, verify_lowered, verify_typed
 
 INPUTS = ("i4", "f8", "u1")

@@ -11,7 +11,8 @@ from support.values import INTEGER_DTYPES, edge_pairs, edge_values, random_value
 
 import ufuncs
 from ufuncs import gpu
-from ufuncs._engine import BOOL, RANGE, Builder, Node
+from ufuncs._engine.ir.typed import Builder, Node
+from ufuncs._engine.ir.types import BOOL, RANGE
 from ufuncs._operations import OPERATIONS
 from ufuncs.gpu import _library, _tasks
 

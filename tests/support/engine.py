@@ -3,10 +3,11 @@
 import numpy as np
 
 from ufuncs._compose.traced import Tracer
-from ufuncs._engine import Program, prune
 from ufuncs._engine.interpreter.schedule import Schedule
 from ufuncs._engine.interpreter.verify import verify_schedule
 from ufuncs._engine.ir.lowered import LaneProgram
+from ufuncs._engine.ir.ssa import prune
+from ufuncs._engine.ir.typed import Program
 from ufuncs._engine.ir.verify import verify_lowered, verify_typed
 
 VERIFIERS = {Program: verify_typed, LaneProgram: verify_lowered, Schedule: verify_schedule}

@@ -10,8 +10,8 @@ import operator
 
 import numpy as np
 
-from ufuncs._engine import Program
 from ufuncs._engine.interpreter.schedule import Schedule, Shortcut
+from ufuncs._engine.ir.typed import Program
 
 DIVIDED_BY_ZERO, OVERFLOWED = 1, 2
 _DTYPES = {np.dtype(code).num: np.dtype(code) for code in "?bBhHiIlLqQefd"}

@@ -12,7 +12,9 @@ from support.engine import program_of
 from support.evaluator import array, cast_singly, column_of, evaluate, to_bits
 from support.running import as_ufunc
 from support.values import edge_values
-from ufuncs._engine import RANGE, Code, compiler
+from ufuncs._engine import compiler
+from ufuncs._engine.interpreter.code import Code
+from ufuncs._engine.ir.types import RANGE
 
 # An expression may also use x, y and z, its arguments, and a function for each type, as in i4(x).
 NAMES = {"np": np, "ufuncs": ufuncs, "nan": np.nan, "inf": np.inf}

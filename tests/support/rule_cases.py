@@ -8,7 +8,7 @@ import itertools
 import random
 import string
 
-from ufuncs._engine import RANGE
+from ufuncs._engine.ir.types import RANGE
 
 BYTES = ["i1", "u1"]
 SOME = [*BYTES, "i2", "u4", "i8"]

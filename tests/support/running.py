@@ -6,7 +6,9 @@ import numpy as np
 
 from support.compare import assert_same, outcome, with_one_nan
 from ufuncs._compose.composed import make_ufunc
-from ufuncs._engine import BOOL, Graph, compile_program
+from ufuncs._engine.compiler import compile_program
+from ufuncs._engine.ir.types import BOOL
+from ufuncs._engine.typing.graph import Graph
 
 
 def as_ufunc(code, input_dtypes, output_dtypes):

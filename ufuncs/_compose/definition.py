@@ -11,7 +11,11 @@ import numpy as np
 from ufuncs._compose.composed import definition_of, make_ufunc
 from ufuncs._compose.tape import Ref, Tape, merged
 from ufuncs._compose.traced import Tracer
-from ufuncs._engine import Code, DType, Program, Refusal, compile_program
+from ufuncs._engine.compiler import compile_program
+from ufuncs._engine.interpreter.code import Code
+from ufuncs._engine.ir.typed import Program
+from ufuncs._engine.typing.graph import DType
+from ufuncs._engine.typing.refusal import Refusal
 
 _DTYPES = [np.dtype(code) for code in "bBhHiIlLqQfd"]
 _LOGIC = {"bitwise_and", "bitwise_or", "bitwise_xor", "invert"}

@@ -23,7 +23,7 @@ from ufuncs._compose.composed import MAX_OPERANDS, definition_of
 from ufuncs._compose.definition import Definition, Labels
 from ufuncs._compose.tape import MAX_VALUES, Call, Ref, Tape
 from ufuncs._elementwise import UFUNCS
-from ufuncs._engine import ELEMENTWISE
+from ufuncs._engine.typing.functions import ELEMENTWISE
 
 FORMAT = 1
 _MOST_RECENT = 64

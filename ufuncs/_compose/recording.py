@@ -18,7 +18,9 @@ from ufuncs._compose import tape
 from ufuncs._compose.composed import definition_of
 from ufuncs._compose.standin import StandIn, mapped, refusal, refuse_function
 from ufuncs._compose.tape import MAX_VALUES, Call, Ref, Tape
-from ufuncs._engine import ELEMENTWISE, check_known, refuse
+from ufuncs._engine.typing.functions import ELEMENTWISE
+from ufuncs._engine.typing.refusal import refuse
+from ufuncs._engine.typing.ufuncs import check_known
 
 MAX_PATHS = 256
 _BRANCHING = "write it with np.where"

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from ufuncs._engine import refuse
+from ufuncs._engine.typing.refusal import refuse
 
 _CURES = {
     **dict.fromkeys(["round", "around"], "np.rint rounds to whole numbers"),

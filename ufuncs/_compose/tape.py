@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ufuncs._compose.standin import leaves, mapped
-from ufuncs._engine import cast_scalar, is_supported
+from ufuncs._engine.typing.graph import is_supported
+from ufuncs._engine.typing.operands import cast_scalar
 
 MAX_VALUES = 4032  # on one tape
 

@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ufuncs import _engine as engine
 from ufuncs._compose.composed import definition_of
 from ufuncs._compose.standin import StandIn, mapped
 from ufuncs._compose.tape import Tape
-from ufuncs._engine import DType, Graph, Value, probe
+from ufuncs._engine.typing import functions
+from ufuncs._engine.typing.graph import DType, Graph, Value
+from ufuncs._engine.typing.operands import cast_value, operand, probe
+from ufuncs._engine.typing.refusal import refuse
+from ufuncs._engine.typing.ufuncs import call, loop_of
 
 
 class Tracer(Graph):
@@ -24,8 +27,8 @@ class Tracer(Graph):
 
     def inlined(self, ufunc: np.ufunc, operands: list[Any], dtype: Any) -> list[Value]:
         """The results of another composed ufunc."""
-        loop = engine.loop_of(ufunc, operands, dtype)
-        inputs = [engine.cast_value(self, x, loop[0]) for x in operands]
+        loop = loop_of(ufunc, operands, dtype)
+        inputs = [cast_value(self, x, loop[0]) for x in operands]
         results = self.replay(definition_of(ufunc).tape, inputs)
         return [x._replace(dtype=own) for x, own in zip(results, loop[ufunc.nin :], strict=True)]
 
@@ -56,41 +59,41 @@ class Traced(StandIn):
         return tuple(map(self._results, values))
 
     def astype(self, dtype: Any) -> Any:
-        return self._results(engine.astype(self._tracer, self._value, dtype))
+        return self._results(functions.astype(self._tracer, self._value, dtype))
 
     def view(self, dtype: Any) -> Any:
-        return self._results(engine.view(self._tracer, self._value, dtype))
+        return self._results(functions.view(self._tracer, self._value, dtype))
 
     def byteswap(self) -> Any:
-        return self._results(engine.byteswap(self._tracer, self._value))
+        return self._results(functions.byteswap(self._tracer, self._value))
 
     def __pow__(self, exponent: Any) -> Any:
-        return self._results(engine.power(self._tracer, self._value, _value_of(exponent)))
+        return self._results(functions.power(self._tracer, self._value, _value_of(exponent)))
 
     def __setitem__(self, mask: "Traced", x: Any) -> None:
         if mask.dtype.kind != "b":
-            engine.refuse("x[index] = y, other than x[mask] = scalar", "use np.where")
+            refuse("x[index] = y, other than x[mask] = scalar", "use np.where")
         if isinstance(x, Traced):
-            engine.refuse("x[mask] = y, other than for a constant", "use np.where")
+            refuse("x[mask] = y, other than for a constant", "use np.where")
         sample = probe(self._value, 1)
         sample[[True]] = x
         value = self._tracer.scalar(sample[0])
-        self._value = engine.written(self._tracer, self._value, value, mask._value)
+        self._value = functions.written(self._tracer, self._value, value, mask._value)
 
     def __array_function__(self, func: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         args, kwargs = mapped(_value_of, (args, kwargs))
-        return self._results(engine.ELEMENTWISE[func](self._tracer, *args, **kwargs))
+        return self._results(functions.ELEMENTWISE[func](self._tracer, *args, **kwargs))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         """Try the call on probes, which raises whatever NumPy would, and then type it."""
-        operands = [engine.operand(_value_of(x)) for x in inputs]
+        operands = [operand(_value_of(x)) for x in inputs]
         outs = options.pop("out", ())
         ufunc(*map(probe, operands), *[probe(out._value) for out in outs], **options)
         if definition_of(ufunc) is None:
-            values = engine.call(self._tracer, ufunc, operands, options.get("dtype"))
+            values = call(self._tracer, ufunc, operands, options.get("dtype"))
         else:
             values = self._tracer.inlined(ufunc, operands, options.get("dtype"))
         results = self._results(values)
         for out, value in zip(outs, values, strict=False):
-            out._value = engine.written(self._tracer, out._value, value)
+            out._value = functions.written(self._tracer, out._value, value)
         return (outs or results)[0] if ufunc.nout == 1 else outs or results

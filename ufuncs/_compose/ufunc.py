@@ -11,7 +11,7 @@ from ufuncs._compose.composed import MAX_OPERANDS, definition_of
 from ufuncs._compose.definition import Definition, Labels
 from ufuncs._compose.recording import TooManyValues, record
 from ufuncs._compose.tape import Tape
-from ufuncs._engine import Refusal
+from ufuncs._engine.typing.refusal import Refusal
 
 ADVICE = "np.frompyfunc takes any Python function, at Python's speed"
 _SUFFIX = "_composed"

@@ -6,20 +6,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from ufuncs._core import lazy
-from ufuncs._engine import (
-    FLOAT_ERRORS,
-    REJECTED,
-    Block,
-    Declined,
-    Job,
-    Noted,
-    Numbers,
-    Planner,
-    Step,
-    View,
-    compile_program,
-    may_reject,
-)
+from ufuncs._engine.compiler import compile_program
+from ufuncs._engine.planning.jobs import Job
+from ufuncs._engine.planning.programs import Numbers, may_reject
+from ufuncs._engine.planning.recording import Block, Noted
+from ufuncs._engine.planning.steps import Planner, Step
+from ufuncs._engine.planning.views import View
+from ufuncs._engine.typing.refusal import Declined
+from ufuncs._operations import FLOAT_ERRORS, REJECTED
 
 _MOST_PROGRAMS = 128  # for each fused function
 _NUMBER_BYTES = 8

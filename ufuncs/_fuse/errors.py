@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ufuncs._core import lazy
-from ufuncs._engine import ERROR_BITS
+from ufuncs._engine.typing.graph import ERROR_BITS
 
 _MESSAGES = [f"{kind} encountered in " for kind in lazy.ERROR_KINDS]
 

@@ -10,9 +10,20 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ufuncs import _engine as engine
 from ufuncs._core import copy, lazy
-from ufuncs._engine import DType, Graph, Value, costs
+from ufuncs._engine.ir.typed import errors_of
+from ufuncs._engine.ir.types import FLOATS
+from ufuncs._engine.planning import costs
+from ufuncs._engine.planning.programs import RecordedGraph
+from ufuncs._engine.planning.recording import Typing
+from ufuncs._engine.typing import functions
+from ufuncs._engine.typing.borrowed import is_lent_by_scipy
+from ufuncs._engine.typing.graph import DType, Graph, Value
+from ufuncs._engine.typing.lookup import Table, look_up
+from ufuncs._engine.typing.operands import cast_value
+from ufuncs._engine.typing.refusal import Declined, Refusal
+from ufuncs._engine.typing.ufuncs import minds_direction
+from ufuncs._operations import FLOAT_ERRORS, REJECTED
 
 DTypes: TypeAlias = Sequence[DType]
 
@@ -75,7 +86,7 @@ class Elementwise(lazy.Operation):
                 return self._signature([*map(_probe, operands)], [*map(_probe, outs)])
         except Unsupported as unsupported:
             reason = str(unsupported)
-        except (engine.Refusal, engine.Declined, ArithmeticError, TypeError, ValueError):
+        except (Refusal, Declined, ArithmeticError, TypeError, ValueError):
             dtypes = [str(getattr(x, "dtype", type(x).__name__)) for x in operands]
             reason = f"the engine does not have it for {' and '.join(dtypes)}"
         return lazy.Signature(self, reason=reason)
@@ -91,24 +102,24 @@ class Elementwise(lazy.Operation):
         inputs, results, handicap, minds_broadcasting, divides_by_number = self.resolve(
             probes, outs
         )
-        graph = engine.RecordedGraph()
+        graph = RecordedGraph()
         values: list[Any] = [
             graph.decoded(graph.array(dtype, int(is_array(probe))))
             for probe, dtype in zip(probes, inputs, strict=True)
         ]
         if self.takes_table:
-            values[0] = engine.Table(0, 1, inputs[0])
+            values[0] = Table(0, 1, inputs[0])
         rule = functools.partial(self.compute, dtypes=results)
         rule(graph, values)
         errors = 0
         for number, node in enumerate(graph.nodes):
-            errors |= 0 if number in graph.doubts else engine.errors_of(node, graph.nodes)
+            errors |= 0 if number in graph.doubts else errors_of(node, graph.nodes)
         dtypes, fold = (*inputs, *results), self.fold_of(inputs, results)
-        typing = engine.Typing(
+        typing = Typing(
             rule,
             dtypes,
             len(inputs),
-            errors | (engine.REJECTED if graph.doubts else 0),
+            errors | (REJECTED if graph.doubts else 0),
             costs.of_nodes(graph.nodes),
             handicap,
             self.takes_table,
@@ -119,8 +130,8 @@ class Elementwise(lazy.Operation):
             self,
             dtypes=dtypes,
             nin=len(inputs),
-            errors=errors & engine.FLOAT_ERRORS,
-            rejects=bool(errors & engine.REJECTED) and not self.folds,
+            errors=errors & FLOAT_ERRORS,
+            rejects=bool(errors & REJECTED) and not self.folds,
             divides_by_number=divides_by_number,
             doubts=bool(graph.doubts),
             minds_broadcasting=minds_broadcasting,
@@ -141,11 +152,11 @@ def _facts_of_loops(graph: Graph) -> dict[str, Any]:
             continue
         ufunc = node.loop.ufunc
         facts["borrowed"] = ufunc, node.loop.type_numbers
-        if engine.is_lent_by_scipy(ufunc):
+        if is_lent_by_scipy(ufunc):
             facts["is_foreign"] = True
         elif node.loop.may_raise:
             raise Unsupported("its loop may raise an exception")
-        elif node.type in engine.FLOATS and engine.minds_direction(ufunc, node.type):
+        elif node.type in FLOATS and minds_direction(ufunc, node.type):
             facts["minds_direction"] = True
     return facts
 
@@ -169,7 +180,7 @@ class Copy(Elementwise):
         return Resolution([x.dtype], [dtype], 0 if x.dtype == dtype else costs.A_CAST)
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
-        return [engine.cast_value(graph, operands[0], dtypes[0])]
+        return [cast_value(graph, operands[0], dtypes[0])]
 
     def run(self, x: Any, *, out: Any = None, where: Any = True) -> Any:
         if out is None:
@@ -188,7 +199,7 @@ class Where(Elementwise):
         return Resolution(taken, [dtype], costs.A_BRANCH)
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
-        return [engine.cast_value(graph, engine.where(graph, *operands), dtypes[0])]
+        return [cast_value(graph, functions.where(graph, *operands), dtypes[0])]
 
     def run(self, *operands: Any) -> Any:
         return np.where(*operands)
@@ -211,7 +222,7 @@ class Unary(Elementwise):
         return Resolution([probes[0].dtype], [self._function(probes[0]).dtype], costs.A_BRANCH)
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
-        return [engine.cast_value(graph, self._rule(graph, operands[0]), dtypes[0])]
+        return [cast_value(graph, self._rule(graph, operands[0]), dtypes[0])]
 
     def run(self, x: Any) -> Any:
         return self._function(x)
@@ -231,7 +242,7 @@ class LookUp(Elementwise):
         return Resolution([table.dtype, indices.dtype], [table.dtype], costs.A_BRANCH)
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
-        return [engine.look_up(graph, *operands)]
+        return [look_up(graph, *operands)]
 
     def run(self, table: Any, indices: Any) -> Any:
         return table[indices]

@@ -7,7 +7,11 @@ from typing import Any
 import numpy as np
 
 from ufuncs._compose.composed import definition_of
-from ufuncs._engine import REJECTED, WEAK, Refusal, Value, broadcast, check_known, loop_of, probe
+from ufuncs._engine.typing.graph import Value
+from ufuncs._engine.typing.operands import WEAK, broadcast, probe
+from ufuncs._engine.typing.refusal import Refusal
+from ufuncs._engine.typing.ufuncs import check_known, loop_of
+from ufuncs._operations import REJECTED
 from ufuncs.gpu import _flags, _programs, _tasks
 from ufuncs.gpu._storage import DType, Shape, Storage, as_host_array
 

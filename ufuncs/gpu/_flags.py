@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ufuncs._core.elementwise import report_errors
-from ufuncs._engine import Program, errors_of
+from ufuncs._engine.ir.typed import Program, errors_of
 from ufuncs._operations import DIVIDED_BY_ZERO, INVALID, OVERFLOWED, UNDERFLOWED
 
 _KINDS = {DIVIDED_BY_ZERO: "divide", OVERFLOWED: "over", UNDERFLOWED: "under", INVALID: "invalid"}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ufuncs._engine import broadcast
+from ufuncs._engine.typing.operands import broadcast
 from ufuncs.gpu import _programs
 from ufuncs.gpu._device import Device
 from ufuncs.gpu._launch import Operand, launch, strides_of

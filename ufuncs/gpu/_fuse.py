@@ -9,19 +9,14 @@ import numpy as np
 
 from ufuncs._core import lazy
 from ufuncs._cpu.planner import numbers_of
-from ufuncs._engine import (
-    FLOAT_ERRORS,
-    MAX_OPERANDS,
-    REJECTED,
-    DType,
-    Numbers,
-    RecordedGraph,
-    Value,
-    errors_of,
-    prune,
-    view,
-)
+from ufuncs._engine.interpreter.code import MAX_OPERANDS
+from ufuncs._engine.ir.ssa import prune
+from ufuncs._engine.ir.typed import errors_of
+from ufuncs._engine.planning.programs import Numbers, RecordedGraph
+from ufuncs._engine.typing.functions import view
+from ufuncs._engine.typing.graph import DType, Value
 from ufuncs._fuse.errors import within
+from ufuncs._operations import FLOAT_ERRORS, REJECTED
 from ufuncs.gpu import _flags, _programs, _tasks
 from ufuncs.gpu._storage import Shape
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ufuncs._engine import SIZE, Program
+from ufuncs._engine.ir.typed import Program
+from ufuncs._engine.ir.types import SIZE
 from ufuncs._operations import DIVIDED_BY_ZERO, OPERATIONS
 from ufuncs.gpu._device import Buffer, Device
 from ufuncs.gpu._pieces import Piece, Walk, Window, axis_rows, coalesce, split

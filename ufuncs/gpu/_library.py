@@ -8,7 +8,7 @@ import functools
 import re
 from importlib import resources
 
-from ufuncs._engine import BOOL, SIZE
+from ufuncs._engine.ir.types import BOOL, SIZE
 
 _DEFINITION = re.compile(r"^(?:#define|const \w+|\w+) (\w+)", re.MULTILINE)
 

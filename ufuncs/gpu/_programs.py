@@ -6,19 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ufuncs._compose.definition import Definition
-from ufuncs._engine import (
-    DType,
-    Graph,
-    Program,
-    Value,
-    astype,
-    call,
-    cast_value,
-    inline,
-    simplify,
-    where,
-    without_unused_inputs,
-)
+from ufuncs._engine.ir.typed import Program, without_unused_inputs
+from ufuncs._engine.passes import simplify
+from ufuncs._engine.typing.functions import astype, inline, where
+from ufuncs._engine.typing.graph import DType, Graph, Value
+from ufuncs._engine.typing.operands import cast_value
+from ufuncs._engine.typing.ufuncs import call
 
 _MOST_PROGRAMS = 256
 

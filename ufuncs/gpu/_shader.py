@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 from string import Template
 from typing import Literal, NamedTuple, TypeAlias
 
-from ufuncs._engine import BOOL, SIZE, Node, Program, errors_of
+from ufuncs._engine.ir.typed import Node, Program, errors_of
+from ufuncs._engine.ir.types import BOOL, SIZE
 from ufuncs._operations import DIVIDED_BY_ZERO, OPERATIONS, OVERFLOWED
 from ufuncs.gpu import _library
 

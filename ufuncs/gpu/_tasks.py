@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ufuncs._engine import Program, stored_type
+from ufuncs._engine.ir.typed import Program
+from ufuncs._engine.typing.graph import stored_type
 from ufuncs.gpu import _flags
 from ufuncs.gpu._device import Device
 from ufuncs.gpu._launch import broadcast, launch

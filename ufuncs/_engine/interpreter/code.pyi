@@ -5,7 +5,6 @@ from typing_extensions import disjoint_base
 
 MAX_OPERANDS: int
 MAX_LOOP_OPERANDS: int
-REJECTED: int
 
 @disjoint_base
 class Code:

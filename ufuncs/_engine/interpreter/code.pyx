@@ -18,7 +18,6 @@ cdef enum:
 
 MAX_OPERANDS = MOST_OPERANDS
 MAX_LOOP_OPERANDS = UF_CALL_OPERANDS - 2  # a stage may also have a mask, and the values outside it
-REJECTED = UF_REJECTED
 cdef uf_prefetching PREFETCHING = uf_choose_prefetching()
 cdef dict MOVES = {
     "load": UF_load,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ufuncs._engine.interpreter.code import MAX_OPERANDS, REJECTED
+from ufuncs._engine.interpreter.code import MAX_OPERANDS
 from ufuncs._engine.ir.typed import Program
 from ufuncs._engine.ir.types import FLOATS, RANGE, SIZE, unsigned
 from ufuncs._engine.passes import simplify
@@ -17,6 +17,7 @@ from ufuncs._engine.planning.recording import Call, Source, Tangle, Write, sourc
 from ufuncs._engine.planning.views import Affine, Lengths, Mapping, View
 from ufuncs._engine.typing.graph import DType, Graph, Value, saturates, stored_type
 from ufuncs._engine.typing.lookup import Table
+from ufuncs._operations import REJECTED
 
 
 class TooLarge(Exception):

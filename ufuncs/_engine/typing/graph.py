@@ -7,11 +7,17 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ufuncs._engine.interpreter.code import REJECTED
 from ufuncs._engine.ir.typed import Builder, Node, NumpyLoop, errors_of, tested_bytes
 from ufuncs._engine.ir.types import BOOL, FLOATS, SIZE, to_bits, unsigned
 from ufuncs._engine.typing.refusal import Declined, refuse
-from ufuncs._operations import DIVIDED_BY_ZERO, INVALID, OPERATIONS, OVERFLOWED, UNDERFLOWED
+from ufuncs._operations import (
+    DIVIDED_BY_ZERO,
+    INVALID,
+    OPERATIONS,
+    OVERFLOWED,
+    REJECTED,
+    UNDERFLOWED,
+)
 
 DType: TypeAlias = np.dtype[Any]
 

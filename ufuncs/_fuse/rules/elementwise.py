@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ufuncs import _engine as engine
 from ufuncs._core import lazy
 from ufuncs._core.lazy import Lazy, Order
-from ufuncs._engine import Graph, Value
+from ufuncs._engine.typing import functions
+from ufuncs._engine.typing.graph import Graph, Value
+from ufuncs._engine.typing.operands import cast, cast_scalar
 from ufuncs._fuse.rules import joining, making, masks, reductions, ufunc_calls
 from ufuncs._fuse.rules.table import (
     DECLINED,
@@ -24,6 +25,7 @@ from ufuncs._fuse.rules.table import (
     run_rebound,
 )
 from ufuncs._fuse.rules.ufunc_calls import operation_of
+from ufuncs._operations import REJECTED
 from ufuncs._reverse import reverse
 from ufuncs._tape.operations import LOOK_UP, WHERE, Elementwise, Unary, masked
 
@@ -137,7 +139,7 @@ def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
         return DECLINED
     dtype = np.result_type(*[x if type(x) in (int, float) else x.dtype for x in _typed(choices)])
     with np.errstate(all="raise"):
-        choices = [x if isinstance(x, Lazy) else engine.cast_scalar(x, dtype)[()] for x in choices]
+        choices = [x if isinstance(x, Lazy) else cast_scalar(x, dtype)[()] for x in choices]
     result = choices.pop()
     result = making.astype(result, dtype, copy=False) if isinstance(result, Lazy) else result
     for condition, choice in zip(conditions[::-1], choices[::-1], strict=True):
@@ -157,7 +159,7 @@ def _rounding(decimals: int) -> Unary:
     return Unary(
         "round",
         lambda x: np.round(x, decimals),
-        lambda graph, x: engine.round_(graph, x, decimals),
+        lambda graph, x: functions.round_(graph, x, decimals),
         Order.C_ORDER,
     )
 
@@ -174,7 +176,7 @@ def _round(x: Lazy, /, decimals: Any = 0, out: Any = None) -> Any:
     return lazy.noted(_rounding(decimals), (x,))
 
 
-_BYTESWAP = Unary("byteswap", np.ndarray.byteswap, engine.byteswap, Order.C_ORDER)
+_BYTESWAP = Unary("byteswap", np.ndarray.byteswap, functions.byteswap, Order.C_ORDER)
 
 
 @rule_for("byteswap", written=1)
@@ -193,7 +195,7 @@ def _range_check(length: int) -> Unary:
         return np.ones(indices.shape, bool)
 
     def rule(graph: Graph, indices: Value) -> Value:
-        engine.in_range(graph, engine.cast(graph, indices, np.dtype(np.intp)), length)
+        functions.in_range(graph, cast(graph, indices, np.dtype(np.intp)), length)
         return graph.scalar(np.True_)
 
     return Unary("unravel_index", run, rule, Order.C_ORDER)
@@ -212,7 +214,7 @@ def _unravel_index(indices: Lazy, /, shape: Any, order: Any = "C") -> Any:
         return DECLINED
     lazy.take_signals()
     if lazy.noted(_range_check(math.prod(lengths)), (indices,)) is DECLINED:
-        if lazy.take_signals() & engine.REJECTED and lazy.is_on_device(indices):
+        if lazy.take_signals() & REJECTED and lazy.is_on_device(indices):
             lazy.called_plainly(np.unravel_index, (np.array(indices), shape), None, 0, "unravel")
         return DECLINED
     rest = indices.astype(np.uintp, "C")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ufuncs._core import lazy
-from ufuncs._engine import DType
+from ufuncs._engine.typing.graph import DType
 from ufuncs._fuse.rules.table import DECLINED, as_dtype, rule_for, run_rebound
 from ufuncs._tape.operations import spelling_of
 

@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ufuncs._core import lazy
 from ufuncs._core.lazy import Lazy, Order
-from ufuncs._engine import DType
+from ufuncs._engine.typing.graph import DType
 from ufuncs._flip import flip
 from ufuncs._fuse.rules import views
 from ufuncs._fuse.rules.table import DECLINED, METHODS, NUMBERS, as_dtype, rule_for

@@ -9,12 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ufuncs import _engine as engine
 from ufuncs._core import lazy
 from ufuncs._core.lazy import Lazy, Order
-from ufuncs._engine import DType, Graph, Value, costs
+from ufuncs._engine.ir.types import RANGE
+from ufuncs._engine.planning import costs
+from ufuncs._engine.typing.graph import DType, Graph, Value, stored_type
+from ufuncs._engine.typing.operands import cast_value
 from ufuncs._fuse.rules.table import DECLINED, as_dtype, is_in_c_order, rule_for, run_rebound
 from ufuncs._fuse.rules.ufunc_calls import operation_of
+from ufuncs._operations import REJECTED
 from ufuncs._settings import get_num_threads
 from ufuncs._tape.operations import DTypes, Elementwise, Resolution, copy_as
 
@@ -46,7 +49,7 @@ class _Fold(Elementwise):
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
         [x], [total] = operands, dtypes
-        x = engine.cast_value(graph, x, _TRUTH if self._counts(x.dtype, total) else total)
+        x = cast_value(graph, x, _TRUTH if self._counts(x.dtype, total) else total)
         if total.kind == "f":  # which of two zeros is the extreme depends on NumPy's order
             bits = graph.viewed(x.node, f"u{total.itemsize}")
             graph.signal(graph.by("equal", bits, 1 << 8 * total.itemsize - 1))
@@ -102,7 +105,7 @@ def _identity(ufunc: np.ufunc, dtype: DType) -> Any:
         return np.array(ufunc.identity).astype(dtype)
     if dtype.kind == "b":
         return ufunc is np.minimum
-    low, high = (-np.inf, np.inf) if dtype.kind == "f" else engine.RANGE[engine.stored_type(dtype)]
+    low, high = (-np.inf, np.inf) if dtype.kind == "f" else RANGE[stored_type(dtype)]
     return high if ufunc is np.minimum else low
 
 
@@ -117,7 +120,7 @@ def _folded(
     totals[...] = _identity(ufunc, dtype)
     lazy.take_signals()
     if lazy.noted(fold, (x,), (totals.reshape(kept),)) is DECLINED:
-        has_negative_zero = lazy.take_signals() & engine.REJECTED
+        has_negative_zero = lazy.take_signals() & REJECTED
         if not has_negative_zero or not totals.all():
             return DECLINED
     if not totals.ndim:

@@ -9,11 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from ufuncs import _engine as engine
 from ufuncs._compose.composed import definition_of
 from ufuncs._core import lazy
 from ufuncs._elementwise import ceil_div_int, divmod_int, floor_div_int, remainder_int
-from ufuncs._engine import DType, Graph, Value, costs
+from ufuncs._engine.planning import costs
+from ufuncs._engine.typing import functions
+from ufuncs._engine.typing.borrowed import is_lent_by_scipy
+from ufuncs._engine.typing.graph import DType, Graph, Value
+from ufuncs._engine.typing.operands import WEAK, cast_value
+from ufuncs._engine.typing.ufuncs import call, check_known, loop_of
 from ufuncs._tape.operations import (
     DTypes,
     Elementwise,
@@ -49,7 +53,7 @@ class UfuncCall(Elementwise):
         """The options are `dtype` and `casting`."""
         super().__init__(ufunc.__name__, order)
         self.ufunc, self._options, self._dtype = ufunc, options, options.get("dtype")
-        self.has_rule = bool(ufunc is np.power or ufunc.signature or engine.is_lent_by_scipy(ufunc))
+        self.has_rule = bool(ufunc is np.power or ufunc.signature or is_lent_by_scipy(ufunc))
 
     def resolve(self, probes: list[Any], outs: list[Any]) -> Resolution:
         ufunc = self.ufunc
@@ -58,15 +62,15 @@ class UfuncCall(Elementwise):
         if _WARNS_OF_UNITS and kinds & set("mM") and kinds & set("biu") and not scales:
             raise Unsupported("NumPy warns of an integer that is taken for a time")
         if ufunc is not CLIP and definition_of(ufunc) is None:
-            engine.check_known(ufunc, foreign=True)
+            check_known(ufunc, foreign=True)
         results = self.run(*probes, out=tuple(outs) or (None,) * ufunc.nout)
         dtypes = [x.dtype for x in (results if ufunc.nout > 1 else [results])]
-        loop = engine.loop_of(ufunc, probes, self._dtype)
+        loop = loop_of(ufunc, probes, self._dtype)
         taken = [taken_as(x, dtype) for x, dtype in zip(probes, loop, strict=False)]
-        if engine.loop_of(ufunc, [np.empty(0, dtype) for dtype in taken], self._dtype) != loop:
+        if loop_of(ufunc, [np.empty(0, dtype) for dtype in taken], self._dtype) != loop:
             raise Unsupported("its loop depends on an operand's being a Python number")
         if outs and not self._options:
-            given = [type(x) if type(x) in engine.WEAK else np.result_type(x) for x in probes]
+            given = [type(x) if type(x) in WEAK else np.result_type(x) for x in probes]
             if ufunc.resolve_dtypes((*given, *dtypes)) != loop:
                 raise Unsupported("its loop depends on its output")
         is_float = loop[0].kind == "f"
@@ -82,16 +86,16 @@ class UfuncCall(Elementwise):
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
         definition = definition_of(self.ufunc)
         if definition is None and self.ufunc is not CLIP:
-            results = engine.call(graph, self.ufunc, operands, self._dtype)
+            results = call(graph, self.ufunc, operands, self._dtype)
         else:
-            loop = engine.loop_of(self.ufunc, operands, self._dtype)
-            inputs = [engine.cast_value(graph, x, loop[0]) for x in operands]
+            loop = loop_of(self.ufunc, operands, self._dtype)
+            inputs = [cast_value(graph, x, loop[0]) for x in operands]
             if definition is None:
-                results = [engine.clip(graph, *inputs)]
+                results = [functions.clip(graph, *inputs)]
             else:
                 program = definition.program(loop[0])
-                results = engine.inline(graph, program, inputs, loop[len(inputs) :])
-        return [engine.cast_value(graph, *pair) for pair in zip(results, dtypes, strict=True)]
+                results = functions.inline(graph, program, inputs, loop[len(inputs) :])
+        return [cast_value(graph, *pair) for pair in zip(results, dtypes, strict=True)]
 
     def run(self, *operands: Any, **options: Any) -> Any:
         return self.ufunc(*operands, **options, **self._options)
@@ -109,8 +113,8 @@ class _FixedPower(UfuncCall):
         return Resolution([probes[0].dtype], [dtype], costs.A_BRANCH)
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
-        [result] = engine.call(graph, np.power, [*operands, self._exponent])
-        return [engine.cast_value(graph, result, dtypes[0])]
+        [result] = call(graph, np.power, [*operands, self._exponent])
+        return [cast_value(graph, result, dtypes[0])]
 
     def run(self, *operands: Any, **options: Any) -> Any:
         return np.power(operands[0], self._exponent, **options)
@@ -176,8 +180,8 @@ def power(base: Any, exponent: Any, is_in_place: bool) -> Any:
         ufunc = _ufunc_of_power(function, base.dtype, exponent)
     if ufunc is not np.power:
         return _DECLINED if ufunc is None else lazy.noted(operation_of(ufunc), (base,), outs)
-    call = power_call(base, exponent)
-    return _DECLINED if call is None else lazy.noted(*call, outs)
+    found = power_call(base, exponent)
+    return _DECLINED if found is None else lazy.noted(*found, outs)
 
 
 def scipy_is_silent() -> bool:

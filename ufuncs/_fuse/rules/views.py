@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ufuncs._core import lazy
 from ufuncs._core.lazy import Lazy, Order
-from ufuncs._engine import coalesced
+from ufuncs._engine.planning.views import coalesced
 from ufuncs._fuse.rules.table import DECLINED, as_dtype, rule_for, run_rebound
 from ufuncs._tape.operations import copy_as
 
