@@ -89,5 +89,12 @@ def test_imports_go_one_way(imports):
     assert {(user, used) for user, used in pairs if layer_of(used) > layer_of(user)} <= EXCEPTIONS
 
 
+def test_planning_imports_no_back_end(imports):
+    used = {name for module, name in imports if module.startswith("_engine.planning.")}
+    back_ends = ("ufuncs._core", "ufuncs._engine.interpreter", "ufuncs._engine.compiler")
+    assert "ufuncs._engine.planning.costs.Prices" in used
+    assert not [name for name in used if name.startswith(back_ends)]
+
+
 def test_the_engine_re_exports_nothing(imports):
     assert "_engine.__init__" not in {module for module, _ in imports}

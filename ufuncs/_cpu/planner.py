@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ufuncs._core import lazy
+from ufuncs._cpu.prices import PRICES, limits
 from ufuncs._engine.compiler import compile_program
 from ufuncs._engine.planning.jobs import Job
 from ufuncs._engine.planning.programs import Numbers, may_reject
@@ -17,7 +18,6 @@ from ufuncs._operations import FLOAT_ERRORS, REJECTED
 
 _MOST_PROGRAMS = 128  # for each fused function
 _NUMBER_BYTES = 8
-_PIECES_IN_LEAST_SIZE = 4
 
 
 def noted_calls(calls: Sequence[lazy.Described]) -> list[Noted]:
@@ -65,7 +65,9 @@ class TapePlanner:
         earlier: lazy.Plan | None,
     ) -> lazy.Plan:
         noted, blocks, numbers = noted_calls(calls), blocks_of(facts), numbers_of(bits, earlier)
-        planner = Planner(numbers, lazy.least_piece(), bool(mode & lazy.Mode.KEEPS_INPUTS))
+        planner = Planner(
+            numbers, PRICES, limits(lazy.least_piece()), bool(mode & lazy.Mode.KEEPS_INPUTS)
+        )
         try:
             steps = planner.steps(noted, blocks)
         except Declined:  # as when another package has replaced a loop since the call was noted
@@ -73,7 +75,7 @@ class TapePlanner:
         saved = planner.plain_cost
         if mode & lazy.Mode.CHECKS_FIRST:
             steps = _checks(planner, noted, blocks, steps) + steps
-        saved -= sum(step.cost() for step in steps)
+        saved -= sum(step.cost(PRICES) for step in steps)
         work = sum(math.prod(view.shape) * view.itemsize for view in _views_of(noted))
         saving = saved / lazy.rough_nanoseconds(len(noted), work)
         return lazy.Plan([self._step(step, calls) for step in steps], *numbers, saving)
@@ -87,7 +89,9 @@ class TapePlanner:
         sizes = {view.slot: math.prod(view.shape) * view.itemsize for view in _views_of(noted)}
         blocks = [Block(sizes.get(slot, 1), True, False) for slot in range(max(sizes) + 1)]
         numbers = numbers_of(bits, earlier)
-        steps = Planner(numbers, lazy.least_piece(), keeps_inputs=True).steps(noted, blocks)
+        steps = Planner(numbers, PRICES, limits(lazy.least_piece()), keeps_inputs=True).steps(
+            noted, blocks
+        )
         is_proven = all(
             step.jobs and not any(may_reject(job.kernel.program) for job in step.jobs)
             for step in steps

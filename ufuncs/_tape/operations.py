@@ -13,9 +13,9 @@ import numpy as np
 from ufuncs._core import copy, lazy
 from ufuncs._engine.ir.typed import errors_of
 from ufuncs._engine.ir.types import FLOATS
-from ufuncs._engine.planning import costs
 from ufuncs._engine.planning.programs import RecordedGraph
 from ufuncs._engine.planning.recording import Typing
+from ufuncs._engine.planning.work import Handicap, arithmetic_of
 from ufuncs._engine.typing import functions
 from ufuncs._engine.typing.borrowed import is_lent_by_scipy
 from ufuncs._engine.typing.graph import DType, Graph, Value
@@ -39,7 +39,7 @@ class Resolution(NamedTuple):
 
     operands: DTypes
     results: DTypes
-    handicap: float = 0  # see `Typing`
+    handicap: Handicap = Handicap()
     minds_broadcasting: int = 0  # see `Signature`
     divides_by_number: bool = False
 
@@ -120,7 +120,7 @@ class Elementwise(lazy.Operation):
             dtypes,
             len(inputs),
             errors | (REJECTED if graph.doubts else 0),
-            costs.of_nodes(graph.nodes),
+            arithmetic_of(graph.nodes),
             handicap,
             self.takes_table,
             self.is_copy and inputs[0] == results[0],
@@ -177,7 +177,7 @@ class Copy(Elementwise):
         dtype: Any = outs[0].dtype if outs else self._dtype
         if dtype.kind in "mM" and x.astype(dtype).dtype.str != dtype.str:
             raise Unsupported("a time has no unit")
-        return Resolution([x.dtype], [dtype], 0 if x.dtype == dtype else costs.A_CAST)
+        return Resolution([x.dtype], [dtype], Handicap(casts=x.dtype != dtype))
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
         return [cast_value(graph, operands[0], dtypes[0])]
@@ -196,7 +196,7 @@ class Where(Elementwise):
     def resolve(self, probes: list[Any], outs: list[Any]) -> Resolution:
         dtype = np.where(*probes).dtype
         taken = [taken_as(x, own) for x, own in zip(probes, (_TRUTH, dtype, dtype), strict=True)]
-        return Resolution(taken, [dtype], costs.A_BRANCH)
+        return Resolution(taken, [dtype], Handicap(branches=1))
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
         return [cast_value(graph, functions.where(graph, *operands), dtypes[0])]
@@ -219,7 +219,9 @@ class Unary(Elementwise):
         self._function, self._rule = function, rule
 
     def resolve(self, probes: list[Any], outs: list[Any]) -> Resolution:
-        return Resolution([probes[0].dtype], [self._function(probes[0]).dtype], costs.A_BRANCH)
+        return Resolution(
+            [probes[0].dtype], [self._function(probes[0]).dtype], Handicap(branches=1)
+        )
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
         return [cast_value(graph, self._rule(graph, operands[0]), dtypes[0])]
@@ -239,7 +241,7 @@ class LookUp(Elementwise):
         table, indices = probes
         if indices.dtype.kind not in "iu":
             raise Unsupported("its indices are not integers")
-        return Resolution([table.dtype, indices.dtype], [table.dtype], costs.A_BRANCH)
+        return Resolution([table.dtype, indices.dtype], [table.dtype], Handicap(branches=1))
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
         return [look_up(graph, *operands)]
@@ -266,7 +268,7 @@ class Masked(Elementwise):
         inner = self._inner.resolve(probes[: self._mask_at], outs)
         if added[0] != _TRUTH or len(inner.results) > 1 or inner.minds_broadcasting:
             raise Unsupported("the engine does not have it under this mask")
-        return Resolution([*inner.operands, *added], inner.results, costs.A_BRANCH)
+        return Resolution([*inner.operands, *added], inner.results, Handicap(branches=1))
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
         mask, *kept = operands[self._mask_at :]

@@ -1,6 +1,8 @@
 """From a recording of NumPy calls on views of memory to a few passes over that memory.
 
 `recording` says what each call reads and writes. `placement` decides which values are stored and in
-which pass, by the prices in `costs`. `programs` writes the program of each pass, `jobs` chooses how
-it walks its operands, and `steps` puts the passes in order and frees memory between them.
+which pass. `programs` writes the program of each pass, `jobs` chooses how it walks its operands,
+and `steps` puts the passes in order and frees memory between them.
+
+Nothing here knows a back end. The caller gives the `Prices` and `Limits` of one.
 """

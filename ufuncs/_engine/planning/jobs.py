@@ -1,21 +1,17 @@
-"""Turns a pass into jobs for the interpreter: which pieces run together, in which order of axes."""
+"""Turns a pass into jobs for a back end: which pieces run together, in which order of axes."""
 
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ufuncs._core import targets
-from ufuncs._engine.interpreter.code import MAX_OPERANDS
 from ufuncs._engine.ir.typed import Node, Program
 from ufuncs._engine.planning import views
-from ufuncs._engine.planning.placement import MOST_PIECES, Pass, Placement
+from ufuncs._engine.planning.limits import Limits
+from ufuncs._engine.planning.placement import Pass, Placement
 from ufuncs._engine.planning.programs import Kernel, Numbers, Operand, write_kernel
 from ufuncs._engine.planning.views import Lengths, Mapping
 from ufuncs._operations import OPERATIONS
-
-MOST_CHANNELS = 4
-_FEWEST_PIXELS_TO_TILE = 256  # in a row, whose end is copied a byte at a time
 
 
 class Walked(NamedTuple):
@@ -36,13 +32,13 @@ class Job(NamedTuple):
         return math.prod(self.kernel.lengths)
 
 
-def jobs_of(placement: Placement, home: Pass, numbers: Numbers, least_piece: int) -> list[Job]:
+def jobs_of(placement: Placement, home: Pass, numbers: Numbers) -> list[Job]:
     """Pieces of equal lengths share a job, and so share their reads, as channels of a pixel do."""
     by_lengths: dict[Lengths, list[Mapping]] = defaultdict(list)
     for piece, mapping in home.uses():
         by_lengths[piece.lengths].append(mapping)
     is_fold = home.roots[0].typing.fold is not None
-    jobs, pending = [], list(by_lengths.items())
+    jobs, pending, limits = [], list(by_lengths.items()), placement.limits
     while pending:
         lengths, pieces = pending.pop()
         if is_fold and len(pieces) > 1:  # a job folds only one value
@@ -51,10 +47,10 @@ def jobs_of(placement: Placement, home: Pass, numbers: Numbers, least_piece: int
         kernel = write_kernel(placement, home, lengths, pieces, numbers)
         order = _order_of_axes(kernel, is_fold)
         if (
-            math.prod(lengths) >= least_piece
-            and _should_unroll(kernel, order)
-            and lengths[order[-1]] * len(pieces) <= MOST_PIECES
-            and lengths[order[-1]] * (len(kernel.inputs) + len(kernel.outputs)) <= MAX_OPERANDS
+            math.prod(lengths) >= limits.least_piece
+            and _should_unroll(kernel, order, limits)
+            and lengths[order[-1]] * len(pieces) <= limits.most_pieces
+            and lengths[order[-1]] * len(kernel.inputs + kernel.outputs) <= limits.most_operands
         ):
             parts = views.cut(lengths, order[-1], range(1, lengths[order[-1]]))
             channels = [views.compose(piece, place) for piece in pieces for _, place in parts]
@@ -89,14 +85,14 @@ def _walk(kernel: Kernel, order: list[int]) -> Job:
     return Job(kernel, list(map(walked, kernel.inputs)), list(map(walked, kernel.outputs)))
 
 
-def _should_unroll(kernel: Kernel, order: list[int]) -> bool:
+def _should_unroll(kernel: Kernel, order: list[int], limits: Limits) -> bool:
     """Whether a short innermost axis is better taken as channels, each with its own steps.
 
-    The interpreter is quick with operands that run on across it, and with inputs that repeat along
+    A back end is quick with operands that run on across it, and with inputs that repeat along
     it, follow only it, or fit two pixels in a register. Any other would be read a few elements at
     a time.
     """
-    if len(order) < 2 or kernel.lengths[order[-1]] > MOST_CHANNELS:
+    if len(order) < 2 or kernel.lengths[order[-1]] > limits.most_channels:
         return False
     inner, outer, channels = order[-1], order[-2], kernel.lengths[order[-1]]
     for position, (_, (_, *strides), size) in enumerate([*kernel.inputs, *kernel.outputs]):
@@ -108,8 +104,8 @@ def _should_unroll(kernel: Kernel, order: list[int]) -> bool:
         span = abs(strides[outer]) + abs(strides[inner]) * (channels - 1) + size
         is_tiled = (
             strides[outer]
-            and kernel.lengths[outer] >= _FEWEST_PIXELS_TO_TILE
-            and max(span, 2 * channels * size) <= targets.vector_bytes()
+            and kernel.lengths[outer] >= limits.fewest_pixels_to_tile
+            and max(span, 2 * channels * size) <= limits.vector_bytes
         )
         if not (repeats or is_tiled or not any(strides[axis] for axis in order[:-1])):
             return True

@@ -10,13 +10,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from ufuncs._engine.planning import costs, views
+from ufuncs._engine.planning import views
+from ufuncs._engine.planning.costs import Prices
 from ufuncs._engine.planning.coverage import reach_all
+from ufuncs._engine.planning.limits import Limits
 from ufuncs._engine.planning.recording import Call, Recording, Tangle, Write, sources_of
 from ufuncs._engine.planning.views import Lengths, Mapping, View
-
-MOST_PIECES = 16  # of one pass
-_MOST_REREADING = 2.5  # a block that is read more often is stored, so it is not worth any cuts
 
 Kind: TypeAlias = tuple[Lengths, tuple[int, ...]]  # a shape, and the order of its axes in memory
 
@@ -63,10 +62,8 @@ def _kind_of(call: Call) -> Kind:
 
 
 class Placement:
-    """`least_piece` is the number of elements that makes a piece worth its overhead."""
-
-    def __init__(self, recording: Recording, least_piece: int) -> None:
-        self.recording, self._least_piece = recording, least_piece
+    def __init__(self, recording: Recording, prices: Prices, limits: Limits) -> None:
+        self.recording, self.limits, self._prices = recording, limits, prices
         self.stored_in: dict[Write, Pass] = {}
         self.loaded_at_first: set[int] = set()  # slots whose first contents are read from memory
         self._passes: dict[object, Pass] = {}
@@ -82,13 +79,13 @@ class Placement:
 
     def _cost_of_recomputing(self, call: Call) -> float:
         """For one element, with all that it needs and that is not better stored."""
-        cost = call.typing.cost
+        cost = self._prices.of_arithmetic(call)
         for _, view, writes in call.reads:
             if writes and not writes[0].is_final:
                 source = writes[0].call
-                cost += min(self._recomputing[source], costs.of_storing(source))
+                cost += min(self._recomputing[source], self._prices.of_storing(source))
             else:
-                cost += costs.of_rereading(view)
+                cost += self._prices.of_rereading(view)
         return cost
 
     def _place(self, call: Call) -> None:
@@ -102,7 +99,7 @@ class Placement:
         parts = [(piece.lengths, mapping) for piece, mapping in uses]
         has_unseen_errors = bool(call.errors) and not reach_all(call.shape, parts)
         copies = sum(math.prod(lengths) for lengths, _ in parts) / call.size + has_unseen_errors
-        if costs.pays_to_store(call, self._recomputing[call], copies) or any(
+        if self._prices.pays_to_store(call, self._recomputing[call], copies) or any(
             self._would_read_too_late(call, *use) for use in uses
         ):
             return self._store(call, uses_of)
@@ -200,9 +197,9 @@ class Placement:
     def _trace(self, view: View, writes: list[Write], whole: Piece, mapping: Mapping) -> bool:
         """Note which results an operand needs, dividing the piece if it must and that pays."""
         home, found, pending = whole.home, [], [(whole, mapping)]
-        most = min(MOST_PIECES, math.prod(home.kind[0]) // self._least_piece + 1)
+        most = min(self.limits.most_pieces, math.prod(home.kind[0]) // self.limits.least_piece + 1)
         count = home.piece_count
-        for _ in range(4 * MOST_PIECES):
+        for _ in range(4 * self.limits.most_pieces):
             piece, own = pending.pop()
             sources = sources_of(view, writes, piece.lengths, own)
             if isinstance(sources, Tangle):
@@ -227,7 +224,7 @@ class Placement:
     def _is_worth_cuts(self, write: Write) -> bool:
         if write.is_final or write in self._loaded_by:
             return False
-        return self.recording.rereading(write.view.slot) <= _MOST_REREADING
+        return self.recording.rereading(write.view.slot) <= self._prices.most_rereading
 
 
 def _overlaps_itself(call: Call) -> bool:

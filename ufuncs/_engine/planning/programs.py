@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ufuncs._engine.interpreter.code import MAX_OPERANDS
 from ufuncs._engine.ir.typed import Program
 from ufuncs._engine.ir.types import FLOATS, RANGE, SIZE, unsigned
 from ufuncs._engine.passes import simplify
@@ -106,7 +105,7 @@ def write_kernel(
                 address = views.address_of(write.view, mapping)
                 outputs.append(Operand(write.view.slot, address, write.view.itemsize))
     inputs, tables = [operand for operand, _ in writer.inputs], list(writer.tables)
-    if max(len(inputs) + len(outputs), len(tables)) > MAX_OPERANDS:
+    if max(len(inputs) + len(outputs), len(tables)) > placement.limits.most_operands:
         raise TooLarge
     uniform = tuple([position for position, x in enumerate(inputs) if not any(x.address[1:])])
     program = writer.graph.program(nodes)._replace(uniform=uniform)

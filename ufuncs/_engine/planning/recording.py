@@ -12,6 +12,7 @@ import numpy as np
 
 from ufuncs._engine.planning import views
 from ufuncs._engine.planning.views import Inside, Lengths, Mapping, Part, View
+from ufuncs._engine.planning.work import Arithmetic, Handicap
 from ufuncs._engine.typing.graph import DType, Graph, Value
 
 Rule: TypeAlias = Callable[[Graph, list[Any]], Sequence[Value]]
@@ -24,8 +25,8 @@ class Typing(NamedTuple):
     dtypes: tuple[DType, ...]  # of its operands, and then of its results
     nin: int
     errors: int  # that some values would raise
-    cost: float  # of its arithmetic in a pass, in nanoseconds for each element
-    handicap: float = 0  # what NumPy takes beyond that and the memory's time
+    arithmetic: Arithmetic
+    handicap: Handicap = Handicap()
     takes_table: bool = False  # as its first operand, which is not broadcast
     is_copy: bool = False
     fold: np.ufunc | None = None  # by which it folds its value into its result, which is broadcast

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ufuncs._engine.planning import costs, views
+from ufuncs._engine.planning import views
+from ufuncs._engine.planning.costs import Prices
 from ufuncs._engine.planning.jobs import Job, jobs_of
+from ufuncs._engine.planning.limits import Limits
 from ufuncs._engine.planning.placement import Pass, Placement
 from ufuncs._engine.planning.programs import Numbers, TooLarge
 from ufuncs._engine.planning.recording import Block, Call, Noted, Recording
 from ufuncs._engine.planning.views import View
-
-_SPARE_BYTES = 1 << 20  # by which a plan's peak of memory may exceed that of the plain calls
 
 
 @dataclass
@@ -36,11 +36,11 @@ class Step:
         ]
         return {x.slot for x in used if x.slot >= 0}
 
-    def cost(self) -> float:
+    def cost(self, prices: Prices) -> float:
         if self.reason:
-            return sum(costs.in_numpy(call) + costs.A_REPLAY for call in self.calls)
+            return sum(prices.in_numpy(call) + prices.replay for call in self.calls)
         return sum(
-            costs.in_a_pass(
+            prices.of_job(
                 job.size,
                 sum(x.itemsize for x in (*job.kernel.inputs, *job.kernel.outputs) if x.slot >= 0),
                 job.kernel.calls,
@@ -58,24 +58,25 @@ class Planner:
     """With `keeps_inputs`, no real block is freed or reused, so that the calls can run again."""
 
     numbers: Numbers
-    least_piece: int
+    prices: Prices
+    limits: Limits
     keeps_inputs: bool = False
     plain_cost: float = 0  # what NumPy would take for all that has been planned
 
     def steps(self, noted: Sequence[Noted], blocks: Sequence[Block]) -> list[Step]:
         """Calls that would need too many operands or too much memory are planned in halves."""
         recording = Recording(noted, blocks)
-        placement = Placement(recording, self.least_piece)
+        placement = Placement(recording, self.prices, self.limits)
         try:
             steps = [self._step(placement, home) for home in placement.passes]
         except TooLarge:
             steps = [Step(recording.calls, [], "it has too many operands")]
         else:
             self._manage_memory(placement, steps)
-            if self._peak(steps, blocks) <= self._plain_peak(recording) + _SPARE_BYTES:
+            if self._peak(steps, blocks) <= self._plain_peak(recording) + self.limits.spare_bytes:
                 noted = ()
         if len(noted) < 2:
-            self.plain_cost += sum(map(costs.in_numpy, recording.calls))
+            self.plain_cost += sum(map(self.prices.in_numpy, recording.calls))
             return steps
         first, second = noted[: len(noted) // 2], noted[len(noted) // 2 :]
         return self._halves(first, second, blocks)
@@ -100,10 +101,10 @@ class Planner:
         calls = list(reversed(home.calls))
         if home.is_for_numpy:
             return Step(calls, [], "its output overlaps its operand")
-        jobs = jobs_of(placement, home, self.numbers, self.least_piece)
+        jobs = jobs_of(placement, home, self.numbers)
         is_alone = len(calls) == len(home.roots) and all(job.kernel.is_direct for job in jobs)
         is_alone &= all(write in placement.stored_in for call in calls for write in call.writes)
-        if not (is_alone and costs.numpy_is_as_quick(calls)):
+        if not (is_alone and self.prices.numpy_is_as_quick(calls)):
             return Step(calls, jobs)
         if calls[0].typing.is_copy:
             return Step(calls, [], "it is a copy, which has kernels of its own")

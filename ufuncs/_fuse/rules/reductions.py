@@ -12,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from ufuncs._core import lazy
 from ufuncs._core.lazy import Lazy, Order
 from ufuncs._engine.ir.types import RANGE
-from ufuncs._engine.planning import costs
+from ufuncs._engine.planning.work import Handicap
 from ufuncs._engine.typing.graph import DType, Graph, Value, stored_type
 from ufuncs._engine.typing.operands import cast_value
 from ufuncs._fuse.rules.table import DECLINED, as_dtype, is_in_c_order, rule_for, run_rebound
@@ -45,7 +45,7 @@ class _Fold(Elementwise):
 
     def resolve(self, probes: list[Any], outs: list[Any]) -> Resolution:
         x, total = probes[0].dtype, outs[0].dtype
-        return Resolution([x], [total], 0 if x == total else costs.A_CAST)
+        return Resolution([x], [total], Handicap(casts=x != total))
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
         [x], [total] = operands, dtypes

@@ -12,7 +12,7 @@ import numpy as np
 from ufuncs._compose.composed import definition_of
 from ufuncs._core import lazy
 from ufuncs._elementwise import ceil_div_int, divmod_int, floor_div_int, remainder_int
-from ufuncs._engine.planning import costs
+from ufuncs._engine.planning.work import Handicap, handicap_of
 from ufuncs._engine.typing import functions
 from ufuncs._engine.typing.borrowed import is_lent_by_scipy
 from ufuncs._engine.typing.graph import DType, Graph, Value
@@ -80,7 +80,7 @@ class UfuncCall(Elementwise):
         divides = ufunc in _DIVISIONS and all(x.kind in "iu" for x in (*taken, *loop, *dtypes))
         by_number = divides and not is_array(probes[1]) and taken[1] == loop[1]
         has_casts = (*taken, *dtypes) != loop
-        handicap = costs.handicap_of(ufunc.__name__, loop[0], has_casts, by_number)
+        handicap = handicap_of(ufunc.__name__, loop[0], has_casts, by_number)
         return Resolution(taken, dtypes, handicap, minds_broadcasting, by_number)
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
@@ -110,7 +110,7 @@ class _FixedPower(UfuncCall):
 
     def resolve(self, probes: list[Any], outs: list[Any]) -> Resolution:
         dtype = self.run(*probes, out=tuple(outs) or None).dtype
-        return Resolution([probes[0].dtype], [dtype], costs.A_BRANCH)
+        return Resolution([probes[0].dtype], [dtype], Handicap(branches=1))
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
         [result] = call(graph, np.power, [*operands, self._exponent])
