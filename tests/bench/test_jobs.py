@@ -8,7 +8,7 @@ import pytest
 
 from ufuncs._cli import bench
 from ufuncs._cli.bench import fused
-from ufuncs._cli.bench.jobs import JOBS, Job, loops, rewrites
+from ufuncs._cli.bench.jobs import JOBS, BenchJob, loops, rewrites
 from ufuncs._cli.bench.measure import Case, Race, WrongResult, measure
 
 
@@ -46,7 +46,7 @@ def test_the_checksum_is_zlibs():
 
 def test_listing_the_cases_makes_no_job_data(monkeypatch):
     for name in JOBS:
-        monkeypatch.setitem(JOBS, name, Job(None, None))
+        monkeypatch.setitem(JOBS, name, BenchJob(None, None))
     titles = [(case.group, case.name) for case in bench.cpu_cases(False, [])]
     assert len(set(titles)) == len(titles)
 

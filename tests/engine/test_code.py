@@ -15,20 +15,20 @@ from ufuncs._engine.interpreter.schedule import (
     Place,
     Schedule,
     Shortcut,
-    Source,
     Step,
+    StepSource,
     StepStage,
 )
 
 X, Y, BLOCK, BYTES, STRIP, VALUE, MISSING = range(7)
 PLACES = (Place("operand", 4), Place("operand", 4), Place("block", 4), Place("block", 1))
 PLACES += (Place("strip", 1), Place("value", 4, 7))
-THREE = Source("immediate", bits=3)
+THREE = StepSource("immediate", bits=3)
 FLOAT32S = bytes([np.dtype("f4").num] * 2)
 
 
 def at(place):
-    return Source("memory", place)
+    return StepSource("memory", place)
 
 
 def move(op, source, stored="u4"):
@@ -60,7 +60,7 @@ def steps(*middle):
 def test_the_parts_of_these_tests_load_when_they_are_unchanged(target):
     folded = Shortcut(add(at(X), THREE), None, (LOAD, add(ACCUMULATOR, THREE)))
     moves = move("store", at(STRIP)), move("load", at(BYTES), "u1"), move("prefetch", at(Y))
-    Code(steps(folded, *moves, divide(Source("divisor", bits=7)), move("signal", THREE)))
+    Code(steps(folded, *moves, divide(StepSource("divisor", bits=7)), move("signal", THREE)))
     Code(schedule(LOOP, NUMPY, LOOKUP, replace(NUMPY, inputs=(X, BYTES, VALUE))))
 
 
@@ -76,10 +76,10 @@ BROKEN = {
     "only inputs are uniform": [schedule(uniform=(Y,)), schedule(uniform=(-1,))],
     "the setup is some of the stages": [schedule(setup=1), schedule(setup=-1)],
     "an immediate comes from an input or the setup": [
-        steps(add(ACCUMULATOR, Source("uniform", place))) for place in (X, Y, BLOCK, VALUE)
+        steps(add(ACCUMULATOR, StepSource("uniform", place))) for place in (X, Y, BLOCK, VALUE)
     ],
     "the setup takes no immediate": [
-        steps(add(ACCUMULATOR, Source("uniform", X)))._replace(uniform=(X,), setup=1)
+        steps(add(ACCUMULATOR, StepSource("uniform", X)))._replace(uniform=(X,), setup=1)
     ],
     "a stage has a kind": [schedule(SimpleNamespace(kind="jump"))],
     "a stage ends by returning": [schedule(StepStage(4, ())), schedule(StepStage(4, (LOAD,)))],
@@ -102,7 +102,7 @@ BROKEN = {
         steps(add(ACCUMULATOR, at(BYTES))),
         steps(move("load", at(STRIP), "u1")),
         steps(move("prefetch", at(X), "u8")),
-        steps(add(ACCUMULATOR, Source("uniform", MISSING)))._replace(
+        steps(add(ACCUMULATOR, StepSource("uniform", MISSING)))._replace(
             places=(*PLACES, Place("uniform", 1))
         ),
         schedule(replace(LOOP, type="i8")),
@@ -143,13 +143,13 @@ BROKEN = {
         steps(add(ACCUMULATOR, THREE)._replace(stored="u1")),
     ],
     "a divisor is not 0, 1 or -1": [
-        steps(divide(Source("divisor", bits=bits))) for bits in (0, 1, 2**32, 2**64 - 1)
+        steps(divide(StepSource("divisor", bits=bits))) for bits in (0, 1, 2**32, 2**64 - 1)
     ],
     "an operand's origin suits its step": [
         steps(move("store", THREE)),
         steps(move("signal", at(X))),
         steps(divide(THREE)),
-        steps(add(ACCUMULATOR, Source("divisor", bits=7))),
+        steps(add(ACCUMULATOR, StepSource("divisor", bits=7))),
     ],
     "only memory has another width": [steps(move("load", THREE, "u1"))],
     "a step takes a constant as an immediate": [steps(move("load", at(VALUE)))],

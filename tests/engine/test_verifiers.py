@@ -9,8 +9,8 @@ from ufuncs._engine.interpreter.schedule import (
     Place,
     Schedule,
     Shortcut,
-    Source,
     Step,
+    StepSource,
     StepStage,
 )
 from ufuncs._engine.interpreter.verify import verify_schedule
@@ -105,7 +105,7 @@ PLACES = (Place("operand", 4), Place("operand", 4), Place("block", 4), Place("st
 
 
 def load(place):
-    return Step("load", "u4", (Source("memory", place),), "u4")
+    return Step("load", "u4", (StepSource("memory", place),), "u4")
 
 
 def store(place):

@@ -20,7 +20,7 @@ def device():
 
 @pytest.fixture
 def limit(device, monkeypatch):
-    """Call with fields of `Limits` to make the device pass for a lesser one."""
+    """Call with fields of `DeviceLimits` to make the device pass for a lesser one."""
     return lambda **limits: monkeypatch.setattr(device, "limits", device.limits._replace(**limits))
 
 

@@ -1,6 +1,6 @@
 """`compose`: a Python function of numbers as a true ufunc.
 
-`recording` runs the function on stand-ins, and notes its NumPy calls on a `tape`. For each dtype
+`recording` runs the function on stand-ins, and records its NumPy calls on a `tape`. For each dtype
 that the ufunc meets, `definition` replays the tape on the typed stand-ins of `traced`, which gives
 the engine a program. `pickling` stores the tape.
 """

@@ -25,7 +25,7 @@ MAX_OPERANDS = NUMPYS_MOST_OPERANDS
 
 
 @cython.internal
-cdef class Owner:
+cdef class ComposedOwner:
     """All that a composed ufunc points to. The ufunc holds the only reference."""
 
     cdef object definition, identity
@@ -34,7 +34,7 @@ cdef class Owner:
 
 
 # What one call of the ufunc keeps between the pieces that NumPy hands over.
-cdef struct Call:
+cdef struct LoopState:
     NpyAuxData base
     PyObject *code
     Scratch scratch
@@ -44,13 +44,13 @@ cdef struct Call:
 
 
 cdef void free_call(NpyAuxData *call) noexcept nogil:
-    free((<Call *>call).scratch.memory)
+    free((<LoopState *>call).scratch.memory)
     free(call)
 
 
 cdef int run(
     PyArrayMethod_Context *context, char **args, const npy_intp *n, const npy_intp *steps,
-    Call *call,
+    LoopState *call,
 ) except -1 nogil:
     cdef const uf_program *program = &(<Code>call.code).program
     cdef int i
@@ -71,8 +71,8 @@ cdef int run(
     return 0
 
 
-cdef Owner owner_of(PyObject *ufunc):
-    return <Owner>(<UFunc *>ufunc).obj
+cdef ComposedOwner owner_of(PyObject *ufunc):
+    return <ComposedOwner>(<UFunc *>ufunc).obj
 
 
 cdef tuple uniform_inputs(const UFunc *ufunc, const npy_intp *steps):
@@ -90,7 +90,7 @@ cdef int get_loop(
     PyArrayMethod_Context *context, int aligned, int move_references, const npy_intp *steps,
     void **loop, NpyAuxData **data, int *flags,
 ) except -1:
-    cdef Owner owner = owner_of(context.caller)
+    cdef ComposedOwner owner = owner_of(context.caller)
     cdef cnp.dtype dtype = <cnp.dtype>context.descriptors[0]
     cdef tuple uniform = uniform_inputs(<UFunc *>context.caller, steps)
     key = (dtype.type_num, uniform) if uniform else dtype.type_num
@@ -99,7 +99,7 @@ cdef int get_loop(
     if code is None:
         code = owner.codes.setdefault(key, owner.definition.compile(dtype, uniform))
     code.link()
-    cdef Call *call = <Call *>malloc(sizeof(Call))
+    cdef LoopState *call = <LoopState *>malloc(sizeof(LoopState))
     if call == NULL:
         raise MemoryError
     call.base.free, call.base.clone = free_call, NULL
@@ -142,7 +142,7 @@ def make_ufunc(str name, str doc, definition, int nin, list loops, identity, bin
 
     `definition.compile` gives a loop's Code, and `definition.choose_loop` takes the other calls.
     """
-    cdef Owner owner = Owner()
+    cdef ComposedOwner owner = ComposedOwner()
     cdef int nout = definition.nout, i
     owner.definition, owner.identity, owner.codes = definition, identity, {}
     owner.name, owner.doc = name.encode(), doc.encode(errors="replace")
@@ -176,6 +176,6 @@ def definition_of(ufunc):
     """What a composed ufunc was made from, or None for anything else."""
     if isinstance(ufunc, np.ufunc) and (<UFunc *>ufunc).obj != NULL:
         owner = <object>(<UFunc *>ufunc).obj
-        if isinstance(owner, Owner):
-            return (<Owner>owner).definition
+        if isinstance(owner, ComposedOwner):
+            return (<ComposedOwner>owner).definition
     return None

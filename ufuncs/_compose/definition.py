@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ufuncs._compose.composed import definition_of, make_ufunc
-from ufuncs._compose.tape import Ref, Tape, merged
+from ufuncs._compose.tape import ComposedTape, Ref, merged
 from ufuncs._compose.traced import Tracer
 from ufuncs._engine.compiler import compile_program
 from ufuncs._engine.interpreter.code import Code
@@ -43,7 +43,7 @@ class Labels(NamedTuple):
 class Definition:
     """`_compose.composed` asks it for a loop's dtypes and for its code, as calls need them."""
 
-    def __init__(self, labels: Labels, tape: Tape) -> None:
+    def __init__(self, labels: Labels, tape: ComposedTape) -> None:
         for identity in labels.identity:
             if not isinstance(identity, int | float | np.number | np.bool | None):
                 raise TypeError(f"identity must be a number or None, not {type(identity).__name__}")
@@ -55,7 +55,7 @@ class Definition:
             self._find_loop(dtype)
 
     def _find_loop(self, dtype: DType) -> None:
-        """Replay the tape on empty arrays, and note the outputs' dtypes or the reason for none."""
+        """Replay the tape on empty arrays, and keep the outputs' dtypes or the reason for none."""
         try:
             with np.errstate(all="ignore"):
                 outputs = self.tape.replay([np.empty(0, dtype)] * self.tape.nin)
@@ -161,7 +161,9 @@ class Definition:
             )
 
 
-def _follow_bools(tape: Tape, inputs: Sequence[_Truth | None]) -> tuple[list[_Truth | None], bool]:
+def _follow_bools(
+    tape: ComposedTape, inputs: Sequence[_Truth | None]
+) -> tuple[list[_Truth | None], bool]:
     """Return each output's kind of truth value, if any, and whether a promoted bool reaches `~`."""
     kinds, inverts = list(inputs), False  # a kind for each value of the tape
 

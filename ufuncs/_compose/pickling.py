@@ -21,7 +21,7 @@ import numpy as np
 from ufuncs._compose import tape
 from ufuncs._compose.composed import MAX_OPERANDS, definition_of
 from ufuncs._compose.definition import Definition, Labels
-from ufuncs._compose.tape import MAX_VALUES, Call, Ref, Tape
+from ufuncs._compose.tape import MAX_VALUES, ComposedCall, ComposedTape, Ref
 from ufuncs._elementwise import UFUNCS
 from ufuncs._engine.typing.functions import ELEMENTWISE
 
@@ -124,7 +124,7 @@ def _text_of(ufunc: np.ufunc) -> str:
     return json.dumps(entries, separators=(",", ":"))
 
 
-def _read_call(entry: Any, values: int, earlier: list[np.ufunc]) -> Call:
+def _read_call(entry: Any, values: int, earlier: list[np.ufunc]) -> ComposedCall:
     """Read a call that follows `values` values. It must be one that `compose` could have made."""
     name, args, kwargs, count, guard = entry
     function = earlier[name] if type(name) is int else _functions().get(name)
@@ -142,7 +142,9 @@ def _read_call(entry: Any, values: int, earlier: list[np.ufunc]) -> Call:
         is_sound &= function is not tape.method or args[1] in ("astype", "byteswap")
     if not is_sound or not isinstance(guard, Ref | None):
         raise ValueError(f"its call of {function.__name__} is malformed")
-    return Call(function, args, kwargs, tuple(map(Ref, range(values, values + count))), guard)
+    return ComposedCall(
+        function, args, kwargs, tuple(map(Ref, range(values, values + count))), guard
+    )
 
 
 def _read_ufunc(entry: Any, earlier: list[np.ufunc]) -> np.ufunc:
@@ -163,7 +165,7 @@ def _read_ufunc(entry: Any, earlier: list[np.ufunc]) -> np.ufunc:
                 values += len(calls[-1].results)
             refs = tuple(_decoded({"value": number}, values) for number in outputs)
             labels = Labels(name, module, doc, tuple(_decoded(identity, 0)))
-            return Definition(labels, Tape(nin, tuple(calls), refs)).make_ufunc()
+            return Definition(labels, ComposedTape(nin, tuple(calls), refs)).make_ufunc()
     raise ValueError("a ufunc in it is malformed")
 
 

@@ -1,4 +1,4 @@
-"""Runs a function of scalars on stand-ins, once for each path through it, and makes a Tape.
+"""Runs a function of scalars on stand-ins, once for each path through it, and makes a tape.
 
 Each `if` on a stand-in is a fork. The paths are walked depth first, the true side first. A call
 that is made beyond a fork has a guard, which is true for the elements that take that path. At the
@@ -17,7 +17,7 @@ import numpy as np
 from ufuncs._compose import tape
 from ufuncs._compose.composed import definition_of
 from ufuncs._compose.standin import StandIn, mapped, refusal, refuse_function
-from ufuncs._compose.tape import MAX_VALUES, Call, Ref, Tape
+from ufuncs._compose.tape import MAX_VALUES, ComposedCall, ComposedTape, Ref
 from ufuncs._engine.typing.functions import ELEMENTWISE
 from ufuncs._engine.typing.refusal import refuse
 from ufuncs._engine.typing.ufuncs import check_known
@@ -35,13 +35,13 @@ class _Branches(BaseException):
     """The function forks, so it must be recorded again, as scalar Python."""
 
 
-class _Recorder:
+class _PathRecorder:
     """Collects the calls of all paths. Those that paths share are recorded once."""
 
     def __init__(self, nin: int, is_scalar: bool) -> None:
         self.nin = self.count = nin  # `count` is that of all values so far
         self.is_scalar = is_scalar
-        self.calls: list[Call] = []
+        self.calls: list[ComposedCall] = []
         self._made: dict[Hashable, tuple[Ref, ...]] = {}  # by call and guard
         self.is_open = True
         self.start([])
@@ -67,7 +67,7 @@ class _Recorder:
             if (key, self._guard) not in self._made:
                 self._check_room()
                 results = tuple(map(Ref, range(self.count, self.count + count)))
-                self.calls.append(Call(function, args, kwargs, results, self._guard))
+                self.calls.append(ComposedCall(function, args, kwargs, results, self._guard))
                 self._made[key, self._guard] = results
                 self.count += count
             self._on_path[key] = self._made[key, self._guard]
@@ -120,7 +120,7 @@ class Scalar(StandIn):
 
     __slots__ = ("_recorder", "_ref")
 
-    def __init__(self, recorder: _Recorder, ref: Ref) -> None:
+    def __init__(self, recorder: _PathRecorder, ref: Ref) -> None:
         self._recorder, self._ref = recorder, ref
 
     def __repr__(self) -> str:
@@ -213,14 +213,14 @@ def _number(x: object) -> object:
     return x
 
 
-def record(func: Callable[..., object], nin: int) -> Tape:
+def record(func: Callable[..., object], nin: int) -> ComposedTape:
     try:
-        return _record(func, _Recorder(nin, is_scalar=False))
+        return _record(func, _PathRecorder(nin, is_scalar=False))
     except _Branches:
-        return _record(func, _Recorder(nin, is_scalar=True))
+        return _record(func, _PathRecorder(nin, is_scalar=True))
 
 
-def _record(func: Callable[..., object], recorder: _Recorder) -> Tape:
+def _record(func: Callable[..., object], recorder: _PathRecorder) -> ComposedTape:
     try:
         conditions, path_results = _walk_paths(func, recorder)
         if len({len(results) for results in path_results}) > 1:
@@ -231,11 +231,11 @@ def _record(func: Callable[..., object], recorder: _Recorder) -> Tape:
         ]
     finally:
         recorder.is_open = False
-    return Tape(recorder.nin, tuple(recorder.calls), tuple(outputs))
+    return ComposedTape(recorder.nin, tuple(recorder.calls), tuple(outputs))
 
 
 def _walk_paths(
-    func: Callable[..., object], recorder: _Recorder
+    func: Callable[..., object], recorder: _PathRecorder
 ) -> tuple[list[Ref | None], list[list[Any]]]:
     """Return the tree of paths, as `tape.merged` takes it, and what each path returns."""
     conditions: list[Ref | None] = []
@@ -256,7 +256,7 @@ def _walk_paths(
     refuse(f"more than {MAX_PATHS} paths", _BRANCHING)
 
 
-def _run_path(func: Callable[..., object], recorder: _Recorder) -> list[Any]:
+def _run_path(func: Callable[..., object], recorder: _PathRecorder) -> list[Any]:
     try:
         returned = func(*(Scalar(recorder, Ref(n)) for n in range(recorder.nin)))
     except Exception as error:
@@ -269,7 +269,7 @@ def _run_path(func: Callable[..., object], recorder: _Recorder) -> list[Any]:
     return [recorder.plain(_number(result)) for result in results]
 
 
-def _merge(recorder: _Recorder, conditions: list[Ref | None], results: tuple[Any, ...]) -> Ref:
+def _merge(recorder: _PathRecorder, conditions: list[Ref | None], results: tuple[Any, ...]) -> Ref:
     """One output, from what each path returns for it."""
     if all(isinstance(result, Ref) and result == results[0] for result in results):
         return Ref(results[0].number)

@@ -24,7 +24,7 @@ class Ref:
     number: int
 
 
-class Call(NamedTuple):
+class ComposedCall(NamedTuple):
     function: Callable[..., Any]
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
@@ -32,9 +32,9 @@ class Call(NamedTuple):
     guard: Ref | None  # true where the function took the path on which it made this call
 
 
-class Tape(NamedTuple):
+class ComposedTape(NamedTuple):
     nin: int
-    calls: tuple[Call, ...]
+    calls: tuple[ComposedCall, ...]
     outputs: tuple[Ref, ...]
 
     def replay(

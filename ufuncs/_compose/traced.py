@@ -6,7 +6,7 @@ import numpy as np
 
 from ufuncs._compose.composed import definition_of
 from ufuncs._compose.standin import StandIn, mapped
-from ufuncs._compose.tape import Tape
+from ufuncs._compose.tape import ComposedTape
 from ufuncs._engine.typing import functions
 from ufuncs._engine.typing.graph import DType, Graph, Value
 from ufuncs._engine.typing.operands import cast_value, operand, probe
@@ -20,7 +20,7 @@ class Tracer(Graph):
     def argument(self, dtype: DType) -> "Traced":
         return Traced(self, self.decoded(self.array(dtype, 1)))
 
-    def replay(self, tape: Tape, inputs: list[Value]) -> list[Value]:
+    def replay(self, tape: ComposedTape, inputs: list[Value]) -> list[Value]:
         stand_ins = [Traced(self, value) for value in inputs]
         results = tape.replay(stand_ins, lambda condition: self.guarded(condition._value.node))
         return [result._value for result in results]

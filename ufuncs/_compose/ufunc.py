@@ -10,7 +10,7 @@ import numpy as np
 from ufuncs._compose.composed import MAX_OPERANDS, definition_of
 from ufuncs._compose.definition import Definition, Labels
 from ufuncs._compose.recording import TooManyValues, record
-from ufuncs._compose.tape import Tape
+from ufuncs._compose.tape import ComposedTape
 from ufuncs._engine.typing.refusal import Refusal
 
 ADVICE = "np.frompyfunc takes any Python function, at Python's speed"
@@ -119,7 +119,7 @@ def compose(
     return ufunc
 
 
-def _record(func: Callable[..., object], nin: int) -> Tape:
+def _record(func: Callable[..., object], nin: int) -> ComposedTape:
     """Record the function, and turn each way in which that can fail into the documented error."""
     try:
         return record(func, nin)

@@ -57,7 +57,7 @@ cdef enum:
     NEVER_SPLIT_BELOW = 1024  # elements; spares such calls the question
     MOST_TOTALS = 64  # threads in one reduction; memory is saturated long before
 
-cdef struct Call:
+cdef struct SplitLoop:
     uf_loop kernel
     char **args
     const ptrdiff_t *steps
@@ -66,7 +66,7 @@ cdef struct Call:
 
 
 cdef unsigned run_part(void *context, ptrdiff_t start, ptrdiff_t stop, int thread) noexcept nogil:
-    cdef Call *call = <Call *>context
+    cdef SplitLoop *call = <SplitLoop *>context
     cdef char *args[UF_LOOP_OPERANDS]
     cdef int i
     for i in range(call.nargs):
@@ -76,7 +76,9 @@ cdef unsigned run_part(void *context, ptrdiff_t start, ptrdiff_t stop, int threa
     return call.kernel(args, stop - start, call.steps)
 
 
-cdef unsigned reduce_split(Call *call, ptrdiff_t n, int op, int type, int threads) noexcept nogil:
+cdef unsigned reduce_split(
+    SplitLoop *call, ptrdiff_t n, int op, int type, int threads
+) noexcept nogil:
     cdef ptrdiff_t size = uf_types[type].size, first = NEVER_SPLIT_BELOW
     cdef uint64_t totals[MOST_TOTALS]
     cdef char saturated[8]
@@ -105,7 +107,7 @@ cdef unsigned run_large(
     char **args, ptrdiff_t n, const ptrdiff_t *steps, int op, int type
 ) noexcept nogil:
     cdef const uf_operation *operation = &uf_operations[op]
-    cdef Call call = Call(
+    cdef SplitLoop call = SplitLoop(
         kernels.loops[op][type], args, steps, operation.nin + operation.nout, NULL
     )
     cdef ptrdiff_t size = uf_types[type].size, work = n * size

@@ -9,9 +9,9 @@ from ufuncs._core import lazy
 from ufuncs._cpu.prices import PRICES, limits
 from ufuncs._engine.compiler import compile_program
 from ufuncs._engine.planning.jobs import Job
+from ufuncs._engine.planning.phases import Phase, Planner
 from ufuncs._engine.planning.programs import Numbers, may_reject
-from ufuncs._engine.planning.recording import Block, Noted
-from ufuncs._engine.planning.steps import Planner, Step
+from ufuncs._engine.planning.recording import BufferFacts, RecordedCall
 from ufuncs._engine.planning.views import View
 from ufuncs._engine.typing.refusal import Declined
 from ufuncs._operations import FLOAT_ERRORS, REJECTED
@@ -20,21 +20,21 @@ _MOST_PROGRAMS = 128  # for each fused function
 _NUMBER_BYTES = 8
 
 
-def noted_calls(calls: Sequence[lazy.Described]) -> list[Noted]:
-    noted = []
+def recorded_calls(calls: Sequence[lazy.Described]) -> list[RecordedCall]:
+    recorded = []
     for position, (signature, muted, arguments) in enumerate(calls):
         views: list[Any] = [
             x if isinstance(x, int) else View(*x, dtype.itemsize)
             for x, dtype in zip(arguments, signature.dtypes, strict=True)
         ]
         operands, results = tuple(views[: signature.nin]), tuple(views[signature.nin :])
-        noted.append(Noted(position, signature.typing, muted, operands, results))
-    return noted
+        recorded.append(RecordedCall(position, signature.typing, muted, operands, results))
+    return recorded
 
 
-def blocks_of(facts: Sequence[tuple[int, int]]) -> list[Block]:
+def buffers_of(facts: Sequence[tuple[int, int]]) -> list[BufferFacts]:
     kinds = lazy.BlockFacts.IS_REAL, lazy.BlockFacts.IS_LIVE, lazy.BlockFacts.IS_ZEROED
-    return [Block(nbytes, *[bool(fact & kind) for kind in kinds]) for fact, nbytes in facts]
+    return [BufferFacts(nbytes, *[bool(fact & kind) for kind in kinds]) for fact, nbytes in facts]
 
 
 def numbers_of(bits: bytes, earlier: lazy.Plan | Numbers | None) -> Numbers:
@@ -46,8 +46,8 @@ def numbers_of(bits: bytes, earlier: lazy.Plan | Numbers | None) -> Numbers:
     return Numbers(bits, bytes(map(max, changed, earlier.varying)))
 
 
-def _views_of(noted: Sequence[Noted]) -> list[View]:
-    return [x for call in noted for x in (*call.operands, *call.results) if isinstance(x, View)]
+def _views_of(recorded: Sequence[RecordedCall]) -> list[View]:
+    return [x for call in recorded for x in (*call.operands, *call.results) if isinstance(x, View)]
 
 
 class TapePlanner:
@@ -64,66 +64,74 @@ class TapePlanner:
         mode: int,
         earlier: lazy.Plan | None,
     ) -> lazy.Plan:
-        noted, blocks, numbers = noted_calls(calls), blocks_of(facts), numbers_of(bits, earlier)
+        recorded, buffers, numbers = (
+            recorded_calls(calls),
+            buffers_of(facts),
+            numbers_of(bits, earlier),
+        )
         planner = Planner(
             numbers, PRICES, limits(lazy.least_piece()), bool(mode & lazy.Mode.KEEPS_INPUTS)
         )
         try:
-            steps = planner.steps(noted, blocks)
-        except Declined:  # as when another package has replaced a loop since the call was noted
+            phases = planner.phases(recorded, buffers)
+        except Declined:  # as when another package has replaced a loop since the call was recorded
             return lazy.Plan(None, *numbers, 0)
         saved = planner.plain_cost
         if mode & lazy.Mode.CHECKS_FIRST:
-            steps = _checks(planner, noted, blocks, steps) + steps
-        saved -= sum(step.cost(PRICES) for step in steps)
-        work = sum(math.prod(view.shape) * view.itemsize for view in _views_of(noted))
-        saving = saved / lazy.rough_nanoseconds(len(noted), work)
-        return lazy.Plan([self._step(step, calls) for step in steps], *numbers, saving)
+            phases = _checks(planner, recorded, buffers, phases) + phases
+        saved -= sum(phase.cost(PRICES) for phase in phases)
+        work = sum(math.prod(view.shape) * view.itemsize for view in _views_of(recorded))
+        saving = saved / lazy.rough_nanoseconds(len(recorded), work)
+        return lazy.Plan([self._phase(phase, calls) for phase in phases], *numbers, saving)
 
     def proof(
         self, calls: Sequence[lazy.Described], bits: bytes, earlier: lazy.Plan | None
     ) -> lazy.Plan:
-        """A plan with no steps, whose saving is positive if the last call cannot reject."""
-        *others, last = noted_calls(calls)
-        noted = [call._replace(muted=FLOAT_ERRORS | REJECTED) for call in others] + [last]
-        sizes = {view.slot: math.prod(view.shape) * view.itemsize for view in _views_of(noted)}
-        blocks = [Block(sizes.get(slot, 1), True, False) for slot in range(max(sizes) + 1)]
+        """A plan with no phases, whose saving is positive if the last call cannot reject."""
+        *others, last = recorded_calls(calls)
+        recorded = [call._replace(muted=FLOAT_ERRORS | REJECTED) for call in others] + [last]
+        sizes = {view.slot: math.prod(view.shape) * view.itemsize for view in _views_of(recorded)}
+        buffers = [BufferFacts(sizes.get(slot, 1), True, False) for slot in range(max(sizes) + 1)]
         numbers = numbers_of(bits, earlier)
-        steps = Planner(numbers, PRICES, limits(lazy.least_piece()), keeps_inputs=True).steps(
-            noted, blocks
+        phases = Planner(numbers, PRICES, limits(lazy.least_piece()), keeps_inputs=True).phases(
+            recorded, buffers
         )
         is_proven = all(
-            step.jobs and not any(may_reject(job.kernel.program) for job in step.jobs)
-            for step in steps
+            phase.jobs and not any(may_reject(job.kernel.program) for job in phase.jobs)
+            for phase in phases
         )
         return lazy.Plan([], *numbers, float(is_proven))
 
-    def _step(self, step: Step, calls: Sequence[lazy.Described]) -> lazy.Step:
-        positions = [call.position for call in step.calls]
-        fold = calls[positions[-1]][0].fold
-        jobs = [self._job(job, fold, dict(step.taken_over)) for job in step.jobs]
+    def _phase(self, phase: Phase, calls: Sequence[lazy.Described]) -> lazy.Step:
+        positions = [call.position for call in phase.calls]
+        reduction = calls[positions[-1]][0].fold
+        jobs = [self._job(job, reduction, dict(phase.taken_over)) for job in phase.jobs]
         return lazy.Step(
-            positions, jobs, step.filled, step.taken_over, step.freed, step.reason or None
+            positions, jobs, phase.filled, phase.taken_over, phase.freed, phase.reason or None
         )
 
-    def _job(self, job: Job, fold: lazy.Folding | None, taken: dict[int, int]) -> lazy.Job:
+    def _job(self, job: Job, reduction: lazy.Folding | None, taken: dict[int, int]) -> lazy.Job:
         read = {x.slot for x in job.inputs}
         views = [(*x, False) for x in job.inputs]
         views += [(*x, x.slot in read or taken.get(x.slot) in read) for x in job.outputs]
         tables = [(x.slot, x.offset, x.strides[0]) for x in job.kernel.tables]
-        return lazy.Job(self._code_for(job.kernel.program), job.size, views, tables, fold)
+        return lazy.Job(self._code_for(job.kernel.program), job.size, views, tables, reduction)
 
 
 def _checks(
-    planner: Planner, noted: list[Noted], blocks: list[Block], steps: list[Step]
-) -> list[Step]:
-    """Steps that meet the same errors as `steps` and write no real memory, if those write any.
+    planner: Planner, recorded: list[RecordedCall], buffers: list[BufferFacts], phases: list[Phase]
+) -> list[Phase]:
+    """Steps that meet the same errors as `phases` and write no real memory, if those write any.
 
     Only the last call of such a tape writes real memory. If NumPy makes it, then it raises as the
-    function would have, and needs no check. Nor does a fold, whose totals no one has yet.
+    function would have, and needs no check. Nor does a reduction, whose totals no one has yet.
     """
-    if noted[-1].typing.fold or not any(blocks[view.slot].is_real for view in noted[-1].results):
+    if recorded[-1].typing.reduction or not any(
+        buffers[view.slot].has_values for view in recorded[-1].results
+    ):
         return []
-    if any(not step.jobs and step.calls[-1].position == noted[-1].position for step in steps):
-        noted = noted[:-1]
-    return planner.steps(noted, [block._replace(is_live=False) for block in blocks])
+    if any(
+        not phase.jobs and phase.calls[-1].position == recorded[-1].position for phase in phases
+    ):
+        recorded = recorded[:-1]
+    return planner.phases(recorded, [buffer._replace(is_live=False) for buffer in buffers])

@@ -22,7 +22,7 @@ from ufuncs._engine.typing.graph import DType, Graph, Value
 from ufuncs._engine.typing.lookup import Table, look_up
 from ufuncs._engine.typing.operands import cast_value
 from ufuncs._engine.typing.refusal import Declined, Refusal
-from ufuncs._engine.typing.ufuncs import minds_direction
+from ufuncs._engine.typing.ufuncs import depends_on_stride_sign
 from ufuncs._operations import FLOAT_ERRORS, REJECTED
 
 DTypes: TypeAlias = Sequence[DType]
@@ -113,13 +113,13 @@ class Elementwise(lazy.Operation):
         rule(graph, values)
         errors = 0
         for number, node in enumerate(graph.nodes):
-            errors |= 0 if number in graph.doubts else errors_of(node, graph.nodes)
+            errors |= 0 if number in graph.may_need_numpy else errors_of(node, graph.nodes)
         dtypes, fold = (*inputs, *results), self.fold_of(inputs, results)
         typing = Typing(
             rule,
             dtypes,
             len(inputs),
-            errors | (REJECTED if graph.doubts else 0),
+            errors | (REJECTED if graph.may_need_numpy else 0),
             arithmetic_of(graph.nodes),
             handicap,
             self.takes_table,
@@ -133,7 +133,7 @@ class Elementwise(lazy.Operation):
             errors=errors & FLOAT_ERRORS,
             rejects=bool(errors & REJECTED) and not self.folds,
             divides_by_number=divides_by_number,
-            doubts=bool(graph.doubts),
+            doubts=bool(graph.may_need_numpy),
             minds_broadcasting=minds_broadcasting,
             typing=typing,
             fold=fold,
@@ -156,7 +156,7 @@ def _facts_of_loops(graph: Graph) -> dict[str, Any]:
             facts["is_foreign"] = True
         elif node.loop.may_raise:
             raise Unsupported("its loop may raise an exception")
-        elif node.type in FLOATS and minds_direction(ufunc, node.type):
+        elif node.type in FLOATS and depends_on_stride_sign(ufunc, node.type):
             facts["minds_direction"] = True
     return facts
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ufuncs.gpu._context import is_software
 from ufuncs.gpu._pieces import Window
-from ufuncs.gpu._shader import LARGEST_CHUNK_BYTES, PARAMETER_ROWS, VECTOR_BYTES, Kernel, source
+from ufuncs.gpu._shader import LARGEST_CHUNK_BYTES, PARAMETER_ROWS, VECTOR_BYTES, ShaderSpec, source
 
 Buffer = Any  # a moderngl.Buffer
 
@@ -27,7 +27,7 @@ _STAGING_BYTES = 2**24
 _MOST_WORK = 2**33
 
 
-class Limits(NamedTuple):
+class DeviceLimits(NamedTuple):
     block_bytes: int  # of one storage binding
     blocks: int  # storage bindings in a shader
     groups: int  # work groups in a dispatch
@@ -43,7 +43,7 @@ class Device:
         info = context.info
         self.name: str = info["GL_RENDERER"]
         self.version: str = info["GL_VERSION"]
-        self.limits = Limits(
+        self.limits = DeviceLimits(
             # Shaders count bytes in 32 bits. A size that overflowed the query reads as too small.
             block_bytes=min(max(info["GL_MAX_SHADER_STORAGE_BLOCK_SIZE"], 2**24), 2**30),
             # A block takes up to 30 rows of parameters for its axes.
@@ -57,7 +57,7 @@ class Device:
         )
         _ = context.error  # queries that a driver does not know leave an error behind
         self.spares: deque[tuple[float, Buffer]] = deque()
-        self._shaders: dict[tuple[Kernel, bool], Any] = {}  # least recently used first
+        self._shaders: dict[tuple[ShaderSpec, bool], Any] = {}  # least recently used first
         self._staging: Buffer = None
         self._queued_work = 0
         self.status = context.buffer(reserve=VECTOR_BYTES, dynamic=True)
@@ -125,9 +125,9 @@ class Device:
             self._staging = larger
         return self._staging
 
-    def shader(self, kernel: Kernel) -> Any:
-        """The compiled shader for `kernel`, from the cache if it is there."""
-        key = (kernel, self.limits.has_int64)
+    def shader(self, spec: ShaderSpec) -> Any:
+        """The compiled shader for `spec`, from the cache if it is there."""
+        key = (spec, self.limits.has_int64)
         shader = self._shaders.pop(key, None)
         if shader is None:
             shader = self.context.compute_shader(source(*key))

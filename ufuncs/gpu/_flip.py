@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from ufuncs._engine.typing.operands import broadcast
 from ufuncs.gpu import _programs
 from ufuncs.gpu._device import Device
-from ufuncs.gpu._launch import Operand, launch, strides_of
+from ufuncs.gpu._launch import DeviceInput, launch, strides_of
 from ufuncs.gpu._pieces import Walk, coalesce
 from ufuncs.gpu._storage import DType, Shape, Storage
 from ufuncs.gpu._thread import call
@@ -68,17 +68,17 @@ def _copy_flipped(
         walk = _backwards(source, shape, strides, axes)
         unit = np.dtype(f"u{walk.itemsize}")
         size = result.nbytes // unit.itemsize
-        _copy(device, Operand(source.buffer, walk), unit, result, unit, size)
+        _copy(device, DeviceInput(source.buffer, walk), unit, result, unit, size)
     if out is source:
         # Invocations run in no set order, so none may overwrite what another reads.
         source.swap(result)
     elif out and not direct:
-        _copy(device, Operand(result.buffer, None), result.dtype, out, out.dtype, out.size)
+        _copy(device, DeviceInput(result.buffer, None), result.dtype, out, out.dtype, out.size)
     return out or result
 
 
 def _copy(
-    device: Device, source: Operand, old: DType, target: Storage, new: DType, size: int
+    device: Device, source: DeviceInput, old: DType, target: Storage, new: DType, size: int
 ) -> None:
     program, _ = _programs.of_call(np.astype, (old,), (old, new), (new,))
     launch(device, program, size, [source], [target.buffer])

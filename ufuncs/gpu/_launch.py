@@ -1,4 +1,4 @@
-"""Running a program over device memory: from operands to a kernel, its pieces and parameters."""
+"""Running a program over device memory: from operands to a shader, its pieces and parameters."""
 
 import math
 import struct
@@ -11,20 +11,20 @@ from ufuncs._engine.ir.typed import Program
 from ufuncs._engine.ir.types import SIZE
 from ufuncs._operations import DIVIDED_BY_ZERO, OPERATIONS
 from ufuncs.gpu._device import Buffer, Device
-from ufuncs.gpu._pieces import Piece, Walk, Window, axis_rows, coalesce, split
+from ufuncs.gpu._pieces import DevicePiece, Walk, Window, axis_rows, coalesce, split
 from ufuncs.gpu._shader import (
     FIRST_INPUT_ROW,
     GROUP_SIZE,
     ITEM_SIZES,
     VECTOR_BYTES,
-    Kernel,
-    Layout,
+    InputLayout,
+    ShaderSpec,
     lanes_for,
 )
 from ufuncs.gpu._storage import Shape, Storage
 
 
-class Operand(NamedTuple):
+class DeviceInput(NamedTuple):
     """An input in device memory. With no walk it is packed: its elements match the results'."""
 
     buffer: Buffer
@@ -37,34 +37,34 @@ def strides_of(shape: Shape, ndim: int) -> list[int]:
     return [0] * (ndim - len(shape)) + strides
 
 
-def broadcast(storage: Storage, shape: Shape) -> Operand:
+def broadcast(storage: Storage, shape: Shape) -> DeviceInput:
     """`storage` as an input for results of this shape."""
     if storage.size == math.prod(shape):
-        return Operand(storage.buffer, None)
+        return DeviceInput(storage.buffer, None)
     walk = coalesce(storage.dtype.itemsize, 0, shape, strides_of(storage.shape, len(shape)))
-    return Operand(storage.buffer, walk)
+    return DeviceInput(storage.buffer, walk)
 
 
 def launch(
     device: Device,
     program: Program,
     size: int,
-    inputs: Sequence[Operand | int],
+    inputs: Sequence[DeviceInput | int],
     results: Sequence[Buffer],
     wanted_flags: int = 0,
 ) -> int:
     """Fill `size` elements of each result, and return those of `wanted_flags` that were raised."""
     if size == 0:
         return 0
-    kernel = Kernel(program, tuple(map(_layout, inputs)))
+    spec = ShaderSpec(program, tuple(map(_layout, inputs)))
     arrays = [
         (operand, SIZE[type_])
         for operand, type_ in zip(inputs, program.inputs, strict=True)
-        if isinstance(operand, Operand)
+        if isinstance(operand, DeviceInput)
     ]
     arrays += [
-        (Operand(buffer, None), SIZE[type_])
-        for buffer, type_ in zip(results, kernel.outputs, strict=True)
+        (DeviceInput(buffer, None), SIZE[type_])
+        for buffer, type_ in zip(results, spec.outputs, strict=True)
     ]
     status = [(device.status, Window(0, VECTOR_BYTES))] if program.effects else []
     limits = device.limits
@@ -73,15 +73,15 @@ def launch(
             f"this call needs {blocks} storage blocks and {device.name} allows {limits.blocks}; "
             "split the expression so that each part takes fewer arrays"
         )
-    shader = device.shader(kernel)
+    shader = device.shader(spec)
 
     flags = np.zeros(4, np.uint8)
     if wanted_flags:
         device.write(device.status, flags)
     walks = [operand.walk for operand, _ in arrays if operand.walk]
-    work = _work_of_element(program, walks) * GROUP_SIZE * lanes_for(kernel.itemsizes)  # of a group
+    work = _work_of_element(program, walks) * GROUP_SIZE * lanes_for(spec.itemsizes)  # of a group
     groups = max(1, min(limits.groups, limits.work // work))
-    for piece in split(size, kernel.itemsizes, walks, limits.block_bytes, groups):
+    for piece in split(size, spec.itemsizes, walks, limits.block_bytes, groups):
         regions = iter(piece.regions)
         bindings = [
             (buffer, next(regions).window if walk else piece.windows[itemsize])
@@ -106,14 +106,14 @@ def _work_of_element(program: Program, walks: Sequence[Walk]) -> int:
     return work
 
 
-def _layout(operand: Operand | int) -> Layout:
-    if isinstance(operand, Operand):
+def _layout(operand: DeviceInput | int) -> InputLayout:
+    if isinstance(operand, DeviceInput):
         return "strided" if operand.walk else "packed"
     return "scalar"
 
 
 def _parameters(
-    piece: Piece, types: Sequence[str], inputs: Sequence[Operand | int], wanted_flags: int
+    piece: DevicePiece, types: Sequence[str], inputs: Sequence[DeviceInput | int], wanted_flags: int
 ) -> bytes:
     """The uniform block that main.glsl and locate.glsl describe."""
     starts = dict.fromkeys(ITEM_SIZES, 0)
@@ -126,7 +126,7 @@ def _parameters(
     axes: list[bytes] = []
     regions = iter(piece.regions)
     for operand, type_ in zip(inputs, types, strict=True):
-        if not isinstance(operand, Operand):
+        if not isinstance(operand, DeviceInput):
             element = operand.to_bytes(SIZE[type_], "little", signed=type_[0] == "i")
             rows.append(element * (VECTOR_BYTES // len(element)))
         elif operand.walk is None:

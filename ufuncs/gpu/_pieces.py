@@ -42,7 +42,7 @@ class Region(NamedTuple):
     window: Window
 
 
-class Piece(NamedTuple):
+class DevicePiece(NamedTuple):
     """One dispatch."""
 
     base: int  # the index at the start of the first chunk
@@ -66,7 +66,7 @@ def coalesce(itemsize: int, origin: int, shape: Sequence[int], strides: Sequence
 
 def split(
     size: int, itemsizes: Collection[int], walks: Sequence[Walk], block_bytes: int, groups: int
-) -> Iterator[Piece]:
+) -> Iterator[DevicePiece]:
     """Pieces that cover `size` elements, within `block_bytes` a window and `groups` a dispatch."""
     lanes = lanes_for(itemsizes)
     most = min(block_bytes // ALIGNMENT * ALIGNMENT // max(itemsizes), groups * GROUP_SIZE * lanes)
@@ -80,7 +80,9 @@ def split(
             continue
         base, stop = begin // lanes * lanes, -(-end // lanes) * lanes
         windows = {itemsize: _window(base, stop, itemsize) for itemsize in itemsizes}
-        yield Piece(base, begin, end, -((base - stop) // (GROUP_SIZE * lanes)), windows, regions)
+        yield DevicePiece(
+            base, begin, end, -((base - stop) // (GROUP_SIZE * lanes)), windows, regions
+        )
 
 
 def axis_rows(walk: Walk) -> list[tuple[int, int, int, int]]:

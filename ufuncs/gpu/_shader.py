@@ -26,10 +26,10 @@ LARGEST_CHUNK_BYTES = max(_STORED)
 
 _BIT_BY_BIT = {"bitwise_and", "bitwise_or", "bitwise_xor"}
 
-Layout: TypeAlias = Literal["scalar", "packed", "strided"]
+InputLayout: TypeAlias = Literal["scalar", "packed", "strided"]
 
 
-class Kernel(NamedTuple):
+class ShaderSpec(NamedTuple):
     """All that a shader's source depends on, and so the key that it is cached by.
 
     Its storage bindings are the status word if the program has effects, the inputs that are not
@@ -37,7 +37,7 @@ class Kernel(NamedTuple):
     """
 
     program: Program
-    layouts: tuple[Layout, ...]  # of the inputs
+    layouts: tuple[InputLayout, ...]  # of the inputs
 
     @property
     def outputs(self) -> list[str]:
@@ -58,9 +58,9 @@ def lanes_for(itemsizes: Collection[int]) -> int:
     return max(VECTOR_BYTES // max(itemsizes), 4 // min(itemsizes))
 
 
-def source(kernel: Kernel, has_int64: bool) -> str:
-    """The compute shader for `kernel`."""
-    program, lanes = kernel.program, lanes_for(kernel.itemsizes)
+def source(spec: ShaderSpec, has_int64: bool) -> str:
+    """The compute shader for `spec`."""
+    program, lanes = spec.program, lanes_for(spec.itemsizes)
     types = sorted({*program.inputs, *(node.type for node in program.nodes)})
     whole_chunks = _on_whole_chunks(program)
     settings = {
@@ -87,7 +87,7 @@ def source(kernel: Kernel, has_int64: bool) -> str:
         return f"{name}[position[{ITEM_SIZES.index(SIZE[type_])}]]"
 
     fetch, merge, store = [], [], []
-    for n, (type_, layout) in enumerate(zip(program.inputs, kernel.layouts, strict=True)):
+    for n, (type_, layout) in enumerate(zip(program.inputs, spec.layouts, strict=True)):
         row = FIRST_INPUT_ROW + n
         if layout == "scalar":
             chunk = f"as_chunk(parameters[{row}])"
@@ -98,7 +98,7 @@ def source(kernel: Kernel, has_int64: bool) -> str:
             buffers.append(_library.for_type(gather, type_))
             chunk = f"gather{n}(first, low, high)"
         fetch.append(f"Chunk chunk{n} = {chunk};")
-    for n, type_ in enumerate(kernel.outputs):
+    for n, type_ in enumerate(spec.outputs):
         place, bits = packed("buffer", f"output{n}", type_), 8 * SIZE[type_]
         fetch.append(f"Chunk result{n} = EMPTY;")
         merge.append(f"result{n} = merge(as_chunk({place}), result{n}, {bits}u, low, high);")
@@ -109,15 +109,15 @@ def source(kernel: Kernel, has_int64: bool) -> str:
         library="\n".join(library),
         buffers="\n".join(buffers),
         fetch="\n".join(fetch),
-        compute="\n".join(whole_chunks or _on_one_lane(kernel)),
+        compute="\n".join(whole_chunks or _on_one_lane(spec)),
         merge="\n".join(merge),
         store="\n".join(store),
     )
 
 
-def _on_one_lane(kernel: Kernel) -> list[str]:
+def _on_one_lane(spec: ShaderSpec) -> list[str]:
     """Statements for each node, and one for each result."""
-    nodes, lines = kernel.program.nodes, []
+    nodes, lines = spec.program.nodes, []
     divisions: dict[tuple[int, ...], str] = {}
     for number, node in enumerate(nodes):
         op, type_, args = node.op, node.type, node.args
@@ -128,7 +128,7 @@ def _on_one_lane(kernel: Kernel) -> list[str]:
             continue
         if op == "input":
             # Naming one lane of a scalar lets the compiler prepare a divisor once for all lanes.
-            lane = "0u" if kernel.layouts[node.position] == "scalar" else "lane"
+            lane = "0u" if spec.layouts[node.position] == "scalar" else "lane"
             value = f"get_lane_{type_}(chunk{node.position:d}, {lane})"
         elif op == "constant":
             value = f"from_words_{type_}(uvec2({_words(node.value)}))"
@@ -143,7 +143,7 @@ def _on_one_lane(kernel: Kernel) -> list[str]:
         else:
             value = f"{op}_{nodes[args[-1]].type}({values})"
         lines.append(f"Value_{type_} v{number} = {value};")
-    for n, number in enumerate(kernel.program.outputs):
+    for n, number in enumerate(spec.program.outputs):
         lines.append(f"put_lane_{nodes[number].type}(result{n}, lane, v{number});")
     return lines
 

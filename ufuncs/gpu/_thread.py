@@ -21,13 +21,13 @@ T = TypeVar("T")
 _STACK_BYTES = 8 * 2**20
 
 
-class _Job(NamedTuple):
+class _Request(NamedTuple):
     work: Callable[[Device], Any]
     reply: SimpleQueue[tuple[Any, BaseException | None]]
 
 
-# Jobs, and buffers to recycle. SimpleQueue.put is safe inside a finalizer.
-_inbox: SimpleQueue[_Job | Buffer] = SimpleQueue()
+# Requests, and buffers to recycle. SimpleQueue.put is safe inside a finalizer.
+_inbox: SimpleQueue[_Request | Buffer] = SimpleQueue()
 _starting = threading.Lock()
 _thread: threading.Thread | None = None
 _refusal: GPUUnavailableError | None = None  # once set, the answer to every call
@@ -39,7 +39,7 @@ def call(work: Callable[[Device], T]) -> T:
     """Run ``work(device)`` on the GL thread and wait for it, but not for the GPU."""
     _start()
     reply: SimpleQueue[tuple[T, BaseException | None]] = SimpleQueue()
-    _inbox.put(_Job(work, reply))
+    _inbox.put(_Request(work, reply))
     result, error = reply.get()
     try:
         if error is not None:
@@ -92,8 +92,8 @@ def _serve() -> None:
             device.release_old_spares()
 
 
-def _handle(device: Device, message: _Job | Buffer) -> None:
-    if not isinstance(message, _Job):
+def _handle(device: Device, message: _Request | Buffer) -> None:
+    if not isinstance(message, _Request):
         device.recycle(message)
         return
     try:

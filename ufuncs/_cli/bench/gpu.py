@@ -17,7 +17,7 @@ from ufuncs.gpu._device import Device
 from ufuncs.gpu._storage import Storage
 
 
-class Job(NamedTuple):
+class GpuJob(NamedTuple):
     dtype: str
     arrays: int
     ours: Callable[..., Any]  # for ndarrays and DeviceArrays alike
@@ -37,21 +37,21 @@ def _in_bucket(key: Any) -> Any:
     return (key ^ key >> 33) % 100 < 10
 
 
-def _flip(dtype: str, trailing_axes: tuple[int, ...], axis: int) -> Job:
+def _flip(dtype: str, trailing_axes: tuple[int, ...], axis: int) -> GpuJob:
     ours = partial(ufuncs.flip, axis=axis)
-    return Job(dtype, 1, ours, lambda x: np.flip(x, axis).copy(), trailing_axes)
+    return GpuJob(dtype, 1, ours, lambda x: np.flip(x, axis).copy(), trailing_axes)
 
 
 JOBS = {
-    **{f"a & b, {t}": Job(t, 2, ufuncs.bitwise_and, np.bitwise_and) for t in ("uint8", "int32")},
+    **{f"a & b, {t}": GpuJob(t, 2, ufuncs.bitwise_and, np.bitwise_and) for t in ("uint8", "int32")},
     **{
-        f"a // b, {t}": Job(t, 2, ufuncs.floor_div_int, np.floor_divide)
+        f"a // b, {t}": GpuJob(t, 2, ufuncs.floor_div_int, np.floor_divide)
         for t in ("int8", "int32", "int64")
     },
-    "a // 7, int32": Job("int32", 1, lambda a: ufuncs.floor_div_int(a, 7), lambda a: a // 7),
-    "t // 3600 % 24, int64": Job("int64", 1, ufuncs.compose(_hour), _hour),
-    "fused brighten, uint8": Job("uint8", 1, ufuncs.fuse(_brighten), _brighten),
-    "fused bucket, int64 to bool": Job("int64", 1, ufuncs.fuse(_in_bucket), _in_bucket),
+    "a // 7, int32": GpuJob("int32", 1, lambda a: ufuncs.floor_div_int(a, 7), lambda a: a // 7),
+    "t // 3600 % 24, int64": GpuJob("int64", 1, ufuncs.compose(_hour), _hour),
+    "fused brighten, uint8": GpuJob("uint8", 1, ufuncs.fuse(_brighten), _brighten),
+    "fused bucket, int64 to bool": GpuJob("int64", 1, ufuncs.fuse(_in_bucket), _in_bucket),
     "flip, int32, 1-D": _flip("int32", (), 0),
     **{f"flip, uint8 x 3, axis {axis}": _flip("uint8", (1920, 3), axis) for axis in range(3)},
 }
@@ -71,7 +71,7 @@ def _cupy() -> Any:
     return importlib.import_module("cupy") if importlib.util.find_spec("cupy") else None
 
 
-def _inputs(job: Job, nbytes: int) -> tuple[Array, ...]:
+def _inputs(job: GpuJob, nbytes: int) -> tuple[Array, ...]:
     rows = nbytes // np.dtype(job.dtype).itemsize // int(np.prod(job.trailing_axes))
     return operands(job.dtype, (rows, *job.trailing_axes), "mixed signs")[: job.arrays]
 
@@ -88,7 +88,7 @@ def _device_copy(nbytes: int) -> Call:
     return partial(_thread.call, copy)
 
 
-def resident(job: Job, nbytes: int) -> Race:
+def resident(job: GpuJob, nbytes: int) -> Race:
     inputs = _inputs(job, nbytes)
     uploaded = [gpu.asarray(x) for x in inputs]
 
@@ -112,7 +112,7 @@ def resident(job: Job, nbytes: int) -> Race:
     return Race(ours, rivals, {"device copy": _device_copy(moved // 2)})
 
 
-def round_trip(job: Job, nbytes: int) -> Race:
+def round_trip(job: GpuJob, nbytes: int) -> Race:
     inputs = _inputs(job, nbytes)
     rivals: dict[str, Call] = {"cpu": partial(job.ours, *inputs)}
     if cupy := _cupy():

@@ -56,7 +56,7 @@ cdef dict STAGES = {
     "steps": UF_RUN_STEPS, "loop": UF_RUN_LOOP, "numpy": UF_RUN_NUMPY, "lookup": UF_RUN_LOOKUP
 }
 
-cdef struct Split:
+cdef struct SplitRun:
     const uf_machine *machine
     const uf_call *call
     ptrdiff_t start, share
@@ -64,7 +64,7 @@ cdef struct Split:
 
 
 cdef unsigned run_part(void *context, ptrdiff_t start, ptrdiff_t stop, int thread) noexcept nogil:
-    cdef Split *split = <Split *>context
+    cdef SplitRun *split = <SplitRun *>context
     return split.machine.run(
         split.call, split.start + start, split.start + stop, split.memory + thread * split.share
     )
@@ -269,7 +269,7 @@ cdef class Code:
         else:
             threads = self.threads_for(stop - start)
         call.bytes = min(stop - start, <ptrdiff_t>1 << 30) * self.operand_bytes
-        cdef Split split
+        cdef SplitRun split
         split.machine, split.call, split.start = self.machines[machine], call, start
         split.share = self.scratch_bytes[machine]
         if scratch.bytes < threads * split.share:

@@ -33,7 +33,7 @@ class Place(NamedTuple):
     bits: int = 0
 
 
-class Source(NamedTuple):
+class StepSource(NamedTuple):
     """An operand of a step. A "divisor" is an immediate that is prepared beforehand.
 
     A "uniform" is an immediate whose bits are those in `place` once the setup has run.
@@ -44,7 +44,7 @@ class Source(NamedTuple):
     bits: int = 0  # of an immediate or a divisor
 
 
-ACCUMULATOR = Source("accumulator")
+ACCUMULATOR = StepSource("accumulator")
 
 
 class Step(NamedTuple):
@@ -61,7 +61,7 @@ class Step(NamedTuple):
 
     op: str
     lanes: str
-    operands: tuple[Source, ...]
+    operands: tuple[StepSource, ...]
     stored: str = ""  # only a move has it
 
 
@@ -185,7 +185,7 @@ class Schedule(NamedTuple):
             operands[0] += f": {step.stored}"
         return f"{step.op}.{step.lanes}({', '.join(operands)})"
 
-    def _operand(self, source: Source, lanes: str, term: str | None) -> str:
+    def _operand(self, source: StepSource, lanes: str, term: str | None) -> str:
         if source.origin == "accumulator":
             return term or "acc"
         if source.origin == "memory":

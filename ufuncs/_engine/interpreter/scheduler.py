@@ -13,9 +13,9 @@ from ufuncs._engine.interpreter.schedule import (
     NumpyStage,
     Place,
     Schedule,
-    Source,
     Stage,
     Step,
+    StepSource,
     StepStage,
 )
 from ufuncs._engine.interpreter.shortcuts import with_shortcuts
@@ -87,7 +87,9 @@ def _with_prefetches(stages: list[Stage], operands: Sequence[Place]) -> list[Sta
     steps, lanes = list(longest.steps), f"u{longest.lane_bytes}"
     before_return = len(steps) - 1
     for place in reversed(range(len(operands))):
-        prefetch = Step("prefetch", lanes, (Source("memory", place),), f"u{operands[place].size}")
+        prefetch = Step(
+            "prefetch", lanes, (StepSource("memory", place),), f"u{operands[place].size}"
+        )
         steps.insert(place * before_return // len(operands), prefetch)
     return [*stages[:index], replace(longest, steps=tuple(steps)), *stages[index + 1 :]]
 
@@ -172,7 +174,7 @@ class _Scheduler:
             held = number
             if self._must_store(members, position):
                 place = self.places.write(number, not in_stage.issuperset(self.users[number]))
-                steps.append(Step("store", whole, (Source("memory", place),), whole))
+                steps.append(Step("store", whole, (StepSource("memory", place),), whole))
         steps.append(Step("return", whole, (ACCUMULATOR,), whole))
         return StepStage(SIZE[whole], with_shortcuts(steps, self.places.all), first.muted)
 
@@ -199,22 +201,24 @@ class _Scheduler:
                 break
         return number in self._outputs or served < len(users)
 
-    def _source(self, number: int) -> Source:
+    def _source(self, number: int) -> StepSource:
         node = self._nodes[number]
         if node.op == "constant":
-            return Source("immediate", bits=_bits(node))
+            return StepSource("immediate", bits=_bits(node))
         if self._is_immediate(number):
-            return Source("uniform", self.places.read_in_setup(number))
-        return Source("memory", self.places.read(number))
+            return StepSource("uniform", self.places.read_in_setup(number))
+        return StepSource("memory", self.places.read(number))
 
     def _step(self, number: int, held_at: int) -> Step:
         """The step for a node whose operand at `held_at` is in the accumulator."""
         node = self._nodes[number]
         if node.op == "resize":
             place = self.places.write(number, outlives_stage=True)
-            return Step("store", node.resized_from, (Source("memory", place),), node.lanes)
+            return Step("store", node.resized_from, (StepSource("memory", place),), node.lanes)
         if node.op == "signal":
-            return Step("signal", node.lanes, (Source("immediate", bits=node.errors),), node.lanes)
+            return Step(
+                "signal", node.lanes, (StepSource("immediate", bits=node.errors),), node.lanes
+            )
         operands = [
             ACCUMULATOR if position == held_at else self._source(arg)
             for position, arg in enumerate(node.args)

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from ufuncs._engine.interpreter.schedule import ACCUMULATOR, Place, Shortcut, Source, Step
+from ufuncs._engine.interpreter.schedule import ACCUMULATOR, Place, Shortcut, Step, StepSource
 from ufuncs._operations import OPERATIONS
 
 
 def with_shortcuts(steps: list[Step], places: Sequence[Place]) -> tuple[Step | Shortcut, ...]:
     """Rewrite the steps of one stage. It goes backwards, to know which stores are read later."""
     waiting, done = _with_folded_loads(steps), list[Step | Shortcut]()
-    read_later: set[Source] = set()
+    read_later: set[StepSource] = set()
     while waiting:
         item = _take_join(waiting, places, read_later) or waiting.pop()
         step = item.term if isinstance(item, Shortcut) else item
@@ -40,7 +40,7 @@ def _with_folded_loads(steps: list[Step]) -> list[Step | Shortcut]:
 
 
 def _take_join(
-    waiting: list[Step | Shortcut], places: Sequence[Place], read_later: set[Source]
+    waiting: list[Step | Shortcut], places: Sequence[Place], read_later: set[StepSource]
 ) -> Shortcut | None:
     """store(p); term; join(acc, p)  ->  join(term, acc), if `waiting` ends with those three
 

@@ -10,7 +10,7 @@ from ufuncs._engine.passes.bounds import bounds_of
 from ufuncs._operations import OPERATIONS
 
 # A rule returns the number of the node that replaces the given one, or None if it does not apply.
-Rule: TypeAlias = Callable[["Simplifier", Node], int | None]
+RewriteRule: TypeAlias = Callable[["Simplifier", Node], int | None]
 # This kind is for ``op(x, c)`` on integers, where c is a constant. It also gets x and c's value.
 ConstantRule: TypeAlias = Callable[["Simplifier", Node, int, int], int | None]
 
@@ -26,7 +26,7 @@ class Rules:
     """Rewrite rules by operation. The general ones are tried first, each kind in its order."""
 
     def __init__(self, *parts: "Rules") -> None:
-        self.general: dict[str, list[Rule]] = defaultdict(list)
+        self.general: dict[str, list[RewriteRule]] = defaultdict(list)
         self.with_constant: dict[str, list[ConstantRule]] = defaultdict(list)
         for part in parts:
             for op, general in part.general.items():
@@ -34,8 +34,8 @@ class Rules:
             for op, with_constant in part.with_constant.items():
                 self.with_constant[op] += with_constant
 
-    def on(self, *ops: str) -> Callable[[Rule], Rule]:
-        def register(rule: Rule) -> Rule:
+    def on(self, *ops: str) -> Callable[[RewriteRule], RewriteRule]:
+        def register(rule: RewriteRule) -> RewriteRule:
             for op in ops:
                 self.general[op].append(rule)
             return rule

@@ -37,15 +37,15 @@ def jobs_of(placement: Placement, home: Pass, numbers: Numbers) -> list[Job]:
     by_lengths: dict[Lengths, list[Mapping]] = defaultdict(list)
     for piece, mapping in home.uses():
         by_lengths[piece.lengths].append(mapping)
-    is_fold = home.roots[0].typing.fold is not None
+    is_reduction = home.roots[0].typing.reduction is not None
     jobs, pending, limits = [], list(by_lengths.items()), placement.limits
     while pending:
         lengths, pieces = pending.pop()
-        if is_fold and len(pieces) > 1:  # a job folds only one value
+        if is_reduction and len(pieces) > 1:  # a job reduces only one value
             pending += [(lengths, [piece]) for piece in pieces]
             continue
         kernel = write_kernel(placement, home, lengths, pieces, numbers)
-        order = _order_of_axes(kernel, is_fold)
+        order = _order_of_axes(kernel, is_reduction)
         if (
             math.prod(lengths) >= limits.least_piece
             and _should_unroll(kernel, order, limits)
@@ -60,9 +60,9 @@ def jobs_of(placement: Placement, home: Pass, numbers: Numbers) -> list[Job]:
     return jobs
 
 
-def _order_of_axes(kernel: Kernel, is_fold: bool) -> list[int]:
+def _order_of_axes(kernel: Kernel, is_reduction: bool) -> list[int]:
     """From the outermost on, as the first output has them, or else the fullest input."""
-    stored = kernel.outputs[: len(kernel.outputs) - is_fold]
+    stored = kernel.outputs[: len(kernel.outputs) - is_reduction]
     operands = stored or kernel.inputs or kernel.outputs
     if not operands:
         return list(range(len(kernel.lengths)))

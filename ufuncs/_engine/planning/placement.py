@@ -14,7 +14,13 @@ from ufuncs._engine.planning import views
 from ufuncs._engine.planning.costs import Prices
 from ufuncs._engine.planning.coverage import reach_all
 from ufuncs._engine.planning.limits import Limits
-from ufuncs._engine.planning.recording import Call, Recording, Tangle, Write, sources_of
+from ufuncs._engine.planning.recording import (
+    MultipleSources,
+    PlannedCall,
+    Recording,
+    Write,
+    sources_of,
+)
 from ufuncs._engine.planning.views import Lengths, Mapping, View
 
 Kind: TypeAlias = tuple[Lengths, tuple[int, ...]]  # a shape, and the order of its axes in memory
@@ -48,16 +54,18 @@ class Pass:
         self.level, self.kind, self.is_for_numpy = level, kind, is_for_numpy
         self.whole = Piece(self, *views.whole(kind[0]))
         self.piece_count = 1
-        self.roots: list[Call] = []  # the calls whose every element it computes, the latest first
-        self.calls: dict[Call, None] = {}  # those, and all that it computes for them
+        self.roots: list[
+            PlannedCall
+        ] = []  # the calls whose every element it computes, the latest first
+        self.calls: dict[PlannedCall, None] = {}  # those, and all that it computes for them
 
     def uses(self) -> list[Use]:
         return list(_leaves(self.whole, self.whole.mapping))
 
 
-def _kind_of(call: Call) -> Kind:
-    """A pass walks in the order of its results, or for a fold in that of what it reads."""
-    view = call.reads[0][1] if call.typing.fold else call.writes[0].view
+def _kind_of(call: PlannedCall) -> Kind:
+    """A pass walks in the order of its results, or for a reduction in that of what it reads."""
+    view = call.reads[0][1] if call.typing.reduction else call.writes[0].view
     return call.shape, views.axes_in_memory(view)
 
 
@@ -70,14 +78,14 @@ class Placement:
         self._uses: dict[Write, dict[Use, None]] = defaultdict(dict)
         self._loaded_by: dict[Write, int] = {}  # the highest level that must find it in memory
         self._stores: dict[int, list[Write]] = defaultdict(list)  # by slot
-        self._recomputing: dict[Call, float] = {}
+        self._recomputing: dict[PlannedCall, float] = {}
         for call in recording.calls:
             self._recomputing[call] = self._cost_of_recomputing(call)
         for call in reversed(recording.calls):
             self._place(call)
         self.passes = sorted(self._passes.values(), key=lambda p: (-p.level, p.roots[-1].position))
 
-    def _cost_of_recomputing(self, call: Call) -> float:
+    def _cost_of_recomputing(self, call: PlannedCall) -> float:
         """For one element, with all that it needs and that is not better stored."""
         cost = self._prices.of_arithmetic(call)
         for _, view, writes in call.reads:
@@ -88,7 +96,7 @@ class Placement:
                 cost += self._prices.of_rereading(view)
         return cost
 
-    def _place(self, call: Call) -> None:
+    def _place(self, call: PlannedCall) -> None:
         uses_of = {
             write: [leaf for use in self._uses.pop(write, ()) for leaf in _leaves(*use)]
             for write in call.writes
@@ -107,7 +115,7 @@ class Placement:
             uses += self._join(call, self._level_for_reads(call, _kind_of(call))).uses()
         return self._compute(call, uses)
 
-    def _would_read_too_late(self, call: Call, piece: Piece, mapping: Mapping) -> bool:
+    def _would_read_too_late(self, call: PlannedCall, piece: Piece, mapping: Mapping) -> bool:
         """Whether a later call would overwrite an operand before this piece had read it.
 
         A pass may write an element that it reads for the same index, since it reads it first.
@@ -130,7 +138,7 @@ class Placement:
                     return True
         return False
 
-    def _level_for_reads(self, call: Call, kind: Kind | None) -> int:
+    def _level_for_reads(self, call: PlannedCall, kind: Kind | None) -> int:
         """The lowest level at which a pass of this kind finds the operands not yet overwritten."""
         level = 0
         for operand, view, _ in call.reads:
@@ -145,7 +153,7 @@ class Placement:
                     level = writer.level + (not is_in_place)
         return level
 
-    def _store(self, call: Call, uses_of: dict[Write, list[Use]]) -> None:
+    def _store(self, call: PlannedCall, uses_of: dict[Write, list[Use]]) -> None:
         is_for_numpy = _overlaps_itself(call)
         kind = None if is_for_numpy else _kind_of(call)
         level = self._level_for_reads(call, kind)
@@ -170,7 +178,7 @@ class Placement:
         else:
             self._compute(call, home.uses())
 
-    def _join(self, call: Call, level: int, is_for_numpy: bool = False) -> Pass:
+    def _join(self, call: PlannedCall, level: int, is_for_numpy: bool = False) -> Pass:
         kind = _kind_of(call)
         key = call if is_for_numpy else (level, kind)
         if key not in self._passes:
@@ -178,7 +186,7 @@ class Placement:
         self._passes[key].roots.append(call)
         return self._passes[key]
 
-    def _compute(self, call: Call, uses: list[Use]) -> None:
+    def _compute(self, call: PlannedCall, uses: list[Use]) -> None:
         """Ask for the operands that these uses of a call need."""
         for piece, _ in uses:
             piece.home.calls[call] = None
@@ -195,14 +203,14 @@ class Placement:
             self.loaded_at_first.add(view.slot)
 
     def _trace(self, view: View, writes: list[Write], whole: Piece, mapping: Mapping) -> bool:
-        """Note which results an operand needs, dividing the piece if it must and that pays."""
+        """Record which results an operand needs, dividing the piece if it must and that pays."""
         home, found, pending = whole.home, [], [(whole, mapping)]
         most = min(self.limits.most_pieces, math.prod(home.kind[0]) // self.limits.least_piece + 1)
         count = home.piece_count
         for _ in range(4 * self.limits.most_pieces):
             piece, own = pending.pop()
             sources = sources_of(view, writes, piece.lengths, own)
-            if isinstance(sources, Tangle):
+            if isinstance(sources, MultipleSources):
                 count += len(sources.parts) - 1
                 if not sources.parts or count > most or not self._is_worth_cuts(sources.write):
                     break
@@ -227,7 +235,7 @@ class Placement:
         return self.recording.rereading(write.view.slot) <= self._prices.most_rereading
 
 
-def _overlaps_itself(call: Call) -> bool:
+def _overlaps_itself(call: PlannedCall) -> bool:
     """Whether it writes an operand at other indices than it reads. NumPy then works from a copy."""
     return any(
         view.slot == write.view.slot and view != write.view and views.overlap(view, write.view)

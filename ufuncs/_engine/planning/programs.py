@@ -12,7 +12,13 @@ from ufuncs._engine.ir.types import FLOATS, RANGE, SIZE, unsigned
 from ufuncs._engine.passes import simplify
 from ufuncs._engine.planning import views
 from ufuncs._engine.planning.placement import Pass, Placement
-from ufuncs._engine.planning.recording import Call, Source, Tangle, Write, sources_of
+from ufuncs._engine.planning.recording import (
+    MultipleSources,
+    PlannedCall,
+    Source,
+    Write,
+    sources_of,
+)
 from ufuncs._engine.planning.views import Affine, Lengths, Mapping, View
 from ufuncs._engine.typing.graph import DType, Graph, Value, saturates, stored_type
 from ufuncs._engine.typing.lookup import Table
@@ -46,7 +52,7 @@ class Kernel(NamedTuple):
     inputs: list[Operand]
     outputs: list[Operand]
     tables: list[View]
-    calls: list[Call]  # each as often as it is computed
+    calls: list[PlannedCall]  # each as often as it is computed
     is_direct: bool  # every operand of every call is read from memory
 
 
@@ -68,7 +74,7 @@ class RecordedGraph(Graph):
     def __init__(self) -> None:
         super().__init__()
         self.can_decline, self.muted = True, 0
-        self.doubts: set[int] = set()  # signals of values whose results only NumPy knows
+        self.may_need_numpy: set[int] = set()  # signals of values whose results only NumPy knows
 
     def muted_errors(self) -> int:
         return self.muted
@@ -79,7 +85,7 @@ class RecordedGraph(Graph):
             least, most = RANGE[type_]
             above = self.op("less", self.number(own, float(least - 1)), node)
             fits = self.op("bitwise_and", above, self.by("less", node, float(most + 1)))
-            self.doubts.add(self.signal(self.op("invert", fits)))
+            self.may_need_numpy.add(self.signal(self.op("invert", fits)))
             if type_[0] == "u":
                 return self.by_way_of_signed(node, type_)
         return super().converted(node, type_)
@@ -97,7 +103,7 @@ def write_kernel(
     writer = _Writer(placement, home, lengths, numbers)
     calls = writer.compute(pieces)
     nodes, outputs = [], []
-    for root in reversed(home.roots):  # a fold is the last call, so its output comes last
+    for root in reversed(home.roots):  # a reduction is the last call, so its output comes last
         for write in root.writes:
             for mapping in pieces if write in placement.stored_in else ():
                 value = writer.values[write, mapping]
@@ -123,9 +129,9 @@ class _Writer:
         self.inputs: dict[tuple[Operand, DType], Value] = {}
         self.tables: dict[View, int] = {}
 
-    def compute(self, pieces: Sequence[Mapping]) -> list[Call]:
+    def compute(self, pieces: Sequence[Mapping]) -> list[PlannedCall]:
         """Find where each call is needed, from the last one back, and then add them in order."""
-        wanted: dict[Call, dict[Mapping, None]] = defaultdict(dict)
+        wanted: dict[PlannedCall, dict[Mapping, None]] = defaultdict(dict)
         wanted |= {root: dict.fromkeys(pieces) for root in self._home.roots}
         work = []
         for call in self._home.calls:
@@ -156,7 +162,7 @@ class _Writer:
     def _sources(self, view: View, writes: list[Write], mapping: Mapping) -> list[Source]:
         """Empty if the whole operand is read from memory."""
         sources = sources_of(view, writes, self._lengths, mapping)
-        if isinstance(sources, Tangle):
+        if isinstance(sources, MultipleSources):
             if all(self._placement.stored_in.get(x, self._home) is not self._home for x in writes):
                 return []
             raise TooLarge  # np.shares_memory gave up here, though not on a larger piece
@@ -167,7 +173,7 @@ class _Writer:
 
     def _is_in_memory(self, source: Source, slot: int) -> bool:
         if source.write is None:
-            return self._placement.recording.blocks[slot].is_real
+            return self._placement.recording.buffers[slot].has_values
         return self._placement.stored_in.get(source.write, self._home) is not self._home
 
     def _operand(

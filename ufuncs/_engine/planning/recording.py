@@ -15,13 +15,13 @@ from ufuncs._engine.planning.views import Inside, Lengths, Mapping, Part, View
 from ufuncs._engine.planning.work import Arithmetic, Handicap
 from ufuncs._engine.typing.graph import DType, Graph, Value
 
-Rule: TypeAlias = Callable[[Graph, list[Any]], Sequence[Value]]
+TypingRule: TypeAlias = Callable[[Graph, list[Any]], Sequence[Value]]
 
 
 class Typing(NamedTuple):
     """A NumPy call on operands of known dtypes."""
 
-    rule: Rule  # adds its nodes to a graph
+    rule: TypingRule  # adds its nodes to a graph
     dtypes: tuple[DType, ...]  # of its operands, and then of its results
     nin: int
     errors: int  # that some values would raise
@@ -29,10 +29,10 @@ class Typing(NamedTuple):
     handicap: Handicap = Handicap()
     takes_table: bool = False  # as its first operand, which is not broadcast
     is_copy: bool = False
-    fold: np.ufunc | None = None  # by which it folds its value into its result, which is broadcast
+    reduction: np.ufunc | None = None  # which reduces its value into its result, which is broadcast
 
 
-class Noted(NamedTuple):
+class RecordedCall(NamedTuple):
     """A call as it was recorded. An operand that is no view is the position of a number."""
 
     position: int
@@ -42,11 +42,11 @@ class Noted(NamedTuple):
     results: tuple[View, ...]
 
 
-class Block(NamedTuple):
-    """The memory that an array and its views share."""
+class BufferFacts(NamedTuple):
+    """What a plan depends on of the memory that an array and its views share."""
 
     nbytes: int
-    is_real: bool  # it has memory, and values, before the first call
+    has_values: bool  # before the first call; one that has none is new
     is_live: bool  # its values are wanted after the last
     is_zeroed: bool = False
 
@@ -56,7 +56,7 @@ class Write:
 
     __slots__ = ("call", "is_final", "number", "view")
 
-    def __init__(self, call: "Call", number: int, view: View) -> None:
+    def __init__(self, call: "PlannedCall", number: int, view: View) -> None:
         self.call, self.number, self.view = call, number, view
         self.is_final = False  # whether any of it must be in memory after the last call
 
@@ -64,7 +64,7 @@ class Write:
 class Source(NamedTuple):
     """Where `size` bytes of an operand's elements, from their byte `start` on, come from.
 
-    With no `write`, they are what the block held at first.
+    With no `write`, they are what the buffer held at first.
     """
 
     start: int
@@ -74,14 +74,16 @@ class Source(NamedTuple):
     byte: int = 0  # within the written element
 
 
-class Tangle(NamedTuple):
+class MultipleSources(NamedTuple):
     """An operand's elements come from more than one place. Those of each of `parts` may not."""
 
     write: Write
     parts: list[Part]
 
 
-class Call:
+class PlannedCall:
+    """A recorded call, with its writes and the writes that it reads."""
+
     __slots__ = (
         "errors",
         "muted",
@@ -94,12 +96,12 @@ class Call:
         "writes",
     )
 
-    def __init__(self, noted: Noted) -> None:
-        self.position, self.typing, self.muted, self.operands, results = noted
+    def __init__(self, recorded: RecordedCall) -> None:
+        self.position, self.typing, self.muted, self.operands, results = recorded
         self.errors = self.typing.errors & ~self.muted
         self.writes = [Write(self, number, view) for number, view in enumerate(results)]
         self.shape = results[0].shape
-        if self.typing.fold:
+        if self.typing.reduction:
             [self.shape] = [x.shape for x in self.operands if isinstance(x, View)]
         self.size = math.prod(self.shape)
         # For each operand that is a view: the earlier writes that it may see, the latest first.
@@ -111,7 +113,7 @@ class Call:
 
 def sources_of(
     view: View, writes: list[Write], lengths: Lengths, mapping: Mapping
-) -> list[Source] | Tangle:
+) -> list[Source] | MultipleSources:
     """Trace the elements that an operand gives to the indices of `mapping`."""
     if not writes:
         return [Source(0, view.itemsize)]
@@ -119,7 +121,7 @@ def sources_of(
         return [Source(0, view.itemsize, writes[0], views.broadcast_mapping(view.shape, mapping))]
     sizes = {view.itemsize, *[write.view.itemsize for write in writes]}
     if len(sizes) > 1 and sys.byteorder != "little":
-        return Tangle(writes[0], [])
+        return MultipleSources(writes[0], [])
     offset, *strides = views.address_of(view, mapping)
     sources, size = [], min(sizes)
     for start in range(0, view.itemsize, size):
@@ -129,22 +131,22 @@ def sources_of(
                 sources.append(Source(start, size, write, *found))
                 break
             if found is not None:
-                return Tangle(write, found)
+                return MultipleSources(write, found)
         else:
             sources.append(Source(start, size))
     return sources
 
 
-def flattened_where_reshaped(noted: Sequence[Noted]) -> list[Noted]:
+def flattened_where_reshaped(recorded: Sequence[RecordedCall]) -> list[RecordedCall]:
     """Give one axis to each call on contiguous arrays whose result is read in another shape.
 
     An index into any shape is an affine function of one into a single axis, but not the reverse.
     So a call is flattened only if those whose results it reads can be.
     """
     can, blocked = [], set[int]()  # the slots that some call writes with more than one axis
-    for call in noted:
+    for call in recorded:
         arrays = [x for x in (*call.operands, *call.results) if isinstance(x, View)]
-        is_plain = not (call.typing.fold or call.typing.takes_table) and all(
+        is_plain = not (call.typing.reduction or call.typing.takes_table) and all(
             x.shape == arrays[0].shape and views.is_contiguous(x) and x.slot not in blocked
             for x in arrays
         )
@@ -152,7 +154,7 @@ def flattened_where_reshaped(noted: Sequence[Noted]) -> list[Noted]:
         blocked.update([] if is_plain else [x.slot for x in call.results])
     read_as: dict[int, set[Lengths]] = defaultdict(set)
     result = []
-    for call, is_plain in zip(reversed(noted), reversed(can), strict=True):
+    for call, is_plain in zip(reversed(recorded), reversed(can), strict=True):
         shape = call.results[0].shape
         if is_plain and any(
             _is_reshaped(shape, own) for x in call.results for own in read_as[x.slot]
@@ -181,9 +183,9 @@ def _is_reshaped(written: Lengths, read: Lengths) -> bool:
 
 
 class Recording:
-    def __init__(self, noted: Sequence[Noted], blocks: Sequence[Block]) -> None:
-        self.blocks = blocks
-        self.calls = [Call(call) for call in flattened_where_reshaped(noted)]
+    def __init__(self, recorded: Sequence[RecordedCall], buffers: Sequence[BufferFacts]) -> None:
+        self.buffers = buffers
+        self.calls = [PlannedCall(call) for call in flattened_where_reshaped(recorded)]
         self.writes: dict[int, list[Write]] = defaultdict(list)  # by slot
         self.read_views: dict[int, set[View]] = defaultdict(set)
         for call in self.calls:
@@ -195,7 +197,7 @@ class Recording:
                 self.writes[write.view.slot].append(write)
         for slot, writes in self.writes.items():
             finals: list[View] = []
-            for write in reversed(writes) if blocks[slot].is_live else ():
+            for write in reversed(writes) if buffers[slot].is_live else ():
                 if not any(_hides(later, write.view) for later in finals):
                     write.is_final = True
                     finals.append(write.view)
@@ -212,9 +214,9 @@ class Recording:
         return seen
 
     def rereading(self, slot: int) -> float:
-        """How many times over the distinct views of a block read it."""
+        """How many times over the distinct views of a buffer read it."""
         read = sum(math.prod(view.shape) * view.itemsize for view in self.read_views[slot])
-        return read / self.blocks[slot].nbytes
+        return read / self.buffers[slot].nbytes
 
 
 def _hides(later: View, earlier: View) -> bool:

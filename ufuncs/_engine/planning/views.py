@@ -19,7 +19,7 @@ _MOST_WORK = 2000  # for np.shares_memory, whose problem is NP-complete
 
 
 class View(NamedTuple):
-    """An array within the block of memory that has this slot. Offset and strides are in bytes."""
+    """An array within the buffer of memory that has this slot. Offset and strides are in bytes."""
 
     slot: int
     offset: int
@@ -98,7 +98,7 @@ class _Unread:
 
 @functools.lru_cache(4096)
 def overlap(a: View, b: View) -> bool:
-    """Whether two views of one block may have a byte in common."""
+    """Whether two views of one buffer may have a byte in common."""
     (a_low, a_high), (b_low, b_high) = (extremes((x.offset, *x.strides), x.shape) for x in (a, b))
     if a_high + a.itemsize <= b_low or b_high + b.itemsize <= a_low:
         return False
@@ -132,7 +132,7 @@ def _digits_of(view: View) -> tuple[int, list[_Digit]]:
     return lowest, [*digits, _Digit(-1, view.itemsize, 1, period)]
 
 
-def _spelt(address: int, digits: Sequence[_Digit]) -> list[int]:
+def _digit_values(address: int, digits: Sequence[_Digit]) -> list[int]:
     values = []
     for digit in digits:
         value, address = divmod(address, digit.stride)
@@ -151,8 +151,8 @@ def locate(lengths: Lengths, address: Affine, size: int, view: View) -> Inside |
     digit. Those functions add up to `address` everywhere, so they are right if they stay in range.
     """
     lowest, digits = _digits_of(view)
-    first = _spelt(address[0] - lowest, digits)
-    seconds = [_spelt(address[0] - lowest + stride, digits) for stride in address[1:]]
+    first = _digit_values(address[0] - lowest, digits)
+    seconds = [_digit_values(address[0] - lowest + stride, digits) for stride in address[1:]]
     rows = [(start, *[second[n] - start for second in seconds]) for n, start in enumerate(first)]
     byte, *byte_steps = rows[-1]
     strays = [

@@ -70,10 +70,10 @@ class Graph(Builder):
     @contextmanager
     def tracing(self) -> Iterator[None]:
         """Within it nothing is muted, and errors that NumPy meets on constants are kept."""
-        with np.errstate(all="call", call=self._note):
+        with np.errstate(all="call", call=self._keep_errors):
             yield
 
-    def _note(self, kind: str, errors: int) -> None:
+    def _keep_errors(self, kind: str, errors: int) -> None:
         self.errors |= errors
 
     @contextmanager

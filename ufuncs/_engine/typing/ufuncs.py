@@ -229,7 +229,7 @@ def _by_numpy(graph: Graph, ufunc: np.ufunc, args: list[int], loop: Sequence[DTy
 
 
 @functools.cache
-def minds_direction(ufunc: np.ufunc, type_: str) -> bool:
+def depends_on_stride_sign(ufunc: np.ufunc, type_: str) -> bool:
     """Whether NumPy's loop rounds a reversed array otherwise, as `exp` does with AVX-512."""
     if ufunc.nout > 1 or ufunc is np.ldexp:  # they are exact, and take other operands
         return False

@@ -4,8 +4,8 @@ They are model-written samples: many other functions like them must be as fast.
 """
 
 from ufuncs._cli.bench.jobs import everyday, fields
-from ufuncs._cli.bench.jobs.job import Job
+from ufuncs._cli.bench.jobs.job import BenchJob
 
-__all__ = ["JOBS", "Job"]
+__all__ = ["JOBS", "BenchJob"]
 
-JOBS: dict[str, Job] = everyday.JOBS | fields.JOBS
+JOBS: dict[str, BenchJob] = everyday.JOBS | fields.JOBS

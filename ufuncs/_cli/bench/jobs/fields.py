@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ufuncs._cli.bench.jobs.job import Jobs, image
+from ufuncs._cli.bench.jobs.job import BenchJobs, image
 from ufuncs._cli.bench.measure import Array
 
-JOBS = Jobs()
+JOBS = BenchJobs()
 job = JOBS.add
 
 

@@ -11,15 +11,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Maker: TypeAlias = Callable[[np.random.Generator, int], tuple[Any, ...]]
 
 
-class Job(NamedTuple):
+class BenchJob(NamedTuple):
     func: Callable[..., Any]
     make: Callable[[int], tuple[Any, ...]]  # for about n elements or pixels; the same every time
 
 
-class Jobs(dict[str, Job]):
+class BenchJobs(dict[str, BenchJob]):
     def add(self, make: Maker) -> Callable[[Function], Function]:
         def register(func: Function) -> Function:
-            self[func.__name__] = Job(func, lambda n: make(np.random.default_rng(0), n))
+            self[func.__name__] = BenchJob(func, lambda n: make(np.random.default_rng(0), n))
             return func
 
         return register
