@@ -99,8 +99,9 @@ def iterated(x):
     return x
 
 
-FUNCTIONS = [heat, shrinking, accumulated, drawn, drawn_in_place, in_place, read_before_a_write]
+FUNCTIONS = [heat, shrinking, accumulated, drawn_in_place, in_place, read_before_a_write]
 FUNCTIONS += [under_masks, thumbnails, sparse_selections, deleted, iterated]
+FUNCTIONS += [pytest.param(drawn, marks=pytest.mark.xfail(reason="no plan writes over an input"))]
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)

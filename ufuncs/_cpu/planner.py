@@ -9,7 +9,8 @@ from ufuncs._core import lazy
 from ufuncs._cpu.prices import PRICES, limits
 from ufuncs._engine.compiler import compile_program
 from ufuncs._engine.planning.jobs import Job
-from ufuncs._engine.planning.phases import Phase, Planner
+from ufuncs._engine.planning.phases import Phase
+from ufuncs._engine.planning.planner import Planner
 from ufuncs._engine.planning.programs import Numbers, may_reject
 from ufuncs._engine.planning.recording import BufferFacts, RecordedCall
 from ufuncs._engine.planning.views import View
@@ -69,14 +70,12 @@ class TapePlanner:
             buffers_of(facts),
             numbers_of(bits, earlier),
         )
-        planner = Planner(
-            numbers, PRICES, limits(lazy.least_piece()), bool(mode & lazy.Mode.KEEPS_INPUTS)
-        )
+        planner = Planner(numbers, PRICES, limits(lazy.least_piece()))
         try:
             phases = planner.phases(recorded, buffers)
         except Declined:  # as when another package has replaced a loop since the call was recorded
             return lazy.Plan(None, *numbers, 0)
-        saved = planner.plain_cost
+        saved = planner.plain_cost(recorded)
         if mode & lazy.Mode.CHECKS_FIRST:
             phases = _checks(planner, recorded, buffers, phases) + phases
         saved -= sum(phase.cost(PRICES) for phase in phases)
@@ -93,9 +92,7 @@ class TapePlanner:
         sizes = {view.slot: math.prod(view.shape) * view.itemsize for view in _views_of(recorded)}
         buffers = [BufferFacts(sizes.get(slot, 1), True, False) for slot in range(max(sizes) + 1)]
         numbers = numbers_of(bits, earlier)
-        phases = Planner(numbers, PRICES, limits(lazy.least_piece()), keeps_inputs=True).phases(
-            recorded, buffers
-        )
+        phases = Planner(numbers, PRICES, limits(lazy.least_piece())).phases(recorded, buffers)
         is_proven = all(
             phase.jobs and not any(may_reject(job.kernel.program) for job in phase.jobs)
             for phase in phases

@@ -74,8 +74,7 @@ def _total(prices: Iterable[float], counts: Iterable[float]) -> float:
 
 
 def _arrays(call: PlannedCall) -> list[View]:
-    read = [view for operand, view, _ in call.reads if not call.is_table(operand)]
-    return [*read, *[write.view for write in call.writes]]
+    return call.views()[call.typing.takes_table :]
 
 
 def _row_length(call: PlannedCall) -> int:

@@ -50,6 +50,11 @@ class BufferFacts(NamedTuple):
     is_live: bool  # its values are wanted after the last
     is_zeroed: bool = False
 
+    @property
+    def is_temporary(self) -> bool:
+        """Whether its memory is the plan's to allocate, reuse and free. No other buffer's is."""
+        return not (self.has_values or self.is_live)
+
 
 class Write:
     """One result of one call."""
@@ -106,6 +111,11 @@ class PlannedCall:
         self.size = math.prod(self.shape)
         # For each operand that is a view: the earlier writes that it may see, the latest first.
         self.reads: list[tuple[int, View, list[Write]]] = []
+
+    def views(self) -> list[View]:
+        """Those of its operands, and then of its results."""
+        read = [x for x in self.operands if isinstance(x, View)]
+        return [*read, *[write.view for write in self.writes]]
 
     def is_table(self, operand: int) -> bool:
         return operand == 0 and self.typing.takes_table
