@@ -13,7 +13,7 @@ except ModuleNotFoundError as _error:
         "ufuncs. Build it in place with `pip install -e .`, or run Python from another directory."
     ) from _error
 
-from ufuncs import _elementwise, _settings
+from ufuncs import _elementwise, _exits, _opengl_forks, _settings
 from ufuncs._compose import compose, fuse
 from ufuncs._elementwise import bitwise_and, ceil_div_int, divmod_int, floor_div_int, remainder_int
 from ufuncs._flip import flip
@@ -56,5 +56,11 @@ for _ufunc in (*_elementwise.UFUNCS.values(), reverse):
     if hasattr(_ufunc, "__dict__"):  # from NumPy 2.2; pickles then name the public module
         _ufunc.__module__ = __name__
 
-_settings.apply_environment()
+try:
+    _settings.apply_environment()
+except ValueError as _error:
+    if _exits.command_line_is_starting():
+        _exits.exit_with_error(str(_error))
+    raise
 _settings.watch_forks()
+_opengl_forks.watch_forks()

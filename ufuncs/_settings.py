@@ -2,9 +2,8 @@
 
 import operator
 import os
-import re
 import sys
-from typing import Any, Literal, NoReturn, SupportsIndex, overload
+from typing import Any, Literal, SupportsIndex, overload
 
 import numpy as np
 
@@ -14,9 +13,6 @@ from ufuncs._core import lazy, pool, targets
 from ufuncs._patch import is_patched
 
 _GOOD_COUNTS = f"a whole number from 1 to {pool.MAX_THREADS}"
-
-# Whether a parent process had used moderngl. `ufuncs.gpu` may be imported too late to see it.
-inherited_opengl = False
 
 
 def set_num_threads(n: SupportsIndex) -> None:
@@ -117,24 +113,7 @@ def _default_thread_count() -> int:
     return min([len(os.sched_getaffinity(0)), *cpu_quotas()])
 
 
-def exit_with_error(message: str) -> NoReturn:
-    """For the command line."""
-    print(f"python -m ufuncs: error: {message}", file=sys.stderr)
-    sys.exit(2)
-
-
 def apply_environment() -> None:
-    try:
-        _apply_environment()
-    except ValueError as error:
-        # `python -m ufuncs` imports the package before the command line's own code can run.
-        starting = getattr(sys, "argv", [])[:1] == ["-m"]
-        if starting and re.fullmatch(r"(-\w*m)?ufuncs", sys.orig_argv[-len(sys.argv)]):
-            exit_with_error(str(error))
-        raise
-
-
-def _apply_environment() -> None:
     if target := os.environ.get("UFUNCS_TARGET", "").strip():
         try:
             targets.select(target.lower())
@@ -147,17 +126,10 @@ def _apply_environment() -> None:
     set_num_threads(min(_default_thread_count(), pool.MAX_THREADS))
 
 
-def _in_forked_child() -> None:
-    global inherited_opengl
-    pool.reset()
-    store = getattr(sys.modules.get("moderngl"), "_store", None)
-    inherited_opengl |= getattr(store, "default_context", None) is not None
-
-
 def watch_forks() -> None:
     if sys.platform != "win32":
         os.register_at_fork(
             before=pool.hold_for_fork,
             after_in_parent=pool.release_after_fork,
-            after_in_child=_in_forked_child,
+            after_in_child=pool.reset,
         )

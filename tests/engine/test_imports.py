@@ -22,6 +22,8 @@ LAYERS = [
     "_engine.compiler",
     "_engine.planning",
     "_cgroup",
+    "_exits",
+    "_opengl_forks",
     "_elementwise",
     "_reverse",
     "_flip",

@@ -8,7 +8,8 @@ from typing import NoReturn
 
 import ufuncs
 from ufuncs._cli import run as _run
-from ufuncs._settings import exit_with_error, print_sections
+from ufuncs._exits import exit_with_error
+from ufuncs._settings import print_sections
 
 _PROGRAMS = "(script.py | folder | -m module | -c command | -) [ARGS ...]"
 _CLOSED_PIPE = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)

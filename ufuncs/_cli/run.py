@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import ufuncs
-from ufuncs._settings import exit_with_error
+from ufuncs._exits import exit_with_error
 
 _launcher = sys.modules["__main__"]  # still running, so it must outlive its replacement
 

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
-from ufuncs import _settings
+from ufuncs import _opengl_forks
 from ufuncs.gpu._context import GPUUnavailableError, open_context
 from ufuncs.gpu._device import SPARE_SECONDS, Buffer, Device
 
@@ -114,7 +114,7 @@ def _after_fork() -> None:
     global _refusal, _starting
     _starting = threading.Lock()
     # The driver's threads are gone whoever started them: this package or a host application.
-    if _refusal is None and (_thread or _settings.inherited_opengl):
+    if _refusal is None and (_thread or _opengl_forks.inherited_opengl):
         _refusal = GPUUnavailableError(
             "OpenGL does not survive a fork, and the parent process had used it; "
             "start workers with multiprocessing's 'spawn' or 'forkserver' method"

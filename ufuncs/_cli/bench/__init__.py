@@ -26,7 +26,7 @@ from ufuncs._cli.bench import (
 )
 from ufuncs._cli.bench import libraries as installed
 from ufuncs._cli.bench.measure import Case, Row, measure
-from ufuncs._settings import exit_with_error
+from ufuncs._exits import exit_with_error
 
 
 def _processor() -> str:
