@@ -10,9 +10,20 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ufuncs import _engine as engine
 from ufuncs._core import copy, lazy
-from ufuncs._engine import DType, Graph, Value, costs
+from ufuncs._engine.ir.typed import errors_of
+from ufuncs._engine.ir.types import FLOATS
+from ufuncs._engine.planning.programs import RecordedGraph
+from ufuncs._engine.planning.recording import Typing
+from ufuncs._engine.planning.work import Handicap, arithmetic_of
+from ufuncs._engine.typing import functions
+from ufuncs._engine.typing.borrowed import is_lent_by_scipy
+from ufuncs._engine.typing.graph import DType, Graph, Value
+from ufuncs._engine.typing.lookup import Table, look_up
+from ufuncs._engine.typing.operands import cast_value
+from ufuncs._engine.typing.refusal import Declined, Refusal
+from ufuncs._engine.typing.ufuncs import depends_on_stride_sign
+from ufuncs._operations import FLOAT_ERRORS, REJECTED
 
 DTypes: TypeAlias = Sequence[DType]
 
@@ -28,7 +39,7 @@ class Resolution(NamedTuple):
 
     operands: DTypes
     results: DTypes
-    handicap: float = 0  # see `Typing`
+    handicap: Handicap = Handicap()
     minds_broadcasting: int = 0  # see `Signature`
     divides_by_number: bool = False
 
@@ -75,7 +86,7 @@ class Elementwise(lazy.Operation):
                 return self._signature([*map(_probe, operands)], [*map(_probe, outs)])
         except Unsupported as unsupported:
             reason = str(unsupported)
-        except (engine.Refusal, engine.Declined, ArithmeticError, TypeError, ValueError):
+        except (Refusal, Declined, ArithmeticError, TypeError, ValueError):
             dtypes = [str(getattr(x, "dtype", type(x).__name__)) for x in operands]
             reason = f"the engine does not have it for {' and '.join(dtypes)}"
         return lazy.Signature(self, reason=reason)
@@ -91,25 +102,25 @@ class Elementwise(lazy.Operation):
         inputs, results, handicap, minds_broadcasting, divides_by_number = self.resolve(
             probes, outs
         )
-        graph = engine.RecordedGraph()
+        graph = RecordedGraph()
         values: list[Any] = [
             graph.decoded(graph.array(dtype, int(is_array(probe))))
             for probe, dtype in zip(probes, inputs, strict=True)
         ]
         if self.takes_table:
-            values[0] = engine.Table(0, 1, inputs[0])
+            values[0] = Table(0, 1, inputs[0])
         rule = functools.partial(self.compute, dtypes=results)
         rule(graph, values)
         errors = 0
         for number, node in enumerate(graph.nodes):
-            errors |= 0 if number in graph.doubts else engine.errors_of(node, graph.nodes)
+            errors |= 0 if number in graph.may_need_numpy else errors_of(node, graph.nodes)
         dtypes, fold = (*inputs, *results), self.fold_of(inputs, results)
-        typing = engine.Typing(
+        typing = Typing(
             rule,
             dtypes,
             len(inputs),
-            errors | (engine.REJECTED if graph.doubts else 0),
-            costs.of_nodes(graph.nodes),
+            errors | (REJECTED if graph.may_need_numpy else 0),
+            arithmetic_of(graph.nodes),
             handicap,
             self.takes_table,
             self.is_copy and inputs[0] == results[0],
@@ -119,10 +130,10 @@ class Elementwise(lazy.Operation):
             self,
             dtypes=dtypes,
             nin=len(inputs),
-            errors=errors & engine.FLOAT_ERRORS,
-            rejects=bool(errors & engine.REJECTED) and not self.folds,
+            errors=errors & FLOAT_ERRORS,
+            rejects=bool(errors & REJECTED) and not self.folds,
             divides_by_number=divides_by_number,
-            doubts=bool(graph.doubts),
+            doubts=bool(graph.may_need_numpy),
             minds_broadcasting=minds_broadcasting,
             typing=typing,
             fold=fold,
@@ -141,11 +152,11 @@ def _facts_of_loops(graph: Graph) -> dict[str, Any]:
             continue
         ufunc = node.loop.ufunc
         facts["borrowed"] = ufunc, node.loop.type_numbers
-        if engine.is_lent_by_scipy(ufunc):
+        if is_lent_by_scipy(ufunc):
             facts["is_foreign"] = True
         elif node.loop.may_raise:
             raise Unsupported("its loop may raise an exception")
-        elif node.type in engine.FLOATS and engine.minds_direction(ufunc, node.type):
+        elif node.type in FLOATS and depends_on_stride_sign(ufunc, node.type):
             facts["minds_direction"] = True
     return facts
 
@@ -166,10 +177,10 @@ class Copy(Elementwise):
         dtype: Any = outs[0].dtype if outs else self._dtype
         if dtype.kind in "mM" and x.astype(dtype).dtype.str != dtype.str:
             raise Unsupported("a time has no unit")
-        return Resolution([x.dtype], [dtype], 0 if x.dtype == dtype else costs.A_CAST)
+        return Resolution([x.dtype], [dtype], Handicap(casts=x.dtype != dtype))
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
-        return [engine.cast_value(graph, operands[0], dtypes[0])]
+        return [cast_value(graph, operands[0], dtypes[0])]
 
     def run(self, x: Any, *, out: Any = None, where: Any = True) -> Any:
         if out is None:
@@ -185,10 +196,10 @@ class Where(Elementwise):
     def resolve(self, probes: list[Any], outs: list[Any]) -> Resolution:
         dtype = np.where(*probes).dtype
         taken = [taken_as(x, own) for x, own in zip(probes, (_TRUTH, dtype, dtype), strict=True)]
-        return Resolution(taken, [dtype], costs.A_BRANCH)
+        return Resolution(taken, [dtype], Handicap(branches=1))
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
-        return [engine.cast_value(graph, engine.where(graph, *operands), dtypes[0])]
+        return [cast_value(graph, functions.where(graph, *operands), dtypes[0])]
 
     def run(self, *operands: Any) -> Any:
         return np.where(*operands)
@@ -208,10 +219,12 @@ class Unary(Elementwise):
         self._function, self._rule = function, rule
 
     def resolve(self, probes: list[Any], outs: list[Any]) -> Resolution:
-        return Resolution([probes[0].dtype], [self._function(probes[0]).dtype], costs.A_BRANCH)
+        return Resolution(
+            [probes[0].dtype], [self._function(probes[0]).dtype], Handicap(branches=1)
+        )
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
-        return [engine.cast_value(graph, self._rule(graph, operands[0]), dtypes[0])]
+        return [cast_value(graph, self._rule(graph, operands[0]), dtypes[0])]
 
     def run(self, x: Any) -> Any:
         return self._function(x)
@@ -228,10 +241,10 @@ class LookUp(Elementwise):
         table, indices = probes
         if indices.dtype.kind not in "iu":
             raise Unsupported("its indices are not integers")
-        return Resolution([table.dtype, indices.dtype], [table.dtype], costs.A_BRANCH)
+        return Resolution([table.dtype, indices.dtype], [table.dtype], Handicap(branches=1))
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
-        return [engine.look_up(graph, *operands)]
+        return [look_up(graph, *operands)]
 
     def run(self, table: Any, indices: Any) -> Any:
         return table[indices]
@@ -255,7 +268,7 @@ class Masked(Elementwise):
         inner = self._inner.resolve(probes[: self._mask_at], outs)
         if added[0] != _TRUTH or len(inner.results) > 1 or inner.minds_broadcasting:
             raise Unsupported("the engine does not have it under this mask")
-        return Resolution([*inner.operands, *added], inner.results, costs.A_BRANCH)
+        return Resolution([*inner.operands, *added], inner.results, Handicap(branches=1))
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
         mask, *kept = operands[self._mask_at :]

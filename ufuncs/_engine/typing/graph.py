@@ -7,11 +7,17 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ufuncs._engine.interpreter.code import REJECTED
 from ufuncs._engine.ir.typed import Builder, Node, NumpyLoop, errors_of, tested_bytes
 from ufuncs._engine.ir.types import BOOL, FLOATS, SIZE, to_bits, unsigned
 from ufuncs._engine.typing.refusal import Declined, refuse
-from ufuncs._operations import DIVIDED_BY_ZERO, INVALID, OPERATIONS, OVERFLOWED, UNDERFLOWED
+from ufuncs._operations import (
+    DIVIDED_BY_ZERO,
+    INVALID,
+    OPERATIONS,
+    OVERFLOWED,
+    REJECTED,
+    UNDERFLOWED,
+)
 
 DType: TypeAlias = np.dtype[Any]
 
@@ -64,10 +70,10 @@ class Graph(Builder):
     @contextmanager
     def tracing(self) -> Iterator[None]:
         """Within it nothing is muted, and errors that NumPy meets on constants are kept."""
-        with np.errstate(all="call", call=self._note):
+        with np.errstate(all="call", call=self._keep_errors):
             yield
 
-    def _note(self, kind: str, errors: int) -> None:
+    def _keep_errors(self, kind: str, errors: int) -> None:
         self.errors |= errors
 
     @contextmanager
