@@ -14,10 +14,12 @@ except ModuleNotFoundError as _error:
     ) from _error
 
 from ufuncs import _elementwise, _exits, _opengl_forks, _settings
-from ufuncs._compose import compose, fuse
+from ufuncs._compose import compose
 from ufuncs._elementwise import bitwise_and, ceil_div_int, divmod_int, floor_div_int, remainder_int
 from ufuncs._flip import flip
+from ufuncs._fuse import fused as _fused
 from ufuncs._fuse.explain import explain
+from ufuncs._fuse.fused import fuse
 from ufuncs._patch import is_patched, patch_numpy, restore_numpy
 from ufuncs._reverse import reverse
 from ufuncs._settings import get_num_threads, set_num_threads, show_config
@@ -58,6 +60,7 @@ for _ufunc in (*_elementwise.UFUNCS.values(), reverse):
 
 try:
     _settings.apply_environment()
+    _settings.fuse_state = _fused.apply_environment()
 except ValueError as _error:
     if _exits.command_line_is_starting():
         _exits.exit_with_error(str(_error))

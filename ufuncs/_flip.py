@@ -75,10 +75,6 @@ def flip(x: Any, axis: Any = None, *, out: Any = None, order: Any = "C") -> Any:
     result = copy.flip_if_plain(x, axis, out, order)
     if result is not None:
         return result
-    for given in (x, out):
-        if hasattr(type(given), "_ufuncs_call"):  # a stand-in within a fused function
-            options = {"order": order} if out is None else {"out": out}
-            return given._ufuncs_call(flip, x, axis, **options)
     if type(x) is not np.ndarray:
         array = _converted(x)
         if array is None:

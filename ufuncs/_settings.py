@@ -9,10 +9,12 @@ import numpy as np
 
 import ufuncs
 from ufuncs._cgroup import cpu_quotas
-from ufuncs._core import lazy, pool, targets
+from ufuncs._core import pool, targets
 from ufuncs._patch import is_patched
 
 _GOOD_COUNTS = f"a whole number from 1 to {pool.MAX_THREADS}"
+
+fuse_state = ""  # for `show_config`; `fuse` lies above this module, and says it at import
 
 
 def set_num_threads(n: SupportsIndex) -> None:
@@ -85,6 +87,7 @@ def show_config(mode: str = "stdout") -> dict[str, dict[str, Any]] | None:
             "threads": get_num_threads(),
         },
         "numpy": {"patched": is_patched()},
+        "fuse": {"state": fuse_state},
     }
     if mode == "dicts":
         return config
@@ -119,10 +122,6 @@ def apply_environment() -> None:
             targets.select(target.lower())
         except ValueError as error:
             raise ValueError(f"UFUNCS_TARGET: {error}") from None
-    fuses = os.environ.get("UFUNCS_FUSE", "").strip()
-    if fuses not in ("", "0", "1"):
-        raise ValueError(f"UFUNCS_FUSE must be 0 or 1, not {fuses!r}")
-    lazy.set_enabled(fuses != "0")
     set_num_threads(min(_default_thread_count(), pool.MAX_THREADS))
 
 

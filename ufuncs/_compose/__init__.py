@@ -8,10 +8,9 @@ the engine a program. `pickling` stores the tape.
 from ufuncs._compose import pickling
 from ufuncs._compose.pickling import load_composed
 from ufuncs._compose.ufunc import compose
-from ufuncs._fuse.fused import fuse
 
-__all__ = ["compose", "fuse"]
+__all__ = ["compose"]
 
 # Pickles name them here.
-compose.__module__ = fuse.__module__ = load_composed.__module__ = __name__
+compose.__module__ = load_composed.__module__ = __name__
 pickling.register()

@@ -1,11 +1,12 @@
-"""Hands a tape to the engine's planning, and gives the plan back in the form that the tape runs."""
+"""Hands a tape to the engine's planning, and compiles the plan for the CPU."""
 
 import functools
 import math
 from collections.abc import Sequence
 from typing import Any
 
-from ufuncs._core import lazy
+from ufuncs._cpu.back_end import CompiledPhase, CompiledPlan, Proof
+from ufuncs._cpu.jobs import CompiledJob
 from ufuncs._cpu.prices import PRICES, limits
 from ufuncs._engine.compiler import compile_program
 from ufuncs._engine.planning.jobs import Job
@@ -16,14 +17,16 @@ from ufuncs._engine.planning.recording import BufferFacts, RecordedCall
 from ufuncs._engine.planning.views import View
 from ufuncs._engine.typing.refusal import Declined
 from ufuncs._operations import FLOAT_ERRORS, REJECTED
+from ufuncs._tape.plans import Plan, rough_nanoseconds, varying_numbers
+from ufuncs._tape.recorder import least_piece
+from ufuncs._tape.tape import Tape
 
 _MOST_PROGRAMS = 128  # for each fused function
-_NUMBER_BYTES = 8
 
 
-def recorded_calls(calls: Sequence[lazy.Described]) -> list[RecordedCall]:
+def _recorded_calls(tape: Tape, first: int) -> list[RecordedCall]:
     recorded = []
-    for position, (signature, muted, arguments) in enumerate(calls):
+    for position, (signature, muted, arguments) in enumerate(tape.described(first)):
         views: list[Any] = [
             x if isinstance(x, int) else View(*x, dtype.itemsize)
             for x, dtype in zip(arguments, signature.dtypes, strict=True)
@@ -33,102 +36,56 @@ def recorded_calls(calls: Sequence[lazy.Described]) -> list[RecordedCall]:
     return recorded
 
 
-def buffers_of(facts: Sequence[tuple[int, int]]) -> list[BufferFacts]:
-    kinds = lazy.BlockFacts.IS_REAL, lazy.BlockFacts.IS_LIVE, lazy.BlockFacts.IS_ZEROED
-    return [BufferFacts(nbytes, *[bool(fact & kind) for kind in kinds]) for fact, nbytes in facts]
-
-
-def numbers_of(bits: bytes, earlier: lazy.Plan | Numbers | None) -> Numbers:
-    """A number is a constant until it changes, and an operand from then on."""
-    if earlier is None:
-        return Numbers(bits, bytes(len(bits) // _NUMBER_BYTES))
-    spans = [slice(start, start + _NUMBER_BYTES) for start in range(0, len(bits), _NUMBER_BYTES)]
-    changed = [bits[span] != earlier.bits[span] for span in spans]
-    return Numbers(bits, bytes(map(max, changed, earlier.varying)))
-
-
-def _views_of(recorded: Sequence[RecordedCall]) -> list[View]:
-    return [x for call in recorded for x in (*call.operands, *call.results) if isinstance(x, View)]
+def _planner_for(tape: Tape, first: int, earlier: Plan | None) -> Planner:
+    bits = tape.number_bits(first)
+    return Planner(Numbers(bits, varying_numbers(bits, earlier)), PRICES, limits(least_piece()))
 
 
 class TapePlanner:
-    """One for each fused function, so that its programs go when it does."""
+    """`earlier` is a plan for the same calls with other numbers."""
 
     def __init__(self) -> None:
         self._code_for = functools.lru_cache(_MOST_PROGRAMS)(compile_program)
 
-    def plan(
-        self,
-        calls: Sequence[lazy.Described],
-        facts: Sequence[tuple[int, int]],
-        bits: bytes,
-        mode: int,
-        earlier: lazy.Plan | None,
-    ) -> lazy.Plan:
-        recorded, buffers, numbers = (
-            recorded_calls(calls),
-            buffers_of(facts),
-            numbers_of(bits, earlier),
-        )
-        planner = Planner(numbers, PRICES, limits(lazy.least_piece()))
+    def plan(self, tape: Tape, first: int, earlier: Plan | None) -> CompiledPlan:
+        recorded, planner = _recorded_calls(tape, first), _planner_for(tape, first, earlier)
         try:
-            phases = planner.phases(recorded, buffers)
+            phases = planner.phases(recorded, [BufferFacts(*x) for x in tape.buffer_facts()])
         except Declined:  # as when another package has replaced a loop since the call was recorded
-            return lazy.Plan(None, *numbers, 0)
-        saved = planner.plain_cost(recorded)
-        if mode & lazy.Mode.CHECKS_FIRST:
-            phases = _checks(planner, recorded, buffers, phases) + phases
-        saved -= sum(phase.cost(PRICES) for phase in phases)
-        work = sum(math.prod(view.shape) * view.itemsize for view in _views_of(recorded))
-        saving = saved / lazy.rough_nanoseconds(len(recorded), work)
-        return lazy.Plan([self._phase(phase, calls) for phase in phases], *numbers, saving)
+            return CompiledPlan(*planner.numbers, None, 0)
+        saved = planner.plain_cost(recorded) - sum(phase.cost(PRICES) for phase in phases)
+        compiled = [self._phase(phase, tape) for phase in phases]
+        return CompiledPlan(*planner.numbers, compiled, saved / rough_nanoseconds(tape))
 
-    def proof(
-        self, calls: Sequence[lazy.Described], bits: bytes, earlier: lazy.Plan | None
-    ) -> lazy.Plan:
-        """A plan with no phases, whose saving is positive if the last call cannot reject."""
-        *others, last = recorded_calls(calls)
-        recorded = [call._replace(muted=FLOAT_ERRORS | REJECTED) for call in others] + [last]
-        sizes = {view.slot: math.prod(view.shape) * view.itemsize for view in _views_of(recorded)}
-        buffers = [BufferFacts(sizes.get(slot, 1), True, False) for slot in range(max(sizes) + 1)]
-        numbers = numbers_of(bits, earlier)
-        phases = Planner(numbers, PRICES, limits(lazy.least_piece())).phases(recorded, buffers)
-        is_proven = all(
-            phase.jobs and not any(may_reject(job.kernel.program) for job in phase.jobs)
-            for phase in phases
-        )
-        return lazy.Plan([], *numbers, float(is_proven))
+    def proof(self, tape: Tape, first: int, earlier: Plan | None) -> Proof:
+        planner = _planner_for(tape, first, earlier)
+        holds = _is_provably_in_bounds(planner, _recorded_calls(tape, first))
+        return Proof(*planner.numbers, holds)
 
-    def _phase(self, phase: Phase, calls: Sequence[lazy.Described]) -> lazy.Step:
+    def _phase(self, phase: Phase, tape: Tape) -> CompiledPhase:
         positions = [call.position for call in phase.calls]
-        reduction = calls[positions[-1]][0].fold
+        reduction = tape.entries[positions[-1]].signature.reduction
         jobs = [self._job(job, reduction, dict(phase.taken_over)) for job in phase.jobs]
-        return lazy.Step(
+        return CompiledPhase(
             positions, jobs, phase.filled, phase.taken_over, phase.freed, phase.reason or None
         )
 
-    def _job(self, job: Job, reduction: lazy.Folding | None, taken: dict[int, int]) -> lazy.Job:
+    def _job(self, job: Job, reduction: Any, taken: dict[int, int]) -> CompiledJob:
         read = {x.slot for x in job.inputs}
         views = [(*x, False) for x in job.inputs]
         views += [(*x, x.slot in read or taken.get(x.slot) in read) for x in job.outputs]
         tables = [(x.slot, x.offset, x.strides[0]) for x in job.kernel.tables]
-        return lazy.Job(self._code_for(job.kernel.program), job.size, views, tables, reduction)
+        return CompiledJob(self._code_for(job.kernel.program), job.size, views, tables, reduction)
 
 
-def _checks(
-    planner: Planner, recorded: list[RecordedCall], buffers: list[BufferFacts], phases: list[Phase]
-) -> list[Phase]:
-    """Steps that meet the same errors as `phases` and write no real memory, if those write any.
-
-    Only the last call of such a tape writes real memory. If NumPy makes it, then it raises as the
-    function would have, and needs no check. Nor does a reduction, whose totals no one has yet.
-    """
-    if recorded[-1].typing.reduction or not any(
-        buffers[view.slot].has_values for view in recorded[-1].results
-    ):
-        return []
-    if any(
-        not phase.jobs and phase.calls[-1].position == recorded[-1].position for phase in phases
-    ):
-        recorded = recorded[:-1]
-    return planner.phases(recorded, [buffer._replace(is_live=False) for buffer in buffers])
+def _is_provably_in_bounds(planner: Planner, recorded: Sequence[RecordedCall]) -> bool:
+    """Whether the calls before the last keep its operands from any value that it rejects."""
+    *others, last = recorded
+    calls = [call._replace(muted=FLOAT_ERRORS | REJECTED) for call in others] + [last]
+    views = [x for call in calls for x in (*call.operands, *call.results) if isinstance(x, View)]
+    sizes = {view.slot: math.prod(view.shape) * view.itemsize for view in views}
+    buffers = [BufferFacts(sizes.get(slot, 1), True, False) for slot in range(max(sizes) + 1)]
+    return all(
+        phase.jobs and not any(may_reject(job.kernel.program) for job in phase.jobs)
+        for phase in planner.phases(calls, buffers)
+    )

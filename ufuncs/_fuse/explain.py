@@ -10,10 +10,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ufuncs._core import lazy
-from ufuncs._fuse.fused import Fused, fuse
+import numpy as np
 
-_NOT_THE_USERS = ("ufuncs._fuse", "ufuncs._flip", "numpy.")
+from ufuncs._fuse.fused import Fused, fuse, why_all_run_plainly
+from ufuncs._tape.recorder import is_large
+from ufuncs._tape.tape import Entry
+
+_NOT_THE_USERS = ("ufuncs._fuse", "numpy.")
 _MOST_ROWS = 40
 _WIDEST = 64  # characters, of what a row says that it ran
 
@@ -50,6 +53,15 @@ class Unfused:
     reason: str
 
 
+@dataclass(frozen=True)
+class Barrier:
+    """A place that made waiting work run."""
+
+    filename: str
+    lineno: int
+    reason: str
+
+
 @dataclass(repr=False)
 class Report:
     """What one call did under `fuse`. It prints as a table."""
@@ -61,6 +73,7 @@ class Report:
     _name: str = ""
     _events: list[Pass | Unfused] = field(default_factory=list)
     _plain_reason: str = ""
+    barriers: list[Barrier] = field(default_factory=list)
 
     def __repr__(self) -> str:
         if self._plain_reason:
@@ -133,40 +146,65 @@ def _table(events: Sequence[Pass | Unfused], total: float) -> list[str]:
     return printed if events else []
 
 
+# Why an instruction is a barrier, by the start of its name.
+_INSTRUCTIONS = {
+    ("STORE_ATTR", "DELETE_ATTR"): "an attribute is changed",
+    ("STORE_GLOBAL", "DELETE_GLOBAL"): "a global is changed",
+    ("STORE_DEREF", "DELETE_DEREF"): "a variable that an inner function shares is changed",
+    ("BEFORE_WITH", "LOAD_SPECIAL"): "a `with` begins",
+    ("FORMAT", "CONVERT", "BUILD_STRING"): "a string is formatted",
+    ("BUILD_MAP", "MAP_ADD", "DICT_", "BUILD_SET", "SET_", "DELETE_SUBSCR"): "a dict or set is changed",
+    ("IMPORT",): "something is imported",
+    ("RAISE", "RERAISE"): "an exception is raised",
+}
+
+
 class _Observer:
-    """What the recording tells of each thing that it runs."""
+    """What the hooks and the back end tell of each thing that they run."""
 
     def __init__(self, report: Report) -> None:
         self._report = report
+        self._call: tuple[str, Line, str, float]
 
-    def place(self) -> Line:
+    def line(self) -> Line:
         frame: types.FrameType = sys._getframe(1)
-        while frame.f_back and frame.f_globals.get("__name__", "").startswith(_NOT_THE_USERS):
+        while frame.f_back and str(frame.f_globals.get("__name__")).startswith(_NOT_THE_USERS):
             frame = frame.f_back
         return Line(frame.f_code.co_filename, frame.f_lineno or 0)
 
-    def passed(self, calls: list[tuple[str, Line]], elements: int, seconds: float) -> None:
-        lines = tuple(dict.fromkeys(line for _, line in calls))
-        event = Pass(lines, tuple([name for name, _ in calls]), elements, seconds)
-        self._report.passes.append(event)
+    def barrier(self, reason: str) -> None:
+        if reason.isupper():
+            known = (text for names, text in _INSTRUCTIONS.items() if reason.startswith(names))
+            reason = next(known, f"the instruction {reason} may run other code")
+        self._report.barriers.append(Barrier(*self.line(), reason))
+
+    def passed(self, entries: list[Entry], elements: int, seconds: float) -> None:
+        lines = tuple(dict.fromkeys(entry.line for entry in entries))
+        names = tuple([entry.signature.operation.name for entry in entries])
+        self._report.passes.append(event := Pass(lines, names, elements, seconds))
         self._report._events.append(event)
 
     def left(self, name: str, line: Line, seconds: float, reason: str) -> None:
-        event = Unfused(name, *line, seconds, reason)
-        self._report.unfused.append(event)
+        self._report.unfused.append(event := Unfused(name, *line, seconds, reason))
         self._report._events.append(event)
 
-    def called(
-        self, callee: Any, arrays: list[Any], result: Any, seconds: float, reason: str | None
-    ) -> None:
-        """A call on real arrays, which is reported if it works on a large one."""
-        name = callee if isinstance(callee, str) else getattr(callee, "__name__", repr(callee))
-        touched = [result] if name == "getitem" else [*arrays, result]
-        if any(lazy.is_large(x.size) for x in touched if hasattr(type(x), "__array_function__")):
-            self.left(name, self.place(), seconds, reason or "the engine does not have it")
+    def begin_call(self, name: str, operands: tuple[Any, ...], reason: str | None) -> bool:
+        """Of one that is made in the plain way. Returns whether it works on a large array."""
+        given = [getattr(x, "__self__", None) for x in operands[:1] if type(x) is type(len)]
+        for x in operands:
+            given += x[:_MOST_ROWS] if type(x) in (list, tuple) else [x]
+        if not any(type(x) in (np.ndarray, np.memmap) and is_large(x.size) for x in given):
+            return False
+        self._call = name, self.line(), reason or "the engine does not have it", time.perf_counter()
+        return True
 
-    def ran_plainly(self, reason: str) -> None:
-        self._report._plain_reason = reason
+    def end_call(self) -> None:
+        name, line, reason, started = self._call
+        self.left(name, line, time.perf_counter() - started, reason)
+
+    def ran_plainly(self, is_watched: bool) -> None:
+        own = "a debugger or profiler is on" if is_watched else "it is not an ordinary Python function"
+        self._report._plain_reason = why_all_run_plainly() or own
 
 
 def explain(func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Report:
@@ -192,6 +230,9 @@ def explain(func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Report:
         unfused
             Each call on large arrays that NumPy made, with its `name`, `filename`, `lineno`,
             `seconds` and `reason`.
+        barriers
+            Each place that made waiting work run before the call ended, with its `filename`,
+            `lineno` and `reason`.
         seconds
             The time of the whole call. That of a first call includes its planning.
 
@@ -204,8 +245,9 @@ def explain(func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Report:
     ([('multiply', 'add')], ['sort'])
     """
     fused: Any = func if isinstance(getattr(func, "__func__", func), Fused) else fuse(func)
-    if isinstance(fused, types.MethodType):
+    while isinstance(fused, types.MethodType):
         fused, args = fused.__func__, (fused.__self__, *args)
+    fused = fused if isinstance(fused, Fused) else Fused(fused)
     report = Report(_name=getattr(fused, "__name__", "the function"))
     started = time.perf_counter()
     report.result = fused._observed(_Observer(report), args, kwargs)

@@ -2,26 +2,33 @@
 
 import functools
 import inspect
+import os
 import pkgutil
+import platform
 import types
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from ufuncs._core import lazy
+import numpy as np
+
+from ufuncs import _compose
+from ufuncs._cpu.back_end import CpuBackEnd
 from ufuncs._cpu.planner import TapePlanner
-from ufuncs._fuse import hooks
+from ufuncs._fuse.capture.allowed import CALLABLES, PYTHON_IS_LISTED
+from ufuncs._fuse.capture.calls import Dispatcher
+from ufuncs._fuse.capture.copies import SUSPENDABLE
+from ufuncs._tape import recorder
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-
-lazy.install(hooks)
+_MODES = {"0": "off", "1": "on", "always": "always"}
 
 
 def fuse(func: _Function) -> _Function:
     """Make a function of NumPy arrays run in few passes over memory, with few temporaries.
 
-    The fused function does what `func` does, to the bit. `func` runs on every call, with stand-ins
-    for its large arrays. They note its elementwise calls, views, slice writes, masks and simple
-    reductions, and run them together when a value is needed. NumPy makes all other calls.
+    The fused function does what `func` does, to the bit. `func` runs once on every call. Its
+    elementwise calls, slice writes and simple reductions on large arrays wait, and run together
+    before anything could tell. NumPy makes all other calls.
 
     Parameters
     ----------
@@ -31,7 +38,8 @@ def fuse(func: _Function) -> _Function:
     Returns
     -------
     callable
-        With the name, signature and docstring of `func`.
+        With the name, signature and docstring of `func`. A generator or coroutine function is
+        returned as it is.
 
     See Also
     --------
@@ -50,7 +58,9 @@ def fuse(func: _Function) -> _Function:
         return cast(_Function, type(func)(fuse(func.__func__)))
     if not callable(func):
         raise TypeError(f"fuse needs a function, not {type(func).__name__}")
-    if isinstance(func, types.MethodType):  # its object may change, so it must be an argument
+    if isinstance(func, types.FunctionType) and func.__code__.co_flags & SUSPENDABLE:
+        return cast(_Function, func)
+    if isinstance(func, types.MethodType):
         return cast(_Function, types.MethodType(fuse(func.__func__), func.__self__))
     call = type(func).__call__
     if inspect.isfunction(call) and not isinstance(func, Fused):
@@ -58,25 +68,47 @@ def fuse(func: _Function) -> _Function:
     return cast(_Function, Fused(func))
 
 
-class Fused(lazy.Dispatcher):
+def why_all_run_plainly() -> str:
+    if not PYTHON_IS_LISTED:
+        python = f"{platform.python_implementation()} {platform.python_version()}"
+        return f"this release does not know the instructions of {python}"
+    return "UFUNCS_FUSE is 0" if recorder.get_mode() == "off" else ""
+
+
+def apply_environment() -> str:
+    """Returns what `show_config` should say."""
+    setting = os.environ.get("UFUNCS_FUSE", "").strip() or "1"
+    if setting not in _MODES:
+        raise ValueError(f"UFUNCS_FUSE must be 0, 1 or always, not {setting!r}")
+    recorder.set_mode(_MODES[setting])
+    return f"off, since {reason}" if (reason := why_all_run_plainly()) else _MODES[setting]
+
+
+# Stored pickles name it there.
+fuse.__module__, vars(_compose)["fuse"] = _compose.__name__, fuse
+
+
+def _relay_to(func: Callable[..., object]) -> Callable[..., object] | None:
+    """Hooks need a Python function, in which one of NumPy's own is a call like any other."""
+    is_listed = isinstance(func, np.ufunc) or any(func is listed for listed in CALLABLES)
+    return (lambda *args, **kwargs: func(*args, **kwargs)) if is_listed else None
+
+
+class Fused(Dispatcher):
     def __init__(self, func: Callable[..., object]) -> None:
-        super().__init__(func, getattr(func, "__name__", "fused function"), TapePlanner())
+        super().__init__(func, _relay_to(func), CpuBackEnd(TapePlanner()))
         functools.update_wrapper(
             self, func, updated=() if isinstance(func, Fused) else ["__dict__"]
         )
-        self._func = func
 
     def __getattr__(self, name: str) -> object:
         """From Python 3.14 annotations are evaluated on demand, so update_wrapper leaves them."""
-        if name == "__annotations__":
-            return self._func.__annotations__
+        if name == "__annotations__" or not name.startswith("_"):
+            return getattr(self._func, name)
         return object.__getattribute__(self, name)
 
     def __repr__(self) -> str:
         return f"<fused {self._func!r}>"
-
-    def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self if instance is None else types.MethodType(self, instance)
 
     def __copy__(self) -> "Fused":
         return self

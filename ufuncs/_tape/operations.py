@@ -5,17 +5,18 @@ is asked about probes: empty arrays, and numbers that are 1.
 """
 
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ufuncs._core import copy, lazy
+from ufuncs._core import copy
 from ufuncs._engine.ir.typed import errors_of
 from ufuncs._engine.ir.types import FLOATS
 from ufuncs._engine.planning.programs import RecordedGraph
 from ufuncs._engine.planning.recording import Typing
-from ufuncs._engine.planning.work import Handicap, arithmetic_of
+from ufuncs._engine.planning.work import Arithmetic, Handicap, arithmetic_of
 from ufuncs._engine.typing import functions
 from ufuncs._engine.typing.borrowed import is_lent_by_scipy
 from ufuncs._engine.typing.graph import DType, Graph, Value
@@ -24,10 +25,12 @@ from ufuncs._engine.typing.operands import cast_value
 from ufuncs._engine.typing.refusal import Declined, Refusal
 from ufuncs._engine.typing.ufuncs import depends_on_stride_sign
 from ufuncs._operations import FLOAT_ERRORS, REJECTED
+from ufuncs._tape.signature import Order, Signature, TapeOperation
 
 DTypes: TypeAlias = Sequence[DType]
 
 _TRUTH = np.dtype(bool)
+_WEIGHTS = Arithmetic(lane_bytes=1, borrowed_bytes=150, looked_up_bytes=12)
 
 
 class Unsupported(Exception):
@@ -40,8 +43,9 @@ class Resolution(NamedTuple):
     operands: DTypes
     results: DTypes
     handicap: Handicap = Handicap()
-    minds_broadcasting: int = 0  # see `Signature`
+    depends_on_broadcasting: int = 0  # see `Signature`
     divides_by_number: bool = False
+    has_unsafe_casts: bool = False  # in a ufunc's buffers
 
 
 def is_array(probe: object) -> bool:
@@ -49,24 +53,23 @@ def is_array(probe: object) -> bool:
 
 
 def _probe(x: Any) -> Any:
-    if isinstance(x, lazy.Lazy):
-        return np.empty(0, x.dtype)
-    return np.ones(1, np.int64).astype(x.dtype)[0] if isinstance(x, np.generic) else type(x)(1)
+    if isinstance(x, np.generic):
+        return np.ones(1, np.int64).astype(x.dtype)[0]
+    return type(x)(1) if isinstance(x, int | float) else np.empty(0, x.dtype)
 
 
 def taken_as(probe: Any, dtype: DType) -> DType:
-    """A number is converted as it is noted, unless that cast could warn."""
+    """A number is converted as it is recorded, unless that cast could warn."""
     if is_array(probe) or (isinstance(probe, np.generic) and not np.can_cast(probe.dtype, dtype)):
         return probe.dtype  # type: ignore[no-any-return]
     return dtype
 
 
-class Elementwise(lazy.Operation):
-    takes_out = False  # whether `run` does, and then it takes `where` too
+class Elementwise(TapeOperation):
     is_copy = False
 
-    def __init__(self, name: str, order: lazy.Order = lazy.Order.ITERATED) -> None:
-        self.name, self.order = name, order
+    def __init__(self, name: str, order: Order = Order.ITERATED) -> None:
+        self.name, self.warns_as, self.order = name, name, order
 
     def resolve(self, probes: list[Any], outs: list[Any]) -> Resolution:
         """Raises if NumPy would, or if the engine would give another answer."""
@@ -76,11 +79,18 @@ class Elementwise(lazy.Operation):
         """Add the nodes of results that will be of these dtypes."""
         raise NotImplementedError
 
-    def run(self, *operands: Any, **options: Any) -> Any:
-        """Make the call with NumPy, on real arrays."""
+    def run(self, *operands: Any) -> Any:
+        """Make the call with NumPy, into a new array."""
         raise NotImplementedError
 
-    def typed(self, operands: Sequence[Any], outs: Sequence[Any]) -> lazy.Signature:
+    def bound(self, operands: Sequence[Any], outs: Any, where: Any = True) -> Callable[[], object]:
+        """NumPy's call, ready to be made. If it may write over an operand, it runs no Python code.
+
+        A signal could else raise after the write, and no one would know that it had been made.
+        """
+        return lambda: np.copyto(outs[0], self.run(*operands))
+
+    def typed(self, operands: Sequence[Any], outs: Sequence[Any]) -> Signature:
         try:
             with np.errstate(all="ignore"):
                 return self._signature([*map(_probe, operands)], [*map(_probe, outs)])
@@ -89,9 +99,9 @@ class Elementwise(lazy.Operation):
         except (Refusal, Declined, ArithmeticError, TypeError, ValueError):
             dtypes = [str(getattr(x, "dtype", type(x).__name__)) for x in operands]
             reason = f"the engine does not have it for {' and '.join(dtypes)}"
-        return lazy.Signature(self, reason=reason)
+        return Signature(self, reason=reason)
 
-    def _signature(self, probes: list[Any], outs: list[Any]) -> lazy.Signature:
+    def _signature(self, probes: list[Any], outs: list[Any]) -> Signature:
         """The call is added to a graph of its own, to see what its nodes may do and cost."""
         for x in (*probes, *outs):
             if (
@@ -99,9 +109,8 @@ class Elementwise(lazy.Operation):
                 and np.datetime_data(x.dtype)[0] == "generic"
             ):
                 raise Unsupported("a time has no unit")
-        inputs, results, handicap, minds_broadcasting, divides_by_number = self.resolve(
-            probes, outs
-        )
+        resolution = self.resolve(probes, outs)
+        inputs, results = resolution.operands, resolution.results
         graph = RecordedGraph()
         values: list[Any] = [
             graph.decoded(graph.array(dtype, int(is_array(probe))))
@@ -114,63 +123,63 @@ class Elementwise(lazy.Operation):
         errors = 0
         for number, node in enumerate(graph.nodes):
             errors |= 0 if number in graph.may_need_numpy else errors_of(node, graph.nodes)
-        dtypes, fold = (*inputs, *results), self.fold_of(inputs, results)
+        dtypes, reduction = (*inputs, *results), self.reduction_of(inputs, results)
         typing = Typing(
             rule,
             dtypes,
             len(inputs),
             errors | (REJECTED if graph.may_need_numpy else 0),
             arithmetic_of(graph.nodes),
-            handicap,
+            resolution.handicap,
             self.takes_table,
             self.is_copy and inputs[0] == results[0],
-            fold and fold[0],
+            reduction and reduction[0],
         )
-        return lazy.Signature(
+        return Signature(
             self,
             dtypes=dtypes,
             nin=len(inputs),
             errors=errors & FLOAT_ERRORS,
-            rejects=bool(errors & REJECTED) and not self.folds,
-            divides_by_number=divides_by_number,
-            doubts=bool(graph.may_need_numpy),
-            minds_broadcasting=minds_broadcasting,
+            may_raise=bool(errors & REJECTED) and not self.reduces,
+            divides_by_number=resolution.divides_by_number,
+            weight=sum(map(operator.mul, typing.arithmetic, _WEIGHTS)) + dtypes[-1].itemsize,
+            depends_on_broadcasting=resolution.depends_on_broadcasting,
             typing=typing,
-            fold=fold,
+            reduction=reduction,
             **_facts_of_loops(graph),
         )
 
-    def fold_of(self, inputs: DTypes, results: DTypes) -> lazy.Folding | None:
+    def reduction_of(self, inputs: DTypes, results: DTypes) -> tuple[np.ufunc, bytes, bool] | None:
         return None
 
 
-def _facts_of_loops(graph: Graph) -> dict[str, Any]:
+def _facts_of_loops(graph: RecordedGraph) -> dict[str, Any]:
     """What a signature must know of the inner loops that its nodes borrow."""
-    facts: dict[str, Any] = {}
+    facts: dict[str, Any] = {"may_need_numpy": bool(graph.may_need_numpy)}
     for node in graph.nodes:
         if node.loop is None:
             continue
         ufunc = node.loop.ufunc
         facts["borrowed"] = ufunc, node.loop.type_numbers
-        if is_lent_by_scipy(ufunc):
-            facts["is_foreign"] = True
+        if is_lent_by_scipy(ufunc):  # a warning runs Python code, which may cut the pass short
+            facts["may_warn"] = facts["may_need_numpy"] = True
         elif node.loop.may_raise:
             raise Unsupported("its loop may raise an exception")
         elif node.type in FLOATS and depends_on_stride_sign(ufunc, node.type):
-            facts["minds_direction"] = True
+            facts["depends_on_stride_sign"] = True
     return facts
 
 
 class Copy(Elementwise):
     """`astype` and `copy` into a new array of `dtype`, or with no dtype, an assignment."""
 
-    takes_out = is_copy = True
+    is_copy = True
 
     def __init__(
-        self, name: str, dtype: DType | None = None, order: lazy.Order = lazy.Order.KEPT
+        self, name: str, dtype: DType | None = None, order: Order = Order.KEPT
     ) -> None:
         super().__init__(name, order)
-        self._dtype, self.is_assignment = dtype, dtype is None
+        self._dtype, self.is_assignment, self.warns_as = dtype, dtype is None, "cast"
 
     def resolve(self, probes: list[Any], outs: list[Any]) -> Resolution:
         [x] = probes
@@ -182,14 +191,12 @@ class Copy(Elementwise):
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
         return [cast_value(graph, operands[0], dtypes[0])]
 
-    def run(self, x: Any, *, out: Any = None, where: Any = True) -> Any:
-        if out is None:
-            return x.astype(self._dtype)
-        [target] = out
+    def bound(self, operands: Sequence[Any], outs: Any, where: Any = True) -> Callable[[], object]:
+        [x], [target] = operands, outs
         is_alike = x.dtype == target.dtype and x.shape == target.shape
         if is_alike and where is True and not np.may_share_memory(x, target):
-            return copy.copy_fields(target, x, ())
-        return np.copyto(target, x, "unsafe", where)
+            return functools.partial(copy.copy_fields, target, x, ())
+        return functools.partial(np.copyto, target, x, "unsafe", where)
 
 
 class Where(Elementwise):
@@ -213,7 +220,7 @@ class Unary(Elementwise):
         name: str,
         function: Callable[[Any], Any],
         rule: Callable[[Graph, Value], Value],
-        order: lazy.Order,
+        order: Order,
     ) -> None:
         super().__init__(name, order)
         self._function, self._rule = function, rule
@@ -234,7 +241,7 @@ class LookUp(Elementwise):
     """``table[indices]``, in C order."""
 
     def __init__(self, name: str) -> None:
-        super().__init__(name, lazy.Order.C_ORDER)
+        super().__init__(name, Order.C_ORDER)
         self.takes_table = True
 
     def resolve(self, probes: list[Any], outs: list[Any]) -> Resolution:
@@ -251,58 +258,50 @@ class LookUp(Elementwise):
 
 
 class Masked(Elementwise):
-    """Another operation, where a mask is true. Only there does it report errors.
+    """A ufunc or an assignment, where a mask is true. Only there does it report errors.
 
-    The mask follows that operation's operands. If `keeps`, the output's old values follow the mask,
-    and stay where it is false. Otherwise the result is arbitrary there.
+    The mask follows that operation's operands, and the output's old values follow the mask.
     """
 
-    takes_out = True
-
-    def __init__(self, inner: Elementwise, keeps: bool) -> None:
+    def __init__(self, inner: Elementwise) -> None:
         super().__init__(inner.name)
-        self._inner, self._mask_at = inner, -2 if keeps else -1
+        self._inner, self.warns_as = inner, inner.warns_as
 
     def resolve(self, probes: list[Any], outs: list[Any]) -> Resolution:
-        added = [x.dtype for x in probes[self._mask_at :]]
-        inner = self._inner.resolve(probes[: self._mask_at], outs)
-        if added[0] != _TRUTH or len(inner.results) > 1 or inner.minds_broadcasting:
+        *given, mask, old = probes
+        inner = self._inner.resolve(given, outs)
+        if mask.dtype != _TRUTH or len(inner.results) > 1 or inner.depends_on_broadcasting:
             raise Unsupported("the engine does not have it under this mask")
-        return Resolution([*inner.operands, *added], inner.results, Handicap(branches=1))
+        if inner.has_unsafe_casts:
+            raise Unsupported("NumPy casts its operands also where the mask is false")
+        operands = [*inner.operands, mask.dtype, old.dtype]
+        return Resolution(operands, inner.results, Handicap(branches=1))
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
-        mask, *kept = operands[self._mask_at :]
+        *given, mask, old = operands
         with graph.guarded(mask.node):
-            [value] = self._inner.compute(graph, operands[: self._mask_at], dtypes)
-        for old in kept:
-            value = Value(graph.op("where", mask.node, value.node, old.node), value.dtype)
-        return [value]
+            [value] = self._inner.compute(graph, given, dtypes)
+        return [Value(graph.op("where", mask.node, value.node, old.node), value.dtype)]
 
-    def run(self, *operands: Any, out: Any) -> Any:
-        mask, *kept = operands[self._mask_at :]
-        if not kept:  # later calls read all of it, and must not meet a signalling NaN
-            np.copyto(out[0], np.zeros((), out[0].dtype), where=~mask)
-        return self._inner.run(*operands[: self._mask_at], out=out, where=mask)
+    def bound(self, operands: Sequence[Any], outs: Any, where: Any = True) -> Callable[[], object]:
+        *given, mask, _ = operands
+        return self._inner.bound(given, outs, mask)
 
 
-@functools.lru_cache(256)
-def masked(operation: Elementwise, keeps: bool) -> Masked:
-    return Masked(operation, keeps)
+masked = functools.lru_cache(256)(Masked)
 
 
 @functools.lru_cache(256)
-def _copy_as(dtype: DType, spelling: object, order: lazy.Order, name: str) -> Copy:
+def _copy_as(dtype: DType, spelling: object, order: Order, name: str) -> Copy:
     return Copy(name, dtype, order)
 
 
 def spelling_of(dtype: DType) -> object:
     """For the key of a cache, since equal dtypes may differ in their units or their C type."""
-    if dtype.metadata is not None:
-        raise TypeError("the engine keeps no metadata")
     return dtype.str if dtype.kind in "mM" else dtype.num
 
 
-def copy_as(dtype: DType, order: lazy.Order, name: str = "copy") -> Copy:
+def copy_as(dtype: DType, order: Order, name: str = "copy") -> Copy:
     return _copy_as(dtype, spelling_of(dtype), order, name)
 
 

@@ -1,6 +1,5 @@
 """`DeviceArray`, and the NumPy protocols through which calls on it reach the device."""
 
-import functools
 import operator
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NoReturn
@@ -10,11 +9,11 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike, NDArray
 
-from ufuncs._core import lazy
 from ufuncs._reverse import reverse
-from ufuncs.gpu import _elementwise, _flip, _fuse
+from ufuncs._tape.recorder import set_device
+from ufuncs.gpu import _back_end, _elementwise, _flip
 from ufuncs.gpu._programs import host_only, not_writable
-from ufuncs.gpu._storage import Storage, download, ready_to_upload, upload
+from ufuncs.gpu._storage import Retyped, Storage, download, ready_to_upload, upload
 from ufuncs.gpu._thread import call
 
 
@@ -43,7 +42,8 @@ class DeviceArray(NDArrayOperatorsMixin):
     """
 
     __module__ = "ufuncs.gpu"
-    __slots__ = ("__weakref__", "_storage")
+    __slots__ = ("__weakref__", "_base", "_storage")
+    _base: "DeviceArray | None"  # of a view
     _storage: Storage
 
     # Otherwise pandas' operators would copy us to the host.
@@ -85,6 +85,13 @@ class DeviceArray(NDArrayOperatorsMixin):
         if not copy and dtype == self.dtype:
             return self
         return self._holding(_elementwise.astype(self._storage, dtype))
+
+    def view(self, dtype: DTypeLike) -> "DeviceArray":
+        """The same memory as another dtype of the same width."""
+        dtype, base = np.dtype(dtype), self if self._base is None else self._base
+        if dtype.itemsize != self.dtype.itemsize or dtype.hasobject or not dtype.isnative:
+            raise host_only(f"a view of {self.dtype} as {dtype}")
+        return self._holding(Retyped(base._storage, dtype), base)
 
     def __pow__(self, exponent: Any) -> Any:
         return self._power(operator.pow, exponent, None)
@@ -171,9 +178,9 @@ class DeviceArray(NDArrayOperatorsMixin):
         return self._ufuncs_flip(axes, None)
 
     @classmethod
-    def _holding(cls, storage: Storage) -> "DeviceArray":
+    def _holding(cls, storage: Storage, base: "DeviceArray | None" = None) -> "DeviceArray":
         array = object.__new__(cls)
-        array._storage = storage
+        array._storage, array._base = storage, base
         return array
 
     @classmethod
@@ -186,7 +193,21 @@ class DeviceArray(NDArrayOperatorsMixin):
         return _result(_flip.flip(self._storage, axes, _storage_of_out(out)), out)
 
 
-lazy.install_device(DeviceArray, functools.partial(_fuse.Runner, DeviceArray))
+def _refusal(name: str, what: str) -> Callable[..., NoReturn]:
+    def method(self: DeviceArray, /, *args: object, **kwargs: object) -> NoReturn:
+        raise host_only(what)
+
+    method.__name__ = name
+    return method
+
+
+# In a fused function, the rule of ndarray's method takes such a call before it is made.
+for _name in ("byteswap", "clip", "copy", "fill"):
+    setattr(DeviceArray, _name, _refusal(_name, f"{_name}, outside a fused function,"))
+for _name in ("all", "any", "max", "mean", "min", "sum"):
+    setattr(DeviceArray, _name, _refusal(_name, f"a reduction such as {_name}"))
+
+set_device(DeviceArray, _back_end.GpuBackEnd(DeviceArray._holding))
 
 
 def to_device(x: object) -> DeviceArray:

@@ -62,14 +62,15 @@ def _copy_flipped(
     axes: tuple[int, ...],
     out: Storage | None,
 ) -> Storage:
-    direct = out is not source and out and out.dtype == source.dtype
+    is_in_place = out is not None and out.buffer is source.buffer
+    direct = not is_in_place and out and out.dtype == source.dtype
     result = out if out and direct else Storage(device, shape, source.dtype)
     if result.nbytes:
         walk = _backwards(source, shape, strides, axes)
         unit = np.dtype(f"u{walk.itemsize}")
         size = result.nbytes // unit.itemsize
         _copy(device, DeviceInput(source.buffer, walk), unit, result, unit, size)
-    if out is source:
+    if is_in_place and out and out.dtype == source.dtype:
         # Invocations run in no set order, so none may overwrite what another reads.
         source.swap(result)
     elif out and not direct:

@@ -14,14 +14,15 @@ DType: TypeAlias = np.dtype[Any]
 
 
 class Storage:
-    """Owns one buffer. There are no views: two storages never overlap."""
+    """Owns one buffer. One that a fused function has yet to fill has none."""
 
     __slots__ = ("buffer", "dtype", "shape")
 
-    def __init__(self, device: Device, shape: Shape, dtype: DType) -> None:
+    def __init__(self, device: Device | None, shape: Shape, dtype: DType) -> None:
         self.shape = shape
         self.dtype = dtype
-        self.buffer: Buffer = device.allocate(self.nbytes)
+        if device is not None:
+            self.buffer: Buffer = device.allocate(self.nbytes)
 
     # The default keeps `discard` within reach while Python shuts down.
     def __del__(self, discard: Any = discard) -> None:
@@ -39,6 +40,32 @@ class Storage:
     def swap(self, other: "Storage") -> None:
         """Exchange contents with a storage of the same shape and dtype."""
         self.buffer, other.buffer = other.buffer, self.buffer
+
+    def take_buffer_of(self, other: "Storage") -> None:
+        """For one that has none yet, unless it is `other` itself."""
+        if other is not self:
+            self.buffer = other.buffer
+            del other.buffer
+
+
+class Retyped(Storage):
+    """The whole of another storage, as a dtype of the same width."""
+
+    __slots__ = ("base",)
+
+    def __init__(self, base: Storage, dtype: DType) -> None:
+        self.base, self.shape, self.dtype = base, base.shape, dtype
+
+    def __del__(self, discard: Any = None) -> None:
+        pass
+
+    @property
+    def buffer(self) -> Buffer:
+        return self.base.buffer
+
+    @buffer.setter
+    def buffer(self, buffer: Buffer) -> None:
+        self.base.buffer = buffer
 
 
 def upload(device: Device, array: NDArray[Any]) -> Storage:

@@ -2,21 +2,18 @@
 
 import functools
 import itertools
-import operator
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
-from ufuncs._core import lazy
+from ufuncs._engine.planning.views import Lengths
 from ufuncs._engine.typing.graph import DType
-from ufuncs._fuse.rules.table import DECLINED, as_dtype, rule_for, run_rebound
-from ufuncs._tape.operations import spelling_of
-
-_MOST_PARTS = 32
-Lengths = tuple[int, ...]
-
-run_rebound(np.hstack, np.vstack, np.column_stack, np.append, np.roll, np.tile, np.pad)
+from ufuncs._fuse.rules import DECLINED, Array, Arrays, DTypeLike, Int, IntList, Ints
+from ufuncs._fuse.rules.forms import dtype_of
+from ufuncs._fuse.rules.making import empty_like
+from ufuncs._tape.operations import ASSIGN, spelling_of
+from ufuncs._tape.recorder import blank, is_large, record
 
 
 def _axes_of_result(layouts: set[tuple[tuple[bool, int], ...]]) -> list[int]:
@@ -38,19 +35,10 @@ def _axes_of_result(layouts: set[tuple[tuple[bool, int], ...]]) -> list[int]:
     return order
 
 
-def _are_parts(parts: Any) -> bool:
-    return (
-        type(parts) in (list, tuple)
-        and len(parts) <= _MOST_PARTS
-        and {x.__class__ for x in parts} == {np.ndarray}
-        and set(map(type, parts)) != {np.ndarray}
-    )
-
-
 class _Joint(NamedTuple):
     """The result of joining some arrays, and where each goes in it."""
 
-    shape: tuple[int, ...]
+    shape: Lengths
     dtype: DType
     axes: list[int]
     keys: list[tuple[Any, ...]]
@@ -58,63 +46,85 @@ class _Joint(NamedTuple):
 
 @functools.lru_cache(256, typed=True)
 def _joint(
-    parts: tuple[tuple[Lengths, Lengths, DType, object], ...],
-    axis: int,
-    is_new_axis: bool,
-    dtype: Any,
-    casting: Any,
+    parts: tuple[tuple[Lengths, Lengths, DType, object], ...], axis: int, dtype: DType | None
 ) -> _Joint | None:
     """Each part is a shape, strides, a dtype and its spelling."""
     shapes, strides, dtypes, _ = map(list, zip(*parts, strict=True))
-    axis = normalize_axis_index(axis, len(shapes[0]) + is_new_axis)
-    if is_new_axis:
-        shapes = [(*own[:axis], 1, *own[axis:]) for own in shapes]
-        strides = [(*own[:axis], 0, *own[axis:]) for own in strides]
+    if not -len(shapes[0]) <= axis < len(shapes[0]):
+        return None
+    axis %= len(shapes[0])
     if len({(shape[:axis], shape[axis + 1 :], len(shape)) for shape in shapes}) > 1:
         return None
-    dtype = np.result_type(*dtypes) if dtype is None else as_dtype(dtype)
-    if casting == "same_value" or not all(np.can_cast(own, dtype, casting) for own in dtypes):
+    wanted = dtypes if dtype is None else [*dtypes, dtype]
+    if any(own.kind not in "biuf" for own in wanted) and len({own.str for own in wanted}) > 1:
         return None
-    if dtype.kind not in "biuf" and any(own != dtype for own in dtypes):
+    dtype = np.result_type(*dtypes) if dtype is None else dtype
+    if not all(np.can_cast(own, dtype, "same_kind") for own in dtypes):
         return None
     layouts = {
         tuple(zip([length != 1 for length in shape], own, strict=True))
         for shape, own in zip(shapes, strides, strict=True)
     }
     ends = [0, *itertools.accumulate(shape[axis] for shape in shapes)]
-    places = ends[:-1] if is_new_axis else itertools.starmap(slice, itertools.pairwise(ends))
-    keys = [(*[slice(None)] * axis, place, ...) for place in places]
+    keys = [(*[slice(None)] * axis, slice(*pair)) for pair in itertools.pairwise(ends)]
     shape = (*shapes[0][:axis], ends[-1], *shapes[0][axis + 1 :])
     return _Joint(shape, dtype, _axes_of_result(layouts), keys)
 
 
-def _join(
-    is_new_axis: bool,
-    parts: Any,
-    /,
-    axis: Any = 0,
-    out: Any = None,
-    *,
-    dtype: Any = None,
-    casting: Any = "same_kind",
-) -> Any:
-    if out is not None or not _are_parts(parts):
-        return DECLINED
-    described = tuple([(x.shape, x.strides, x.dtype, spelling_of(x.dtype)) for x in parts])
-    joint = _joint(described, operator.index(axis), is_new_axis, dtype, casting)
-    result = lazy.blank(*joint[:3], False) if joint else DECLINED
-    for key, x in zip(joint.keys, parts, strict=True) if joint and result is not DECLINED else ():
-        result[key] = x
+def filled_from(result: Any, keys: Sequence[Any], parts: Sequence[Any]) -> Any:
+    """A new array, with each part assigned to its key."""
+    for key, part in zip(keys, parts, strict=True) if result is not DECLINED else ():
+        if part.size and record(ASSIGN, (part,), (result[key],), is_part=True) is DECLINED:
+            return DECLINED
     return result
 
 
-stack = rule_for(np.stack, starts_with_stand_in=False)(functools.partial(_join, True))
-_concatenate = rule_for(np.concatenate, starts_with_stand_in=False)(functools.partial(_join, False))
+def concatenate(parts: Arrays, /, axis: Int = 0, *, dtype: DTypeLike | None = None) -> Any:
+    described = tuple([(x.shape, x.strides, x.dtype, spelling_of(x.dtype)) for x in parts])
+    joint = _joint(described, int(axis), None if dtype is None else dtype_of(dtype))
+    return filled_from(blank(*joint[:3], False), joint.keys, parts) if joint else DECLINED
 
 
-@rule_for(np.dstack, starts_with_stand_in=False)
-def _dstack(parts: Any, /) -> Any:
-    if not _are_parts(parts):
+def stack(parts: Arrays, /, axis: Int = 0, *, dtype: DTypeLike | None = None) -> Any:
+    ndim = parts[0].ndim + 1
+    if not -ndim <= axis < ndim or any(x.shape != parts[0].shape for x in parts):
         return DECLINED
-    keys = {0: (None, None, None), 1: (None, ..., None), 2: (..., None)}
-    return _concatenate([x[keys[x.ndim]] if x.ndim < 3 else x for x in parts], 2)
+    key = (*[slice(None)] * (int(axis) % ndim), None)
+    return concatenate([x[key] for x in parts], axis, dtype=dtype)
+
+
+def hstack(parts: Arrays, /) -> Any:
+    return concatenate(parts, int(parts[0].ndim > 1))
+
+
+def vstack(parts: Arrays, /) -> Any:
+    return concatenate([x[None] if x.ndim < 2 else x for x in parts])
+
+
+def dstack(parts: Arrays, /) -> Any:
+    keys = {1: (None, ..., None), 2: (..., None)}
+    return concatenate([x[keys[x.ndim]] if x.ndim < 3 else x for x in parts], 2)
+
+
+def column_stack(parts: Arrays, /) -> Any:
+    return concatenate([x[:, None] if x.ndim < 2 else x for x in parts], 1)
+
+
+def roll(x: Array, /, shift: Int | Ints | IntList, axis: Int | Ints | IntList | None = None) -> Any:
+    if axis is None:
+        rolled = roll(x.reshape(-1), shift, 0) if x.flags.c_contiguous else DECLINED
+        return rolled if rolled is DECLINED else rolled.reshape(x.shape)
+    shifts, axes = ([*own] if isinstance(own, tuple | list) else [own] for own in (shift, axis))
+    if len(shifts) != len(axes) or not all(-x.ndim <= own < x.ndim for own in axes):
+        return DECLINED
+    if not is_large(x.size) or any(abs(int(own)) >= 1 << 31 for own in shifts):
+        return DECLINED
+    totals = [0] * x.ndim
+    for own_axis, own_shift in zip(axes, shifts, strict=True):
+        totals[own_axis] += int(own_shift)
+    moves = [
+        [(slice(-n), slice(n, None)), (slice(-n, None), slice(n))] if n else [(slice(None),) * 2]
+        for n in map(int.__mod__, totals, x.shape)
+    ]
+    pairs = [tuple(zip(*own, strict=True)) for own in itertools.product(*moves)]
+    return filled_from(empty_like(x), [to for _, to in pairs], [x[source] for source, _ in pairs])

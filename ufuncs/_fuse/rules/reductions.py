@@ -3,23 +3,24 @@
 import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 
-from ufuncs._core import lazy
-from ufuncs._core.lazy import Lazy, Order
 from ufuncs._engine.ir.types import RANGE
 from ufuncs._engine.planning.work import Handicap
 from ufuncs._engine.typing.graph import DType, Graph, Value, stored_type
 from ufuncs._engine.typing.operands import cast_value
-from ufuncs._fuse.rules.table import DECLINED, as_dtype, is_in_c_order, rule_for, run_rebound
-from ufuncs._fuse.rules.ufunc_calls import operation_of
-from ufuncs._operations import REJECTED
+from ufuncs._fuse.rules import DECLINED, Array, DTypeLike, Int, Ints, Ufunc
+from ufuncs._fuse.rules.forms import dtype_of
+from ufuncs._fuse.rules.making import copied
+from ufuncs._fuse.rules.shapes import axes_of, is_in_c_order
+from ufuncs._fuse.rules.ufunc_calls import UfuncCall, operation_of
 from ufuncs._settings import get_num_threads
-from ufuncs._tape.operations import DTypes, Elementwise, Resolution, copy_as
+from ufuncs._tape.operations import DTypes, Elementwise, Resolution
+from ufuncs._tape.recorder import decline, is_large, is_settled, record
+from ufuncs._tape.signature import Order
 
 _LOGICAL = (np.logical_and, np.logical_or)
 _EXTREMES = (np.minimum, np.maximum)
@@ -27,18 +28,16 @@ _ORDERLESS = (*_LOGICAL, *_EXTREMES, np.add, np.bitwise_and, np.bitwise_or, np.b
 _LONGEST_UNROLLED = 7  # from 8 on, NumPy adds floats in several chains
 _LEAST_THREADED = 1 << 18  # elements
 _TRUTH, _COUNT = np.dtype(bool), np.dtype(np.int64)
+_CODES = "?bBhHiIlLqQfd"
+_ALONE = "nothing could run together with it"
 
-run_rebound(np.ptp, np.allclose, np.array_equal)
 
-
-class _Fold(Elementwise):
-    """Folds an array into totals of its rank, which have length 1 along the reduced axes."""
-
-    takes_out = True
+class _Reduce(Elementwise):
+    """Reduces an array into totals of its rank, which have length 1 along the reduced axes."""
 
     def __init__(self, ufunc: np.ufunc, name: str) -> None:
         super().__init__(name)
-        self._ufunc, self.folds = ufunc, True
+        self._ufunc, self.reduces, self.warns_as = ufunc, True, "reduce"
 
     def _counts(self, x: DType, total: DType) -> bool:
         return self._ufunc is np.add and x == _TRUTH and total == _COUNT
@@ -55,51 +54,65 @@ class _Fold(Elementwise):
             graph.signal(graph.by("equal", bits, 1 << 8 * total.itemsize - 1))
         return [x._replace(stored=None)]
 
-    def fold_of(self, inputs: DTypes, results: DTypes) -> lazy.Folding:
+    def reduction_of(self, inputs: DTypes, results: DTypes) -> tuple[np.ufunc, bytes, bool]:
         return self._ufunc, bytes([results[0].num] * 3), self._counts(inputs[0], results[0])
 
-    def run(self, x: Any, *, out: Any) -> Any:
-        [totals] = out
+    def bound(self, operands: Sequence[Any], outs: Any, where: Any = True) -> Callable[[], object]:
+        [x], [totals] = operands, outs
         axes = tuple([axis for axis, length in enumerate(totals.shape) if length == 1])
         if totals.size == 1 and self._counts(x.dtype, totals.dtype):
-            return totals.fill(np.count_nonzero(x))
-        return self._ufunc.reduce(x, axes, totals.dtype, totals, keepdims=True)
+            return lambda: totals.fill(np.count_nonzero(x))
+        return lambda: self._ufunc.reduce(x, axes, totals.dtype, totals, keepdims=True)
 
 
-_fold = functools.cache(_Fold)
+_reduce_by = functools.cache(_Reduce)
+
+
+@functools.cache
+def _one_step_of(ufunc: np.ufunc) -> UfuncCall:
+    operation = UfuncCall(ufunc, Order.ITERATED)
+    operation.warns_as = "reduce"
+    return operation
 
 
 @functools.lru_cache(256, typed=True)  # long and long long are equal, but their scalars differ
-def _dtype_of_total(ufunc: np.ufunc, dtype: DType, asked: Any) -> DType:
-    return ufunc.reduce(np.zeros((1, 1), dtype), 0, asked).dtype  # type: ignore[no-any-return]
+def _dtype_of_total(ufunc: np.ufunc, dtype: DType, asked: DType | None) -> DType | None:
+    """None for a call that NumPy may refuse."""
+    if dtype.char not in _CODES or (dtype.kind == "f" and ufunc.__name__.startswith("bitwise")):
+        return None
+    if asked is not None and not (asked.isnative and asked.char in _CODES):
+        return None
+    if asked is not None and ufunc is not np.add and asked != (_TRUTH if ufunc in _LOGICAL else dtype):
+        return None
+    total: DType = ufunc.reduce(np.zeros((1, 1), dtype), 0, asked).dtype
+    return total if total == _TRUTH or np.can_cast(dtype, total) else None
 
 
-def reduce(
-    ufunc: np.ufunc, x: Any, axis: Any, dtype: Any, keepdims: Any, name: str | None = None
-) -> Any:
-    if ufunc not in _ORDERLESS or not isinstance(x, Lazy) or type(keepdims) is not bool:
+def _reduced(ufunc: np.ufunc, x: Any, axis: Any, dtype: Any, keepdims: bool, name: str) -> Any:
+    if ufunc not in _ORDERLESS or not x.size or not (axes := axes_of(axis, x.ndim)):
         return DECLINED
-    if x.dtype.char not in "?bBhHiIlLqQfd" or x.__class__ is not np.ndarray:
+    total = _dtype_of_total(ufunc, x.dtype, None if dtype is None else dtype_of(dtype))
+    if total is None:
         return DECLINED
-    shape, total = x.shape, _dtype_of_total(ufunc, x.dtype, dtype)
-    if axis is not None and not isinstance(axis, tuple | int | np.integer):
-        return DECLINED
-    axes = range(len(shape)) if axis is None else normalize_axis_tuple(axis, len(shape))
-    if total.char not in "?bBhHiIlLqQfd" or not (total == _TRUTH or np.can_cast(x.dtype, total)):
-        return DECLINED
-    length = shape[axes[0]] if len(axes) == 1 else 0
-    if 1 < length <= _LONGEST_UNROLLED and lazy.is_large(x.size // length) and is_in_c_order(x):
+    length = x.shape[axes[0]] if len(axes) == 1 < x.ndim else 0
+    if 1 < length <= _LONGEST_UNROLLED and is_large(x.size // length) and is_in_c_order(x):
         return _unrolled(ufunc, x, axes[0], total, keepdims)
     if total.kind == "f" and ufunc is np.add:
-        return lazy.left_to_numpy("a float sum depends on NumPy's order of addition")
+        return decline("a float sum depends on NumPy's order of addition")
     is_threaded = x.size >= _LEAST_THREADED and get_num_threads() > 1
-    if not axes or not (lazy.is_waiting(x) or is_threaded or x.dtype != total):
-        return lazy.left_to_numpy("nothing could run together with it")
-    return _folded(
-        _fold(ufunc, name or f"{ufunc.__name__}.reduce"), ufunc, x, axes, total, keepdims
-    )
+    if is_settled(x) and not is_threaded and x.dtype == total:
+        return decline(_ALONE)
+    kept = [1 if axis in axes else length for axis, length in enumerate(x.shape)]
+    if sum(length > 1 for length in kept) > 1 and not is_in_c_order(x):
+        return DECLINED
+    totals = np.empty(kept if keepdims else [n for i, n in enumerate(kept) if i not in axes], total)
+    totals[...] = _identity(ufunc, total)
+    if record(_reduce_by(ufunc, name), (x,), (totals.reshape(kept),), consumes=True) is DECLINED:
+        return DECLINED
+    return totals if totals.ndim else totals[()]
 
 
+@functools.cache
 def _identity(ufunc: np.ufunc, dtype: DType) -> Any:
     if ufunc not in _EXTREMES:
         return np.array(ufunc.identity).astype(dtype)
@@ -109,30 +122,9 @@ def _identity(ufunc: np.ufunc, dtype: DType) -> Any:
     return high if ufunc is np.minimum else low
 
 
-def _folded(
-    fold: _Fold, ufunc: np.ufunc, x: Lazy, axes: Sequence[int], dtype: DType, keepdims: bool
-) -> Any:
-    kept = [1 if axis in axes else length for axis, length in enumerate(x.shape)]
-    if sum(length > 1 for length in kept) > 1 and not is_in_c_order(x):
-        return DECLINED
-    shape = kept if keepdims else [n for axis, n in enumerate(kept) if axis not in axes]
-    totals = np.empty(shape, dtype)
-    totals[...] = _identity(ufunc, dtype)
-    lazy.take_signals()
-    if lazy.noted(fold, (x,), (totals.reshape(kept),)) is DECLINED:
-        has_negative_zero = lazy.take_signals() & REJECTED
-        if not has_negative_zero or not totals.all():
-            return DECLINED
-    if not totals.ndim:
-        return totals[()]
-    held = [totals]
-    del totals
-    return lazy.adopted(held)
-
-
 @functools.cache
 def _goes_in_order(ufunc: np.ufunc, dtype: DType, length: int) -> bool:
-    """Whether NumPy folds so short an axis of floats from first to last, however it lies."""
+    """Whether NumPy reduces so short an axis of floats from first to last, however it lies."""
     zeros = np.array(list(itertools.product([0.0, -0.0], repeat=length)), dtype)
     rows = np.concatenate([zeros, np.sin(np.arange(64 * length, dtype=dtype)).reshape(64, -1) / 3])
     expected = functools.reduce(ufunc, rows.T)
@@ -142,65 +134,80 @@ def _goes_in_order(ufunc: np.ufunc, dtype: DType, length: int) -> bool:
     return all(ufunc.reduce(x, 1).tobytes() == expected.tobytes() for x in layouts)
 
 
-def _unrolled(ufunc: np.ufunc, x: Lazy, axis: int, dtype: DType, keepdims: bool) -> Any:
+def _unrolled(ufunc: np.ufunc, x: Any, axis: int, dtype: DType, keepdims: bool) -> Any:
     """Elementwise calls on the slices along a short axis, such as the channels of an image."""
     length, before = x.shape[axis], (slice(None),) * axis
     if dtype.kind == "f" and not _goes_in_order(ufunc, dtype, length):
         return DECLINED
-    if dtype.kind == "f" and lazy.errors_in_force() is None:
-        return DECLINED  # an error must come once, and name the reduction
-    operation = operation_of(ufunc)
     parts = [x[(*before, slice(i, i + 1) if keepdims else i)] for i in range(length)]
     if x.dtype != dtype:
-        parts = [lazy.noted(copy_as(dtype, Order.C_ORDER, "astype"), (part,)) for part in parts]
+        parts = [copied(part, dtype, "C", "astype") for part in parts]
     if dtype.kind == "f" and ufunc is np.add:
         parts.append(0.0)  # NumPy starts from 0.0, which matters only if all parts are -0.0
     total = parts.pop(0)
     while parts and total is not DECLINED:
-        total = lazy.noted(operation, (total, parts.pop(0)))
+        total = record(_one_step_of(ufunc), (total, parts.pop(0)))
     return total
 
 
-@rule_for(np.sum, "sum")
-def _sum(x: Lazy, /, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
-    return reduce(np.add, x, axis, dtype, keepdims, "sum")
-
-
-def _with_no_dtype(
-    ufunc: np.ufunc, name: str, x: Lazy, /, axis: Any = None, *, keepdims: Any = False
+def reduce(
+    ufunc: Ufunc,
+    x: Array,
+    /,
+    axis: Int | Ints | None = 0,
+    dtype: DTypeLike | None = None,
+    out: None = None,
+    keepdims: bool = False,
 ) -> Any:
-    return reduce(ufunc, x, axis, bool if ufunc in _LOGICAL else None, keepdims, name)
+    return _reduced(ufunc, x, axis, dtype, keepdims, f"{ufunc.__name__}.reduce")
 
 
-rule_for(np.any, "any")(functools.partial(_with_no_dtype, np.logical_or, "any"))
-rule_for(np.all, "all")(functools.partial(_with_no_dtype, np.logical_and, "all"))
-rule_for(np.min, np.amin, "min")(functools.partial(_with_no_dtype, np.minimum, "min"))
-rule_for(np.max, np.amax, "max")(functools.partial(_with_no_dtype, np.maximum, "max"))
+def sum_(
+    x: Array, /, axis: Int | Ints | None = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+) -> Any:
+    return _reduced(np.add, x, axis, dtype, keepdims, "sum")
 
 
-@rule_for(np.count_nonzero)
-def _count_nonzero(x: Lazy, /, axis: Any = None, *, keepdims: Any = False) -> Any:
-    if axis is None and x.dtype.kind in "biu" and not lazy.is_waiting(x):
-        return lazy.left_to_numpy("nothing could run together with it")
-    truths = x if x.dtype == _TRUTH else lazy.noted(copy_as(_TRUTH, Order.KEPT, "astype"), (x,))
-    count = reduce(np.add, truths, axis, np.intp, keepdims, "count_nonzero")
+def _with_no_dtype(ufunc: np.ufunc, name: str) -> Callable[..., Any]:
+    def rule(x: Array, /, axis: Int | Ints | None = None, *, keepdims: bool = False) -> Any:
+        return _reduced(ufunc, x, axis, bool if ufunc in _LOGICAL else None, keepdims, name)
+
+    return rule
+
+
+any_, all_ = _with_no_dtype(np.logical_or, "any"), _with_no_dtype(np.logical_and, "all")
+min_, max_ = _with_no_dtype(np.minimum, "min"), _with_no_dtype(np.maximum, "max")
+
+
+def count_nonzero(x: Array, /, axis: Int | Ints | None = None, *, keepdims: bool = False) -> Any:
+    if axis is None and x.dtype.kind in "biu" and is_settled(x):
+        return decline(_ALONE)
+    truths = x if x.dtype == _TRUTH else copied(x, _TRUTH, "K", "astype")
+    if truths is DECLINED:
+        return DECLINED
+    if truths is not x:
+        note_temporary(truths)
+    count = _reduced(np.add, truths, axis, np.intp, keepdims, "count_nonzero")
     if count is DECLINED or axis is not None or keepdims:
         return count
     return type(np.count_nonzero(0))(count)  # an int before NumPy 2.3
 
 
-@rule_for(np.mean, "mean")
-def _mean(x: Lazy, /, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
+def mean(
+    x: Array, /, axis: Int | Ints | None = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+) -> Any:
     """The sum and NumPy's own division. Narrow integers add up exactly in float64, in any order."""
     is_exact = x.dtype.kind in "biu" and x.size << 8 * x.dtype.itemsize <= 1 << 53
     if not is_exact and x.dtype.char not in "fd":
         return DECLINED
-    if dtype is not None and as_dtype(dtype) != (np.float64 if is_exact else x.dtype):
+    if dtype is not None and dtype_of(dtype) != (np.float64 if is_exact else x.dtype):
         return DECLINED
-    total = reduce(np.add, x, axis, np.int64 if is_exact else None, keepdims, "mean")
+    total = _reduced(np.add, x, axis, np.int64 if is_exact else None, keepdims, "mean")
     if total is DECLINED:
         return DECLINED
     count = np.intp(x.size // math.prod(total.shape))
-    if is_exact:
-        return total / count
-    return np.divide(total, count, out=total, casting="unsafe")
+    if not is_exact:
+        return record(operation_of(np.divide, casting="unsafe"), (total, count), (total,))
+    if total.ndim and not is_settled(total):
+        return record(operation_of(np.divide), (total, count))
+    return total / count

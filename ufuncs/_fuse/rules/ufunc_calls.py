@@ -10,14 +10,16 @@ from typing import Any
 import numpy as np
 
 from ufuncs._compose.composed import definition_of
-from ufuncs._core import lazy
 from ufuncs._elementwise import ceil_div_int, divmod_int, floor_div_int, remainder_int
 from ufuncs._engine.planning.work import Handicap, handicap_of
 from ufuncs._engine.typing import functions
-from ufuncs._engine.typing.borrowed import is_lent_by_scipy
+from ufuncs._engine.typing.borrowed import is_lent_by_scipy, is_numpys
 from ufuncs._engine.typing.graph import DType, Graph, Value
 from ufuncs._engine.typing.operands import WEAK, cast_value
 from ufuncs._engine.typing.ufuncs import call, check_known, loop_of
+from ufuncs._fuse.rules import DECLINED
+from ufuncs._fuse.rules.forms import is_known_array
+from ufuncs._operations import OPERATION_OF
 from ufuncs._tape.operations import (
     DTypes,
     Elementwise,
@@ -26,11 +28,13 @@ from ufuncs._tape.operations import (
     is_array,
     taken_as,
 )
+from ufuncs._tape.recorder import record
+from ufuncs._tape.signature import Order
 
-_DECLINED = NotImplemented
 _DIVISIONS: tuple[np.ufunc, ...] = (np.floor_divide, np.remainder, np.divmod)
 _DIVISIONS += (floor_div_int, remainder_int, divmod_int, ceil_div_int)
 _LARGEST_FIXED_POWER = 64
+_LARGEST_EXPONENT = 1 << 62
 _WARNS_OF_UNITS = np.lib.NumpyVersion(np.__version__) > "2.4.99"
 # With these exponents NumPy may take a shortcut that rounds otherwise than `pow`.
 _SHORTCUTS = {-1: np.reciprocal, 0: None, 0.5: np.sqrt, 1: None, 2: np.square}
@@ -47,13 +51,13 @@ CLIP: np.ufunc = np.empty(0).view(_Spy).clip(0, 1)[0]
 
 
 class UfuncCall(Elementwise):
-    takes_out = True
-
-    def __init__(self, ufunc: np.ufunc, order: lazy.Order, **options: Any) -> None:
+    def __init__(self, ufunc: np.ufunc, order: Order, **options: Any) -> None:
         """The options are `dtype` and `casting`."""
         super().__init__(ufunc.__name__, order)
         self.ufunc, self._options, self._dtype = ufunc, options, options.get("dtype")
         self.has_rule = bool(ufunc is np.power or ufunc.signature or is_lent_by_scipy(ufunc))
+        self.is_listed = is_numpys(ufunc) or ufunc in OPERATION_OF  # so work may wait past it
+        self.takes_out = True
 
     def resolve(self, probes: list[Any], outs: list[Any]) -> Resolution:
         ufunc = self.ufunc
@@ -63,7 +67,7 @@ class UfuncCall(Elementwise):
             raise Unsupported("NumPy warns of an integer that is taken for a time")
         if ufunc is not CLIP and definition_of(ufunc) is None:
             check_known(ufunc, foreign=True)
-        results = self.run(*probes, out=tuple(outs) or (None,) * ufunc.nout)
+        results = self.bound(probes, tuple(outs) or (None,) * ufunc.nout)()
         dtypes = [x.dtype for x in (results if ufunc.nout > 1 else [results])]
         loop = loop_of(ufunc, probes, self._dtype)
         taken = [taken_as(x, dtype) for x, dtype in zip(probes, loop, strict=False)]
@@ -76,12 +80,15 @@ class UfuncCall(Elementwise):
         is_float = loop[0].kind == "f"
         if ufunc is np.power and is_float and is_array(probes[1]):
             raise Unsupported("NumPy's answer depends on how the exponent lies in memory")
-        minds_broadcasting = 0b110 if ufunc is CLIP and is_float else 0
+        depends_on_broadcasting = 0b110 if ufunc is CLIP and is_float else 0
         divides = ufunc in _DIVISIONS and all(x.kind in "iu" for x in (*taken, *loop, *dtypes))
         by_number = divides and not is_array(probes[1]) and taken[1] == loop[1]
         has_casts = (*taken, *dtypes) != loop
         handicap = handicap_of(ufunc.__name__, loop[0], has_casts, by_number)
-        return Resolution(taken, dtypes, handicap, minds_broadcasting, by_number)
+        is_unsafe = not all(map(np.can_cast, taken, loop)) or not all(
+            map(np.can_cast, loop[ufunc.nin :], dtypes)
+        )
+        return Resolution(taken, dtypes, handicap, depends_on_broadcasting, by_number, is_unsafe)
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
         definition = definition_of(self.ufunc)
@@ -97,32 +104,33 @@ class UfuncCall(Elementwise):
                 results = functions.inline(graph, program, inputs, loop[len(inputs) :])
         return [cast_value(graph, *pair) for pair in zip(results, dtypes, strict=True)]
 
-    def run(self, *operands: Any, **options: Any) -> Any:
-        return self.ufunc(*operands, **options, **self._options)
+    def bound(self, operands: Sequence[Any], outs: Any, where: Any = True) -> Callable[[], Any]:
+        options = self._options if where is True else {**self._options, "where": where}
+        return functools.partial(self.ufunc, *operands, out=outs, **options)
 
 
 class _FixedPower(UfuncCall):
     """An integer to a small power, which is a few multiplications once the exponent is known."""
 
     def __init__(self, exponent: int) -> None:
-        super().__init__(np.power, lazy.Order.ITERATED)
+        super().__init__(np.power, Order.ITERATED)
         self._exponent = exponent
 
     def resolve(self, probes: list[Any], outs: list[Any]) -> Resolution:
-        dtype = self.run(*probes, out=tuple(outs) or None).dtype
+        dtype = self.bound(probes, tuple(outs) or None)().dtype
         return Resolution([probes[0].dtype], [dtype], Handicap(branches=1))
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
         [result] = call(graph, np.power, [*operands, self._exponent])
         return [cast_value(graph, result, dtypes[0])]
 
-    def run(self, *operands: Any, **options: Any) -> Any:
-        return np.power(operands[0], self._exponent, **options)
+    def bound(self, operands: Sequence[Any], outs: Any, where: Any = True) -> Callable[[], Any]:
+        return super().bound([*operands, self._exponent], outs, where)
 
 
 @functools.lru_cache(512, typed=True)
 def operation_of(
-    ufunc: np.ufunc, order: lazy.Order = lazy.Order.ITERATED, **options: Any
+    ufunc: np.ufunc, order: Order = Order.ITERATED, **options: Any
 ) -> UfuncCall:
     return UfuncCall(ufunc, order, **options)
 
@@ -139,21 +147,25 @@ def _takes_shortcut(dtype: DType, exponent: float) -> bool:
         return shortcut is not None and np.power(x, exponent).tobytes() == shortcut(x).tobytes()
 
 
-def _is_number(x: object) -> bool:
-    return isinstance(x, int | float | np.integer | np.floating | np.bool_)
+_NUMBERS = frozenset([int, float, bool, *[np.dtype(code).type for code in "?bBhHiIlLqQefd"]])
+
+
+def _plain(number: Any) -> Any:
+    return number.item() if isinstance(number, np.generic) else number
 
 
 def power_call(base: Any, exponent: Any) -> tuple[Elementwise, tuple[Any, ...]] | None:
     """The operation and operands of ``np.power``, or None if NumPy must make the call."""
-    if type(exponent) is np.ndarray and not exponent.ndim:
-        exponent = exponent[()]
-    if _is_number(base) or not _is_number(exponent):
-        return operation_of(np.power), (base, exponent)
-    dtype = getattr(base, "dtype", None)
-    if not isinstance(dtype, np.dtype):
+    if type(exponent) not in _NUMBERS:
+        is_number = type(exponent) is np.ndarray and not exponent.ndim
+        return None if is_number else (operation_of(np.power), (base, exponent))
+    if not is_known_array(base) or not -_LARGEST_EXPONENT < _plain(exponent) < _LARGEST_EXPONENT:
         return None
+    dtype = base.dtype
     if dtype.kind in "iu" and type(exponent) is int and 0 <= exponent <= _LARGEST_FIXED_POWER:
         return _fixed_power(exponent), (base,)
+    if dtype.kind in "mM":
+        return None
     loop = np.result_type(dtype, exponent)
     with np.errstate(all="ignore"):
         rounded = float(loop.type(exponent)) if loop.kind == "f" else math.nan
@@ -172,16 +184,18 @@ def _ufunc_of_power(power: Callable[[Any, Any], Any], dtype: DType, exponent: An
 
 
 def power(base: Any, exponent: Any, is_in_place: bool) -> Any:
+    """For the operator, whose operands may be anything."""
     outs, ufunc = (base,) if is_in_place else (), np.power
-    if type(exponent) is np.ndarray and not exponent.ndim:
-        return _DECLINED  # some versions take it for a Python number
-    if isinstance(base, lazy.Lazy) and _is_number(exponent) and exponent in _SHORTCUTS:
+    if is_known_array(base) and type(exponent) in _NUMBERS and exponent in _SHORTCUTS:
+        if base.dtype.kind in "mM":
+            return DECLINED
         function = operator.ipow if is_in_place else operator.pow
         ufunc = _ufunc_of_power(function, base.dtype, exponent)
-    if ufunc is not np.power:
-        return _DECLINED if ufunc is None else lazy.noted(operation_of(ufunc), (base,), outs)
-    found = power_call(base, exponent)
-    return _DECLINED if found is None else lazy.noted(*found, outs)
+    if ufunc is np.power:
+        found = power_call(base, exponent)
+    else:
+        found = ufunc and (operation_of(ufunc), (base,))
+    return record(*found, outs, consumes=not outs) if found else DECLINED
 
 
 def scipy_is_silent() -> bool:

@@ -1,0 +1,41 @@
+"""All that depends on Python's version: reading a function's instructions, and writing new ones.
+
+`flow` reads a code object into one form for all versions, and finds what each instruction has on
+its stack. `rewriting` puts hooks before the instructions. Only those two import `bytecode`.
+"""
+
+import enum
+from typing import NamedTuple
+
+
+class Treatment(enum.Enum):
+    """What must happen before an instruction, while work may be waiting."""
+
+    HARMLESS = enum.auto()  # it runs no other code, reads no array, and drops no reference
+    BARRIER = enum.auto()  # all that waits runs first
+    REPLACED = enum.auto()  # `flow` spells it as other instructions, or it is never in a function
+
+    # A hook sees the operands, and makes a barrier if the instruction could tell that work waits.
+    DROP = enum.auto()  # it only drops its operands
+    TEST = enum.auto()
+    COMPARE = enum.auto()  # it reads its operands, and gives no array
+    ITERATE = enum.auto()
+    ATTRIBUTE = enum.auto()
+    GLOBAL = enum.auto()
+    REBIND = enum.auto()  # it drops a local variable's value
+    RETURN = enum.auto()  # it drops them all
+    ROUND = enum.auto()  # it ends a round of a loop
+
+    # A hook may also record the work, and then gives the result in the instruction's place.
+    OPERATOR = enum.auto()
+    SUBSCRIPT = enum.auto()
+    STORE = enum.auto()
+    CALL = enum.auto()
+
+
+class HookRequest(NamedTuple):
+    """`detail` is a name, a call's keywords, or whether a drop has two operands."""
+
+    treatment: Treatment
+    lineno: int
+    detail: object = None

@@ -1,0 +1,19 @@
+from cpython.object cimport PyObject
+
+from ufuncs._tape.recorder cimport Recorder
+from ufuncs._tape.tape cimport Site
+
+
+cdef class Hook(Site):
+    cdef object detail
+    cdef bint is_always_asked  # and not only while work waits
+    cdef object idle_answer
+
+    cdef object see(self, Recorder recorder, operands)
+
+
+cdef bint may_record(Recorder recorder, Hook hook, PyObject **items, int count) except -1
+cdef object by_rule(Recorder recorder, rule, tuple args, dict kwargs)
+cdef int tell_observer(Recorder recorder, name, tuple operands) except -1
+cdef int check_drops(Recorder recorder, operands) except -1
+cdef bint is_large_array(PyObject *x) noexcept

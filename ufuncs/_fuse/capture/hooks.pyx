@@ -1,0 +1,389 @@
+"""What happens before each instruction but a call. `Treatment` names the kinds.
+
+A hook records the instruction's work, or finds that the instruction cannot tell that work waits, or
+makes a barrier. Unless it has recorded, the original instruction runs.
+"""
+
+cimport cython
+cimport numpy as cnp
+from cpython.list cimport PyList_GetItem
+from cpython.tuple cimport PyTuple_GetItem
+
+from ufuncs._fuse.capture.objects cimport *
+from ufuncs._tape.layout cimport Layout, read_layout, same_layout, type_of, MOST_AXES
+from ufuncs._tape.recorder cimport current_recorder, is_array, is_host_array, settings
+from ufuncs._tape.signature cimport TapeOperation
+
+import numpy as np
+
+from ufuncs._bytecode import Treatment
+from ufuncs._fuse.capture.allowed import OPERATORS
+from ufuncs._fuse.rules import indexing, making, ufunc_calls
+from ufuncs._tape.operations import ASSIGN
+
+cdef extern from "Python.h":
+    PyObject *PyEval_GetGlobals()
+
+cnp.import_array()
+
+cdef enum:
+    A_HOOK = 30  # nanoseconds
+    MOST_OPERANDS = 256
+    # Of rounds of loops in a row that record nothing. A loop may be waiting for another thread to
+    # see a write, and then it is not worth its hooks.
+    ROUNDS_TO_A_BARRIER = 12
+    ROUNDS_TO_PLAIN_CODE = 64
+
+cdef object DECLINED = NotImplemented, integer = np.integer
+cdef str FINALIZER = "a finalizer may run"
+
+
+cdef class Hook(Site):
+    def __init__(self, str filename, int lineno, detail):
+        Site.__init__(self, filename, lineno)
+        self.detail = detail
+
+    def __getitem__(self, operands):
+        cdef PyObject *found = current_recorder()
+        if found == NULL:
+            return self.idle_answer
+        (<Recorder>found).spent += A_HOOK
+        if (<Recorder>found).tape is None and not (self.is_always_asked or (<Recorder>found).is_timing):
+            return self.idle_answer
+        cdef Recorder recorder = <Recorder>found
+        recorder.is_in_hook, recorder.temporary_count = True, 0
+        try:
+            if recorder.is_timing:
+                recorder.is_timing = False
+                recorder.observer.end_call()
+            return self.see(recorder, operands)
+        finally:
+            recorder.is_in_hook = False
+
+    cdef object see(self, Recorder recorder, operands):
+        recorder.barrier(self.detail)
+
+
+cdef bint all_drop_quietly(Recorder recorder, operands) except -1:
+    """Of a tuple or list."""
+    cdef PyObject *items[MOST_OPERANDS]
+    cdef Py_ssize_t i, count = len(operands)
+    if count > MOST_OPERANDS:
+        return False
+    for i in range(count):
+        items[i] = PyList_GetItem(operands, i) if type(operands) is list else PyTuple_GetItem(operands, i)
+    return drops_quietly(recorder, items, count)
+
+
+cdef inline int check_drop(Recorder recorder, PyObject *x) except -1:
+    return 0 if drops_quietly(recorder, &x, 1) else recorder.barrier(FINALIZER)
+
+
+cdef int check_drops(Recorder recorder, operands) except -1:
+    return 0 if all_drop_quietly(recorder, operands) else recorder.barrier(FINALIZER)
+
+
+cdef bint may_record(Recorder recorder, Hook hook, PyObject **items, int count) except -1:
+    """Makes ready for that. The operands are dropped afterwards, so none may have a finalizer."""
+    if not drops_quietly(recorder, items, count):
+        recorder.barrier(FINALIZER)
+        recorder.reason = "an operand has a finalizer"
+        return False
+    recorder.site, recorder.namespace, recorder.reason = hook, <dict>PyEval_GetGlobals(), None
+    cdef int i
+    for i in range(count):
+        recorder.note_if_temporary(items[i], 2)
+    return True
+
+
+cdef object by_rule(Recorder recorder, rule, tuple args, dict kwargs):
+    try:
+        return rule(*args, **kwargs) if kwargs else rule(*args)
+    except RecursionError:  # the function is near the limit, which NumPy's call would not pass
+        return DECLINED
+
+
+cdef int tell_observer(Recorder recorder, name, tuple operands) except -1:
+    """Of a call that is about to be made in the plain way. It is timed until the next hook."""
+    reason, recorder.reason = recorder.reason, None
+    if recorder.observer is not None:
+        recorder.is_timing = recorder.observer.begin_call(name, operands, reason)
+    return 0
+
+
+cdef int check_reads(Recorder recorder, tuple operands, str name) except -1:
+    """For an instruction that reads all its operands, and may allocate."""
+    if recorder.tape is None:
+        return 0
+    cdef Py_ssize_t i
+    for i in range(len(operands)):
+        if not is_plain(recorder, PyTuple_GetItem(operands, i), True):
+            is_known = is_plain(recorder, PyTuple_GetItem(operands, i), False)
+            return recorder.barrier("a value is needed" if is_known else f"{name} may run other code")
+    check_drops(recorder, operands)
+    return recorder.free_memory()
+
+
+@cython.final
+cdef class DropHook(Hook):
+    cdef object see(self, Recorder recorder, operands):
+        check_drops(recorder, operands) if self.detail else check_drop(recorder, <PyObject *>operands)
+
+
+@cython.final
+cdef class RebindHook(Hook):
+    """It also answers whether work waits."""
+
+    def __cinit__(self):
+        self.idle_answer = False
+
+    cdef object see(self, Recorder recorder, old):
+        check_drop(recorder, <PyObject *>old)
+        return recorder.tape is not None
+
+
+@cython.final
+cdef class ReturnHook(Hook):
+    cdef object see(self, Recorder recorder, variables):
+        check_drops(recorder, variables)
+
+
+@cython.final
+cdef class TestHook(Hook):
+    cdef object see(self, Recorder recorder, x):
+        if not (is_container(<PyObject *>x) or is_plain(recorder, <PyObject *>x, True)):
+            recorder.barrier("a truth value is needed")
+        check_drop(recorder, <PyObject *>x)
+
+
+@cython.final
+cdef class CompareHook(Hook):
+    cdef object see(self, Recorder recorder, operands):
+        if type(operands[1]) is dict and is_value(PyTuple_GetItem(operands, 0)):
+            check_drops(recorder, operands)
+        else:
+            check_reads(recorder, operands, "`in`")
+
+
+@cython.final
+cdef class IterateHook(Hook):
+    cdef object see(self, Recorder recorder, x):
+        if not can_iterate(recorder, <PyObject *>x):
+            recorder.barrier("iteration needs values, or may run other code")
+        check_drop(recorder, <PyObject *>x)
+
+
+@cython.final
+cdef class AttributeHook(Hook):
+    cdef object see(self, Recorder recorder, x):
+        if not can_get_attribute(<PyObject *>x, self.detail):
+            recorder.barrier(f"getting `{self.detail}` may run other code")
+        check_drop(recorder, <PyObject *>x)
+
+
+@cython.final
+cdef class GlobalHook(Hook):
+    cdef object see(self, Recorder recorder, _):
+        if is_lazy_import((<dict>PyEval_GetGlobals()).get(self.detail)):
+            recorder.barrier(f"`{self.detail}` has yet to be imported")
+
+
+@cython.final
+cdef class RoundHook(Hook):
+    """It answers whether the loop should go on without hooks."""
+
+    def __cinit__(self):
+        self.is_always_asked, self.idle_answer = True, True
+
+    cdef object see(self, Recorder recorder, _):
+        recorder.idle_rounds = min(recorder.idle_rounds + 1, ROUNDS_TO_PLAIN_CODE)
+        if recorder.idle_rounds >= ROUNDS_TO_A_BARRIER:
+            recorder.barrier("a loop records nothing")
+        return recorder.idle_rounds == ROUNDS_TO_PLAIN_CODE and not recorder.has_met_device
+
+
+@cython.final
+cdef class OperatorHook(Hook):
+    cdef TapeOperation operation
+    cdef bint is_in_place, is_unary, is_power
+
+    def __init__(self, str filename, int lineno, str name):
+        Hook.__init__(self, filename, lineno, name)
+        self.is_in_place, self.is_always_asked = name.startswith("INPLACE_"), not name.endswith("_CAST")
+        ufunc = OPERATORS[name.removeprefix("INPLACE_").removesuffix("_CAST")]
+        self.operation = ufunc_calls.operation_of(ufunc)
+        self.is_unary, self.is_power = ufunc.nin == 1, ufunc is np.power
+
+    cdef object see(self, Recorder recorder, given):
+        cdef PyObject *items[3]
+        cdef int nin = 2 - self.is_unary
+        items[0] = items[2] = <PyObject *>given if self.is_unary else PyTuple_GetItem(given, 0)
+        items[1] = items[0] if self.is_unary else PyTuple_GetItem(given, 1)
+        if is_value(items[0]) and is_value(items[1]):
+            return None
+        cdef bint writes = self.is_in_place and not is_value(items[0])
+        if self.is_always_asked and (is_array(items[0]) or (is_array(items[1]) and not writes)):
+            if self.is_worth_a_look(items, nin):
+                result = self.recorded(recorder, items, nin, writes)
+                if result is not DECLINED:
+                    return result
+                if recorder.temporary_count:  # our reference would keep NumPy from reusing it
+                    recorder.barrier("NumPy may write a result over a temporary")
+        if writes:
+            recorder.barrier("a write is made at once")
+        elif recorder.tape is not None:
+            if self.is_unary:
+                check_drop(recorder, items[0])
+            check_reads(recorder, (given,) if self.is_unary else given, "an operator")
+        if recorder.observer is not None:
+            tell_observer(recorder, self.operation.name, (given,) if self.is_unary else given)
+        return None
+
+    cdef inline bint is_worth_a_look(self, PyObject **items, int nin) noexcept:
+        cdef double most_elements = 1
+        cdef int i
+        for i in range(nin):
+            if is_host_array(items[i]):
+                most_elements *= cnp.PyArray_SIZE(<cnp.ndarray>items[i])
+            elif is_array(items[i]):
+                return True
+        return most_elements >= settings.least_size
+
+    cdef object recorded(self, Recorder recorder, PyObject **items, int nin, bint writes):
+        if not may_record(recorder, self, items, nin):
+            return DECLINED
+        if self.is_power:
+            given = <object>items[0], <object>items[1], writes
+            return by_rule(recorder, ufunc_calls.power, given, None)
+        return recorder.record(self.operation, items, nin, nin + writes, not writes, False)
+
+
+cdef enum Key:
+    ADVANCED
+    VIEW
+    ELEMENT
+
+
+cdef Key kind_of_key(key, int ndim) except *:
+    """What NumPy makes of an index into an array with so many axes."""
+    cdef int integers = 0
+    cdef bint has_others = False
+    for item in key if type(key) is tuple else (key,):
+        if type(item) is slice:
+            for part in (item.start, item.stop, item.step):
+                if not is_value(<PyObject *>part):
+                    return ADVANCED
+            has_others = True
+        elif item is None or item is Ellipsis:
+            has_others = True
+        elif type(item) is int or (is_value(<PyObject *>item) and isinstance(item, integer)):
+            integers += 1
+        else:
+            return ADVANCED
+    return ELEMENT if integers >= ndim and not has_others else VIEW
+
+
+cdef bint is_large_array(PyObject *x) noexcept:
+    if is_host_array(x):
+        return cnp.PyArray_SIZE(<cnp.ndarray>x) >= settings.least_size
+    return type_of(x) == settings.device_type
+
+
+@cython.final
+cdef class SubscriptHook(Hook):
+    def __cinit__(self):
+        self.is_always_asked = True
+
+    cdef object see(self, Recorder recorder, operands):
+        cdef PyObject *items[2]
+        cdef PyObject *x = PyTuple_GetItem(operands, 0)
+        cdef PyObject *key = PyTuple_GetItem(operands, 1)
+        items[0], items[1] = x, key
+        if is_array(x) and (is_large_array(key) or not is_host_array(x)):
+            if may_record(recorder, self, items, 2):
+                result = by_rule(recorder, indexing.get_item, operands, None)
+                if result is not DECLINED:
+                    return result
+        if recorder.tape is None and recorder.observer is None:
+            return None
+        if is_host_array(x):
+            needs_values = kind_of_key(<object>key, cnp.PyArray_NDIM(<cnp.ndarray>x)) != VIEW
+        else:
+            needs_values = not (is_container(x) and is_plain(recorder, key, True))
+        if not needs_values and (is_container(x) or is_plain(recorder, x, False)):
+            check_drops(recorder, operands)
+            return None
+        check_reads(recorder, operands, "a subscript")
+        if is_host_array(x) and not is_value(key):
+            tell_observer(recorder, "getitem", (<object>key,))
+        return None
+
+
+cdef bint is_same_view(cnp.ndarray a, cnp.ndarray b) noexcept:
+    cdef Layout own, other
+    if cnp.PyArray_NDIM(a) > MOST_AXES or cnp.PyArray_NDIM(b) > MOST_AXES:
+        return False
+    read_layout(&own, a)
+    read_layout(&other, b)
+    return (
+        cnp.PyArray_DATA(a) == cnp.PyArray_DATA(b) and same_layout(&own, &other)
+        and cnp.PyArray_DESCR(a) == cnp.PyArray_DESCR(b)
+    )
+
+
+@cython.final
+cdef class StoreHook(Hook):
+    """Its operands are the value, the target and the key. It answers True if it has recorded."""
+
+    def __cinit__(self):
+        self.is_always_asked = True
+
+    cdef object see(self, Recorder recorder, operands):
+        cdef PyObject *items[3]
+        cdef PyObject *x = PyTuple_GetItem(operands, 1)
+        items[0], items[1], items[2] = PyTuple_GetItem(operands, 0), x, PyTuple_GetItem(operands, 2)
+        shown = ()
+        if is_large_array(x) and not (type(operands[2]) is int and (<object>x).ndim == 1):
+            if may_record(recorder, self, items, 3):
+                value, target, key = operands
+                kind = kind_of_key(key, target.ndim) if is_host_array(x) else ADVANCED
+                if kind == ADVANCED:
+                    result, shown = by_rule(recorder, indexing.set_item, (target, key, value), None), (key, value)
+                elif kind == VIEW and target.flags.writeable and is_plain(recorder, x, False):
+                    shown = (target[key],)
+                    result = self.assigned(recorder, shown[0], value)
+                else:
+                    result = DECLINED
+                if result is not DECLINED:
+                    return True
+        recorder.barrier("a store is made at once")
+        tell_observer(recorder, "setitem", shown)
+        return None
+
+    cdef object assigned(self, Recorder recorder, cnp.ndarray view, value):
+        cdef PyObject *items[2]
+        if not is_array(<PyObject *>value):
+            if not is_large_array(<PyObject *>view):
+                return DECLINED
+            return by_rule(recorder, making.assign, (view, value), None)
+        if is_host_array(<PyObject *>value) and is_same_view(view, value):
+            return view if cnp.PyArray_FLAGS(view) >= 0 else DECLINED  # `x[key] += y` ends so
+        items[0], items[1] = <PyObject *>value, <PyObject *>view
+        return recorder.record(ASSIGN, items, 1, 2, False, False)
+
+
+HOOKS = {
+    Treatment.BARRIER: Hook,
+    Treatment.DROP: DropHook,
+    Treatment.TEST: TestHook,
+    Treatment.COMPARE: CompareHook,
+    Treatment.ITERATE: IterateHook,
+    Treatment.ATTRIBUTE: AttributeHook,
+    Treatment.GLOBAL: GlobalHook,
+    Treatment.REBIND: RebindHook,
+    Treatment.RETURN: ReturnHook,
+    Treatment.ROUND: RoundHook,
+    Treatment.OPERATOR: OperatorHook,
+    Treatment.SUBSCRIPT: SubscriptHook,
+    Treatment.STORE: StoreHook,
+}

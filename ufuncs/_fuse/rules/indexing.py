@@ -1,0 +1,198 @@
+"""Arrays as indices: look-ups in a table, masks, and `unravel_index`."""
+
+import functools
+import math
+import sys
+from typing import Any, Literal
+
+import numpy as np
+
+from ufuncs._cpu import masks
+from ufuncs._engine.typing import functions
+from ufuncs._engine.typing.graph import Graph, Value
+from ufuncs._engine.typing.operands import cast
+from ufuncs._fuse.rules import DECLINED, AnyArray, Array, Int, IntList, Ints, Number, joining
+from ufuncs._fuse.rules.forms import is_known_array, is_number
+from ufuncs._fuse.rules.making import assign, copied
+from ufuncs._fuse.rules.shapes import is_in_c_order
+from ufuncs._fuse.rules.ufunc_calls import operation_of
+from ufuncs._tape.operations import LOOK_UP, Unary
+from ufuncs._tape.recorder import barrier, decline, free_memory, is_large, is_settled, record
+from ufuncs._tape.signature import Order
+
+_MOST_COLUMNS = 4  # of a table, such as a palette
+_SPARSE = 48  # NumPy skips through a mask with fewer true values than one in so many
+_INDEX = np.dtype(np.intp)
+
+
+def _is_ndarray(x: Any) -> bool:
+    return type(x) is np.ndarray and is_known_array(x)
+
+
+def _look_up(table: Any, indices: Any) -> Any:
+    """In C order. A few columns are each looked up by themselves, and then interleaved."""
+    if not table.size:
+        return DECLINED
+    if table.ndim == 1:
+        return record(LOOK_UP, (table, indices), consumes=True)
+    if table.ndim > 2 or table.shape[1] > _MOST_COLUMNS or not table.dtype.isnative:
+        return DECLINED
+    columns = []
+    for column in table.T:
+        columns.append(record(LOOK_UP, (column, indices)))
+        if columns[-1] is DECLINED:
+            return DECLINED
+    return joining.stack(columns, -1)
+
+
+def take(table: Array, /, indices: Array, axis: Int | None = None) -> Any:
+    is_first_axis = axis == 0 or (table.ndim == 1 and axis in (None, -1))
+    if not is_first_axis or indices.dtype.kind == "b" or not np.can_cast(indices.dtype, _INDEX):
+        return DECLINED
+    return _look_up(table, indices)
+
+
+def _can_be_moved(x: Any, mask: Any) -> bool:
+    """Whether our loops take ``x[mask]``."""
+    return bool(
+        _is_ndarray(x)
+        and x.shape == mask.shape
+        and x.flags.c_contiguous & x.flags.aligned & mask.flags.c_contiguous
+    )
+
+
+def get_item(x: Any, key: Any) -> Any:
+    """For a key that is a large array, or any key of a device's array."""
+    if not isinstance(x, np.ndarray):
+        return x if key is ... else DECLINED
+    if not (_is_ndarray(x) and _is_ndarray(key)):
+        return DECLINED
+    if key.dtype.kind != "b":
+        return _look_up(x, key) if is_in_c_order(key) else DECLINED  # it lies as the indices do
+    if not _can_be_moved(x, key):
+        return DECLINED
+    if not (is_settled(x) and is_settled(key)):
+        barrier("the length of `x[mask]` is needed")
+    free_memory()
+    picked = np.empty(np.count_nonzero(key), x.dtype)
+    masks.gather(x, key, picked)
+    return picked
+
+
+def is_better_skipped(target: Any, mask: Any) -> bool:
+    """Whether NumPy would touch so few elements that a pass over all of them cannot pay."""
+    if not all(isinstance(x, np.ndarray) and is_settled(x) for x in (target, mask)):
+        return False
+    return bool(int(np.count_nonzero(mask)) * _SPARSE < mask.size)
+
+
+def _put(target: Any, mask: Any, value: Any) -> Any:
+    """``target[mask] = value``, for a mask of the leading axes, and a value for any of its rows."""
+    if is_better_skipped(target, mask):
+        return decline("its mask is sparse")
+    extra_axes = target.ndim - mask.ndim
+    return assign(target, value, mask[(..., *[None] * extra_axes)] if extra_axes else mask)
+
+
+def _scatter(target: Any, mask: Any, values: Any) -> Any:
+    if not (_can_be_moved(target, mask) and _is_ndarray(values) and values.dtype == target.dtype):
+        return DECLINED
+    if not (values.flags.c_contiguous and values.flags.aligned and target.flags.num > 0):
+        return DECLINED  # a negative flag asks for a warning
+    if not target.flags.writeable or any(np.may_share_memory(target, x) for x in (mask, values)):
+        return DECLINED
+    barrier("values go back under a mask")
+    if values.shape != (np.count_nonzero(mask),):
+        return DECLINED
+    return masks.scatter(target, mask, values)
+
+
+def set_item(x: Any, key: Any, value: Any) -> Any:
+    """For a key that is more than slices and integers, or any key of a device's array."""
+    is_on_host = isinstance(x, np.ndarray)
+    if not is_on_host and (key is ... or (type(key) is slice and key == slice(None) and x.ndim)):
+        return assign(x, value)
+    mask, *rest = key if type(key) is tuple and key and is_on_host else (key,)
+    if not (is_known_array(x) and is_known_array(mask)) or mask.dtype != np.bool_:
+        return DECLINED
+    if mask.shape != (x.shape[: mask.ndim] if is_on_host else x.shape):
+        return DECLINED
+    if rest:
+        lengths = x.shape[mask.ndim :]
+        if len(rest) > len(lengths) or not all(map(_is_within, rest, lengths)):
+            return DECLINED
+        x = x[(slice(None),) * mask.ndim + tuple(rest)]
+    rank = 1 if type(value) in (list, tuple) else value.ndim if is_known_array(value) else 0
+    if rank <= x.ndim - mask.ndim:
+        return _put(x, mask, value)
+    return _scatter(x, mask, value) if type(mask) is np.ndarray and is_large(x.size) else DECLINED
+
+
+def _is_within(item: Any, length: int) -> bool:
+    if type(item) is slice:
+        return item.step is None and all(type(x) in (int, type(None)) for x in (item.start, item.stop))
+    return type(item) is int and -length <= item < length
+
+
+def _suits(target: Any, mask: Any, values: Any) -> bool:
+    """Whether `place` and `putmask`, which cast only safely, write what an assignment would."""
+    if mask.dtype != np.bool_ or mask.shape != target.shape or np.may_share_memory(mask, target):
+        return False
+    if type(values) in (int, float):
+        return target.dtype.kind in ("iuf" if type(values) is int else "f")
+    return type(values) is not bool and bool(np.can_cast(values.dtype, target.dtype))
+
+
+def place(target: Array, mask: Array, values: Number, /) -> Any:
+    is_done = _suits(target, mask, values) and _put(target, mask, values) is not DECLINED
+    return None if is_done else DECLINED
+
+
+def putmask(target: Array, mask: Array, values: Array | Number, /) -> Any:
+    if is_number(values):
+        return place(target, mask, values)
+    if not _suits(target, mask, values) or values.shape != target.shape:
+        return DECLINED
+    is_done = not np.may_share_memory(values, target) and assign(target, values, mask) is not DECLINED
+    return None if is_done else DECLINED
+
+
+@functools.lru_cache(64)
+def _range_check(length: int) -> Unary:
+    """An operation that rejects an index outside the length, and whose result says nothing."""
+
+    def run(indices: Any) -> Any:
+        np.unravel_index(indices, length)
+        return np.ones(indices.shape, bool)
+
+    def rule(graph: Graph, indices: Value) -> Value:
+        functions.in_range(graph, cast(graph, indices, _INDEX), length)
+        return graph.scalar(np.True_)
+
+    return Unary("unravel_index", run, rule, Order.C_ORDER)
+
+
+def unravel_index(
+    indices: AnyArray, /, shape: Int | Ints | IntList, order: Literal["C", "F"] = "C"
+) -> Any:
+    """On the host the results lie interleaved in one array, as NumPy's do."""
+    lengths = [*map(int, shape if isinstance(shape, tuple | list) else [shape])]
+    axes = range(len(lengths))[:: -1 if order == "C" else 1]
+    if min(lengths) < 1 or math.prod(lengths) > sys.maxsize or indices.dtype.kind not in "iu":
+        return DECLINED
+    if not is_in_c_order(indices) or record(_range_check(math.prod(lengths)), (indices,)) is DECLINED:
+        return DECLINED
+    rest, digits = copied(indices, np.dtype(np.uintp), "C", "astype"), {}
+    for axis in axes[:-1]:
+        pair = record(operation_of(np.divmod), (rest, lengths[axis]))
+        if pair is DECLINED:
+            return DECLINED
+        rest, digits[axis] = pair
+    digits[axes[-1]] = rest
+    parts = [copied(digits.pop(axis), _INDEX, "C", "astype") for axis in range(len(lengths))]
+    if any(part is DECLINED for part in parts):
+        return DECLINED
+    if not isinstance(indices, np.ndarray):
+        return tuple(parts)
+    joined = joining.stack(parts, -1)
+    return joined if joined is DECLINED else tuple([joined[..., axis] for axis in sorted(axes)])

@@ -1,0 +1,693 @@
+"""Records a call on a tape and gives its result unfilled, or finds that NumPy must make it now.
+
+A waiting call never raises an exception: one that could is made at once. And a barrier either runs
+all that waits, or raises and keeps the tape, so no one ever meets an array that is unfilled.
+"""
+
+cimport cython
+cimport numpy as cnp
+from cpython.list cimport PyList_GetItem
+from cpython.pythread cimport *
+from cpython.ref cimport Py_INCREF, Py_XDECREF
+from cpython.tuple cimport PyTuple_GetItem
+from libc.string cimport memset
+
+from ufuncs._tape.layout cimport *
+from ufuncs._tape.request cimport fault_of_layouts, find_shape, lay_out
+from ufuncs._tape.signature cimport *
+from ufuncs._tape.tape cimport FLOAT_ERRORS, Buffer, Entry
+
+import sys
+
+import numpy as np
+
+from ufuncs._tape.policy import ERRSTATE, RAISED_SHIFT, Policy, get_filters
+
+cdef extern from "<fenv.h>":
+    const int FE_TONEAREST
+    int fegetround()
+
+cnp.import_array()
+
+cdef enum:
+    LEAST_SIZE = 1024
+    LONGEST_TAPE = 256  # calls
+    LONGEST_LIST = 64  # of numbers, as an operand
+    MOST_ABANDONED_BYTES = 2 << 20  # that the plain function has freed, and a tape still reads
+    LEAST_ELIDED_BYTES = 256 << 10  # from which NumPy may write a result over a temporary
+    LEAST_MAPPED_BYTES = 32 << 20  # from which the system gives zeros without writing them
+    POISON = 0x7B
+
+    # What waiting costs, in nanoseconds.
+    A_RECORD = 250
+    A_BARRIER = 900
+
+cdef double HEAVIEST_TAPE = 1e10  # about a tenth of a second, for which a signal may have to wait
+
+cdef object DECLINED = NotImplemented
+cdef object ndarray = np.ndarray, memmap = np.memmap, generic = np.generic
+cdef object get_errstate = ERRSTATE.get, gettrace = sys.gettrace, getprofile = sys.getprofile
+cdef object get_tool = getattr(getattr(sys, "monitoring", None), "get_tool", None)
+cdef BackEnd device = None
+cdef object probe = None
+cdef list last_policy = [(None,) * 4]  # its errstate, its list of filters, their items, and itself
+cdef uint64_t recorders_made = 0
+
+cdef Settings only_settings = Settings(ON, LEAST_SIZE, False, NULL)
+settings = &only_settings
+
+cdef Py_tss_t *current_key = PyThread_tss_alloc()
+if current_key == NULL or PyThread_tss_create(current_key):
+    raise MemoryError
+
+
+cdef PyObject *current_recorder() noexcept:
+    """That of the innermost fused function that this thread is running, or NULL."""
+    return <PyObject *>PyThread_tss_get(current_key)
+
+
+cdef bint is_watched() except -1:
+    """Whether a debugger, tracer, profiler or other tool may look at any frame at any time."""
+    if gettrace() is not None or (getprofile() is not None and not settings.poisons):
+        return True
+    for tool in range(6 if get_tool is not None else 0):
+        if get_tool(tool) is not None:
+            return True
+    return False
+
+
+cdef object policy_in_force():
+    errstate, filters = get_errstate(), get_filters()
+    cdef tuple last = <tuple>last_policy[0], items = <tuple>last[2]
+    cdef bint is_same = last[0] is errstate and last[1] is filters and len(items) == len(filters)
+    cdef Py_ssize_t i
+    for i in range(len(items) if is_same else 0):
+        is_same &= filters[i] is items[i]
+    if not is_same:
+        last_policy[0] = last = errstate, filters, tuple(filters), Policy()
+    return last[3]
+
+
+cdef bint is_list_of_numbers(x) except -1:
+    if (type(x) is not list and type(x) is not tuple) or len(x) > LONGEST_LIST:
+        return False
+    for item in x:
+        if not 0 <= kind_of_number(<PyObject *>item) or isinstance(item, (np.datetime64, np.timedelta64)):
+            return False
+    return True
+
+
+cdef int kind_of_number(PyObject *x) except -2:
+    cdef PyObject *kind = type_of(x)
+    if kind == <PyObject *>float:
+        return PYTHON_FLOAT
+    if kind == <PyObject *>int:
+        return PYTHON_INT
+    if kind == <PyObject *>bool:
+        return PYTHON_BOOL
+    if not cnp.PyArray_CheckAnyScalar(<object>x) or not issubclass(<object>kind, generic):
+        return -1
+    cdef cnp.dtype dtype = cnp.PyArray_DescrFromScalar(<object>x)
+    cdef int code = code_of(dtype)
+    return SCALAR + code if code >= 0 and kind == <PyObject *>dtype.typeobj else -1
+
+
+cdef bint is_host_array(PyObject *x) noexcept:
+    return type_of(x) == <PyObject *>ndarray or type_of(x) == <PyObject *>memmap
+
+
+cdef bint is_array(PyObject *x) noexcept:
+    return is_host_array(x) or type_of(x) == settings.device_type
+
+
+cdef inline bint is_alike(PyObject *array, int code, const Layout *layout) except -1:
+    """Whether an owner could be a new result of this dtype and layout."""
+    cdef Layout own
+    if type_of(array) != <PyObject *>ndarray or cnp.PyArray_NDIM(<cnp.ndarray>array) != layout.ndim:
+        return False
+    read_layout(&own, <cnp.ndarray>array)
+    return (
+        same_layout(&own, layout) and code_of(<cnp.dtype>cnp.PyArray_DESCR(<cnp.ndarray>array)) == code
+        and cnp.PyArray_CHKFLAGS(<cnp.ndarray>array, cnp.NPY_ARRAY_OWNDATA | cnp.NPY_ARRAY_WRITEABLE)
+        and not has_weak_references(array)
+    )
+
+
+cdef bint elision_could_show(const Request *request, Signature signature) except -1:
+    """Whether NumPy may write the result over a temporary that differs from a new array."""
+    cdef const Operand *operand
+    cdef cnp.dtype dtype, result = <cnp.dtype>signature.descrs[request.nin]
+    cdef int i
+    for i in range(request.nin):
+        operand = &request.operands[i]
+        if operand.is_temporary and operand.item == operand.owner:
+            dtype = <cnp.dtype>cnp.PyArray_DESCR(<cnp.ndarray>operand.item)
+            if (
+                operand.layout.size * operand.itemsize >= LEAST_ELIDED_BYTES
+                and dtype.kind == result.kind and operand.itemsize == result.itemsize
+                and same_shape(&operand.layout, &request.result)
+                and not (request.kinds[i] == signature.codes[request.nin]
+                         and lie_alike(&operand.layout, &request.result))
+            ):
+                return True
+    return False
+
+
+cdef inline bint lie_alike(const Layout *a, const Layout *b) noexcept:
+    cdef int axis
+    for axis in range(a.ndim):
+        if a.shape[axis] > 1 and a.strides[axis] != b.strides[axis]:
+            return False
+    return True
+
+
+cdef inline void poison(Buffer buffer) noexcept:
+    if settings.poisons:
+        memset(buffer.start, POISON, buffer.nbytes)
+
+
+@cython.final
+@cython.no_gc
+cdef class Recorder:
+    """For one call of a fused function."""
+
+    def __cinit__(self, BackEnd host, observer):
+        global recorders_made
+        recorders_made += 1
+        self.host, self.observer, self.stamp = host, observer, recorders_made << 32
+
+    cdef object enter(self):
+        """Greenlets may leave in another order than they came, so the thread owns its recorder."""
+        cdef PyObject *found = current_recorder()
+        outer = None if found == NULL else <object>found
+        Py_INCREF(self)
+        PyThread_tss_set(current_key, <void *>self)
+        Py_XDECREF(found)
+        return outer
+
+    cdef int leave(self, outer) except -1:
+        """Runs what waits. If that fails, its results are lost with the function's own."""
+        cdef PyObject *found = current_recorder()
+        cdef Recorder last = self if found == NULL else <Recorder>found
+        last.is_in_hook = True
+        try:
+            last.barrier(None)
+        finally:
+            if last.tape is not None:
+                last.tape.exception = last.tape = None
+            last.is_in_hook = False
+            if outer is not None:
+                Py_INCREF(outer)
+            PyThread_tss_set(current_key, NULL if outer is None else <void *>outer)
+            Py_XDECREF(found)
+        return 0
+
+    cdef int barrier(self, str reason) except -1:
+        return 0 if self.tape is None else self.run(NULL, 0, reason)
+
+    cdef int run(self, PyObject **dying, int count, str reason) except -1:
+        cdef Tape tape = self.tape
+        if not tape.has_begun:
+            if self.observer is not None and tape.entries and reason is not None:
+                self.observer.barrier(reason)
+            tape.find_the_live(dying, count)
+        tape.back_end.run(tape)
+        self.tape = None
+        self.spent += A_BARRIER
+        self.saved += tape.saved
+        exception, tape.exception = tape.exception, None
+        try:
+            for error, suspects in tape.warnings or ():
+                self.policy.warn(error, suspects, tape.was_made_by_numpy)
+            if exception is not None:
+                raise exception
+        finally:
+            exception = None
+        return 0
+
+    cdef bint is_settled(self, PyObject *array) noexcept:
+        return self.tape is None or (not self.tape.has_begun and self.tape.is_settled(array))
+
+    cdef int free_memory(self) except -1:
+        """Before anything is allocated, so that we hold little more than the plain function."""
+        if self.tape is not None:
+            if self.tape.has_begun or self.tape.drop_the_dead() > MOST_ABANDONED_BYTES:
+                self.barrier("only waiting work kept its operands in memory")
+        return 0
+
+    cdef void note_if_temporary(self, PyObject *item, Py_ssize_t references) noexcept:
+        """For an operand, of whose references so many go with the instruction."""
+        if type_of(item) != <PyObject *>ndarray or self.temporary_count == MOST_ARGUMENTS:
+            return
+        cdef PyObject *owner = owner_of(item)
+        if owner != item:
+            if references_to(item) > references or cnp.PyArray_BASE(<cnp.ndarray>item) != owner:
+                return
+            references = 1
+        if references_to(owner) > references + 1 or not owns_memory(owner):
+            return
+        references += self.tape is not None and self.tape.buffer_of(owner) is not None
+        if references_to(owner) == references:
+            self.temporaries[self.temporary_count] = owner
+            self.temporary_count += 1
+
+    cdef object decline(self, str reason):
+        self.reason = reason
+        return DECLINED
+
+    cdef str why_nothing_may_wait(self, BackEnd back_end):
+        """Only code behind a barrier can change these, so they are asked once for each tape."""
+        if self.tape is not None:
+            return None
+        if is_watched():
+            return "a debugger or profiler is on"
+        if back_end.is_on_host and fegetround() != FE_TONEAREST:
+            return "the rounding mode is not to nearest"
+        self.policy = policy_in_force()
+        return "np.errstate has a handler" if self.policy.has_handler else None
+
+    cdef Tape tape_for(self, BackEnd back_end):
+        cdef Tape tape = self.tape
+        if tape is None:
+            tape = self.tape = Tape.__new__(Tape)
+            tape.back_end, tape.observer, tape.probe = back_end, self.observer, probe
+            tape.must_plan = settings.mode == ALWAYS or self.observer is not None
+        return tape
+
+    cdef int describe(self, int position, PyObject *item, bint consumes, list kept) except -2:
+        """Fills in an operand, and returns its kind, or -1. `kept` takes any conversion of it."""
+        cdef Operand *operand = &self.request.operands[position]
+        cdef bint is_output = position >= self.request.nin
+        cdef int i
+        cdef int inner_first[MOST_AXES]
+        operand.item, operand.owner, operand.is_temporary = item, NULL, False
+        if is_host_array(item):
+            array = <cnp.ndarray>item
+            i = code_of(<cnp.dtype>cnp.PyArray_DESCR(array))
+            if i < 0 or cnp.PyArray_NDIM(array) > MOST_AXES:
+                return -1
+            # A negative flag asks for a warning about a write to a view of np.broadcast_arrays.
+            if is_output and not (cnp.PyArray_ISWRITEABLE(array) and cnp.PyArray_FLAGS(array) >= 0):
+                return -1
+            if cnp.PyArray_NDIM(array) == 0 and not is_output:
+                if not self.is_settled(item):
+                    self.barrier("a value is needed")
+                kept.append(array[()])
+                return self.describe(position, PyList_GetItem(kept, len(kept) - 1), False, kept)
+            operand.owner, operand.data = owner_of(item), cnp.PyArray_BYTES(array)
+            operand.itemsize = cnp.PyArray_ITEMSIZE(array)
+            read_layout(&operand.layout, array)
+            for position in range(self.temporary_count if consumes else 0):
+                operand.is_temporary |= self.temporaries[position] == operand.owner
+            return i
+        if type_of(item) == settings.device_type:
+            shape, dtype = (<object>item).shape, (<object>item).dtype
+            if len(shape) > MOST_AXES:
+                return -1
+            owner = device.owner_of(<object>item)
+            operand.owner, operand.itemsize = <PyObject *>owner, dtype.itemsize
+            read_shape(&operand.layout, shape)
+            plain_order(inner_first, len(shape), C_ORDER)
+            pack(&operand.layout, inner_first, operand.itemsize)
+            return code_of(dtype)
+        i = -1 if is_output else kind_of_number(item)
+        if i < 0 and not is_output and is_list_of_numbers(<object>item):
+            kept.append(np.array(<object>item))
+            return self.describe(position, PyList_GetItem(kept, len(kept) - 1), False, kept)
+        return i
+
+    cdef object record(
+        self, TapeOperation operation, PyObject **items, int nin, int count, bint consumes,
+        bint is_part,
+    ):
+        """The unfilled results, or the outputs, which follow the operands. Or else DECLINED.
+
+        If it `consumes`, the instruction makes no other use of operands that are temporaries.
+        """
+        cdef Request *request = &self.request
+        cdef BackEnd back_end = self.host
+        cdef double most_elements = 1
+        cdef int i, kind
+        cdef int inner_first[MOST_AXES]
+        for i in range(count):
+            if is_host_array(items[i]):
+                most_elements *= cnp.PyArray_SIZE(<cnp.ndarray>items[i])
+            elif type_of(items[i]) == settings.device_type:
+                back_end, self.has_met_device = device, True
+        if back_end.is_on_host and most_elements < settings.least_size and not is_part:
+            return self.decline(None)
+        if self.tape is not None and (self.tape.back_end is not back_end or self.tape.has_begun):
+            self.barrier("work goes on elsewhere")
+
+        cdef list kept = []
+        request.nin, request.count = nin, count
+        for i in range(count):
+            kind = self.describe(i, items[i], consumes, kept)
+            if kind < 0 or (i >= nin and is_host_array(items[i]) != back_end.is_on_host):
+                return self.decline("an operand is not an array or number that the engine knows")
+            request.kinds[i] = kind + OUTPUT * (i >= nin)
+            if not back_end.is_on_host and is_host_array(request.operands[i].item):
+                request.operands[i].owner = request.operands[i].item  # it is uploaded as it is
+        if not find_shape(request, operation):
+            return self.decline("its shapes do not match")
+        if back_end.is_on_host and not is_worth_waiting(&request.result, is_part):
+            return self.decline(None)
+
+        cdef Signature signature = operation.known(request.kinds, count)
+        if signature is None:
+            given = [<object>request.operands[i].item for i in range(count)]
+            signature = operation.typed(given[:nin], given[nin:])
+            operation.keep(request.kinds, count, signature)
+        reason = signature.reason
+        if reason is None and back_end.is_on_host:
+            reason = fault_of_layouts(request, signature)
+        elif reason is None and not back_end.takes(signature):
+            reason = "the device does not have it"
+        if reason is not None:
+            return self.decline(reason)
+        for i in range(nin):
+            if request.operands[i].owner == NULL and not convert(
+                <object>request.operands[i].item, request.kinds[i], <cnp.dtype>signature.descrs[i],
+                &request.operands[i].bits,
+            ):
+                return self.decline("a number is out of range")
+        if count == nin:
+            if back_end.is_on_host:
+                lay_out(request, operation, inner_first)
+            else:
+                plain_order(inner_first, request.result.ndim, C_ORDER)
+            pack(&request.result, inner_first, signature.itemsizes[nin])
+            if consumes and elision_could_show(request, signature):
+                return self.decline("NumPy may write its result over a temporary")
+
+        cdef bint writes_values = False
+        cdef Buffer buffer
+        for i in range(nin, count - operation.reduces):
+            buffer = None if self.tape is None else self.tape.buffer_of(request.operands[i].owner)
+            writes_values |= buffer is None or not buffer.is_new
+        if count > nin and (signature.may_raise or (signature.may_need_numpy and writes_values)):
+            return self.decline("it may raise an exception")
+        reason = self.why_nothing_may_wait(back_end)
+        if reason is not None:
+            return self.decline(reason)
+        cdef int muted = self.muted_errors(signature)
+        if muted < 0:
+            return self.decline("the function handles its floating-point errors")
+        if self.tape is not None and self.must_run_first(signature, back_end, writes_values):
+            self.barrier("earlier work must be done first")
+            return self.record(operation, items, nin, count, consumes, is_part)
+        try:
+            result = self.append(signature, back_end, muted, inner_first)
+        except MemoryError:
+            return self.decline("memory is short")  # after a barrier, NumPy may still find some
+        if result is DECLINED:
+            self.barrier("only waiting work kept its operands in memory")
+            return self.record(operation, items, nin, count, consumes, is_part)
+
+        cdef PyObject *dying[MOST_ARGUMENTS]
+        cdef int dying_count = 0
+        if operation.reduces or (signature.may_raise and not self.tape_cannot_raise()):
+            # If NumPy must make this call after all, it needs the operands or a way to get them.
+            for i in range(nin):
+                if request.operands[i].is_temporary and not self.tape.writes_values:
+                    dying[dying_count] = request.operands[i].owner
+                    dying_count += 1
+            self.run(dying, dying_count, "a value is needed" if operation.reduces else "it may raise")
+        return result
+
+    cdef bint tape_cannot_raise(self) except -1:
+        try:
+            return self.tape.back_end.cannot_raise(self.tape)
+        except BaseException as exception:  # the call is on the tape, so it must be seen through
+            if not isinstance(exception, RecursionError):
+                self.tape.defer(exception)
+            return False
+
+    cdef int muted_errors(self, Signature signature) except -2:
+        """-1 if an error would be an exception, which must come from the call itself."""
+        if signature.may_warn and self.policy.may_raise_warnings:
+            return -1
+        if not signature.errors:
+            return FLOAT_ERRORS
+        cdef uint64_t minus_one = 0, divisor = self.request.operands[1].bits
+        if signature.divides_by_number:
+            memset(&minus_one, 0xFF, signature.itemsizes[1])
+            if divisor != 0 and divisor != minus_one:
+                return FLOAT_ERRORS  # it has none
+        cdef dict namespace = self.namespace
+        name = signature.operation.warns_as
+        fate = (<dict>self.policy.fates).get((self.site, name, namespace.get("__name__")))
+        cdef int bits = self.policy.fate(self.site, name, namespace) if fate is None else fate
+        return -1 if bits >> <int>RAISED_SHIFT & signature.errors else bits & FLOAT_ERRORS
+
+    cdef bint must_run_first(self, Signature signature, BackEnd back_end, bint writes_values):
+        """Whether the calls that wait cannot share a tape with this one."""
+        cdef Tape tape = self.tape
+        cdef int i
+        if len(tape.entries) == LONGEST_TAPE or (back_end.is_on_host and tape.weight > HEAVIEST_TAPE):
+            return True
+        if (tape.may_need_numpy and writes_values) or (signature.may_need_numpy and tape.writes_values):
+            return True
+        for i in range(self.request.count):
+            if self.request.operands[i].owner != NULL:
+                if tape.conflicts_with(self.request.operands[i].owner, i >= self.request.nin):
+                    return True
+        return False
+
+    cdef object spare_array(self, Signature signature):
+        """An array that can become the result: None if there is none, and DECLINED if one is needed.
+
+        Taking a temporary, as NumPy would, or one that has died keeps memory at the plain level.
+        An array that had values before the tape is then written in place.
+        """
+        cdef Request *request = &self.request
+        cdef Tape tape = self.tape
+        cdef int i, code = signature.codes[request.nin]
+        cdef bint is_sure = not (signature.may_raise or signature.may_need_numpy)
+        cdef bint may_write_values = is_sure and not tape.may_need_numpy
+        cdef PyObject *array
+        cdef Buffer buffer
+        for i in range(request.nin if is_sure and signature.operation.takes_out else 0):
+            array = request.operands[i].item
+            if request.operands[i].is_temporary and is_alike(array, code, &request.result):
+                buffer = tape.buffer_of(array)
+                if buffer.is_new or (may_write_values and buffer.nbytes >= LEAST_ELIDED_BYTES):
+                    return <object>array
+        abandoned = DECLINED
+        for buffer in tape.held:
+            array = <PyObject *>buffer.array
+            if references_to(array) == 1 and is_alike(array, code, &request.result):
+                if buffer.is_new:
+                    return <object>array
+                abandoned = buffer if may_write_values else DECLINED
+        if tape.drop_the_dead() <= MOST_ABANDONED_BYTES:
+            return None
+        return abandoned if abandoned is DECLINED else (<Buffer>abandoned).array
+
+    cdef object append(
+        self, Signature signature, BackEnd back_end, int muted, const int *inner_first
+    ):
+        """Puts the request on the tape. DECLINED if that would take too much memory."""
+        cdef Request *request = &self.request
+        cdef Tape tape = self.tape_for(back_end)
+        cdef Operand *operand
+        cdef Buffer buffer, dead
+        cdef int i
+        cdef list buffers = []
+        for i in range(request.count):
+            operand = &request.operands[i]
+            buffer = None if operand.owner == NULL else tape.buffer_of(operand.owner)
+            if buffer is None and operand.owner != NULL:
+                # Offsets count from the first view, so a loop over chunks of an array has one plan.
+                buffer = tape.add_buffer(<object>operand.owner, (<object>operand.item).dtype, False)
+                buffer.start = operand.data
+            buffers.append(buffer)
+
+        cdef list results = []
+        for i in range(request.count, signature.nin + signature.nout):
+            dtype = <object>signature.descrs[i]
+            pack(&request.result, inner_first, signature.itemsizes[i])
+            if not back_end.is_on_host:
+                shape = as_tuple(request.result.shape, request.result.ndim)
+                results.append(back_end.unfilled(shape, dtype))
+                continue
+            array = self.spare_array(signature) if signature.nout == 1 else None
+            if array is DECLINED:
+                return array
+            results.append(new_array(dtype, &request.result, NULL) if array is None else array)
+
+        line = self.observer and self.observer.line()
+        cdef Entry entry = tape.add_entry(signature, muted)
+        entry.site, entry.namespace, entry.line = self.site, self.namespace, line
+        for i in range(request.count):
+            operand, buffer = &request.operands[i], <Buffer>PyList_GetItem(buffers, i)
+            if buffer is None:
+                tape.add_number(<object>operand.item, operand.bits)
+                continue
+            operand.layout.offset = operand.data - buffer.start if back_end.is_on_host else 0
+            tape.add_view(buffer, &operand.layout, i >= request.nin)
+            tape.writes_values |= i >= request.nin and not (buffer.is_new or signature.operation.reduces)
+        for i, array in enumerate(results, request.nin):
+            pack(&request.result, inner_first, signature.itemsizes[i])
+            buffer = dead = tape.buffer_of(<PyObject *>array)
+            if buffer is None or buffer.is_new:
+                buffer = tape.add_buffer(array, <object>signature.descrs[i], True)
+                buffer.layout = request.result
+                if dead is not None:
+                    dead.give_up_array()
+                    dead.heir = buffer
+                    tape.held.remove(dead)
+                if back_end.is_on_host:
+                    poison(buffer)
+            else:
+                request.result.offset = cnp.PyArray_BYTES(<cnp.ndarray>array) - buffer.start
+                tape.writes_values = True
+            tape.add_view(buffer, &request.result, True)
+        tape.weight += signature.weight * request.result.size
+        tape.may_need_numpy |= signature.may_need_numpy
+        self.stamp, self.idle_rounds, self.spent = self.stamp + 1, 0, self.spent + A_RECORD
+        results = results or [<object>request.operands[i].item for i in range(request.nin, request.count)]
+        return results[0] if len(results) == 1 else tuple(results)
+
+
+cdef inline bint is_worth_waiting(const Layout *layout, bint is_part) noexcept:
+    return layout.ndim > 0 and layout.size >= (1 if is_part else settings.least_size)
+
+
+cdef bint read_shape(Layout *layout, shape) except -1:
+    """False if there are more elements than any memory could hold."""
+    layout.ndim = len(shape)
+    for axis in range(layout.ndim):
+        layout.shape[axis] = shape[axis]
+    return count_elements(layout)
+
+
+# What the rules may ask for. They run within a hook.
+
+
+cdef inline Recorder current():
+    return <Recorder>current_recorder()
+
+
+def record(
+    TapeOperation operation not None, tuple operands, tuple outs=(), bint consumes=False,
+    bint is_part=False,
+):
+    """See `Recorder.record`. After a call that `consumes`, a rule must not decline.
+
+    A call that `is_part` of a large one is recorded however small it is.
+    """
+    cdef PyObject *items[MOST_ARGUMENTS]
+    cdef tuple given = operands + outs
+    if len(given) > MOST_OPERANDS:
+        return current().decline("it has too many operands")
+    for i in range(len(given)):
+        items[i] = PyTuple_GetItem(given, i)
+    return current().record(operation, items, len(operands), len(given), consumes, is_part)
+
+
+def blank(shape, dtype, outer_first, bint is_zeroed, bint is_on_device=False):
+    """As from np.empty or np.zeros, with its axes in this order. Or else DECLINED."""
+    cdef Recorder recorder = current()
+    cdef BackEnd back_end = device if is_on_device else recorder.host
+    cdef Layout layout
+    cdef int axis
+    cdef int inner_first[MOST_AXES]
+    if code_of(dtype) < 0 or len(shape) > MOST_AXES or not all([0 <= n < 1 << 60 for n in shape]):
+        return DECLINED
+    if not read_shape(&layout, shape) or not (is_on_device or is_worth_waiting(&layout, False)):
+        return DECLINED
+    if is_zeroed and layout.size * dtype.itemsize >= LEAST_MAPPED_BYTES:
+        return DECLINED
+    if recorder.tape is not None and recorder.tape.back_end is not back_end:
+        recorder.barrier("work goes on elsewhere")
+    recorder.free_memory()
+    if recorder.why_nothing_may_wait(back_end) is not None:
+        return DECLINED
+    for axis in range(layout.ndim):
+        inner_first[axis] = outer_first[layout.ndim - 1 - axis]
+    pack(&layout, inner_first, dtype.itemsize)
+    array = device.unfilled(tuple(shape), dtype) if is_on_device else new_array(dtype, &layout, NULL)
+    cdef Buffer buffer = recorder.tape_for(back_end).add_buffer(array, dtype, True)
+    buffer.layout, buffer.is_zeroed, buffer.lacks_zeros = layout, is_zeroed, is_zeroed
+    if not is_on_device:
+        poison(buffer)
+    return array
+
+
+def decline(str reason):
+    """What a rule returns to decline, if `explain` should say why."""
+    return current().decline(reason)
+
+
+def barrier(str reason):
+    current().barrier(reason)
+
+
+def free_memory():
+    current().free_memory()
+
+
+def note_temporary(cnp.ndarray x not None):
+    """For a rule's own result, which only its next call will use."""
+    current().note_if_temporary(<PyObject *>x, references_to(<PyObject *>x) - 1)
+
+
+def is_settled(cnp.ndarray x not None):
+    """Whether it can be read now."""
+    return current().is_settled(<PyObject *>x)
+
+
+def is_large(size):
+    return size >= settings.least_size
+
+
+def least_piece():
+    """The elements that make a part of a pass worth a job of its own."""
+    return 4 if settings.mode == ALWAYS else 512
+
+
+def axes_in_memory(cnp.ndarray x not None):
+    """From the outermost to the innermost, as order="K" takes them."""
+    cdef Layout layout
+    cdef int inner_first[MOST_AXES]
+    if cnp.PyArray_NDIM(x) > MOST_AXES:
+        raise ValueError("the array has too many axes")
+    read_layout(&layout, x)
+    kept_order(inner_first, &layout, cnp.PyArray_ITEMSIZE(x))
+    return [inner_first[i] for i in range(layout.ndim - 1, -1, -1)]
+
+
+# Settings.
+
+
+def set_mode(str mode):
+    settings.mode = {"off": OFF, "on": ON, "always": ALWAYS}[mode]
+    settings.least_size = 1 if settings.mode == ALWAYS else LEAST_SIZE
+
+
+def get_mode():
+    return ("off", "on", "always")[settings.mode]
+
+
+def set_device(array_type, BackEnd back_end not None):
+    """Calls that have an operand of this type are recorded for this back end."""
+    global device
+    Py_INCREF(array_type)
+    settings.device_type, device = <PyObject *>array_type, back_end
+
+
+def set_poisoning(bint poisons):
+    """For tests: unfilled arrays hold a pattern, and a profiler may watch for foreign code."""
+    settings.poisons = poisons
+
+
+def set_probe(function):
+    """For tests: it is called within each barrier, and may raise there."""
+    global probe
+    probe = function
+
+
+def is_exposed():
+    """For tests: whether work waits while none of our hooks is running."""
+    return current_recorder() != NULL and current().tape is not None and not current().is_in_hook
