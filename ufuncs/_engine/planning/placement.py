@@ -191,7 +191,7 @@ class Placement:
         for piece, _ in uses:
             piece.home.calls[call] = None
         for operand, view, writes in call.reads:
-            for use in uses if writes else ():
+            for use in uses if writes or call.is_table(operand) else ():
                 for piece, mapping in _leaves(*use):
                     if call.is_table(operand) or not self._trace(view, writes, piece, mapping):
                         self._load(view, writes, piece.home)
