@@ -41,6 +41,10 @@ class RecordedCall(NamedTuple):
     operands: tuple[View | int, ...]
     results: tuple[View, ...]
 
+    def with_views(self, changed: Callable[[View], View]) -> "RecordedCall":
+        operands = [changed(x) if isinstance(x, View) else x for x in self.operands]
+        return self._replace(operands=tuple(operands), results=tuple(map(changed, self.results)))
+
 
 class BufferFacts(NamedTuple):
     """What a plan depends on of the memory that an array and its views share."""
@@ -169,12 +173,7 @@ def flattened_where_reshaped(recorded: Sequence[RecordedCall]) -> list[RecordedC
         if is_plain and any(
             _is_reshaped(shape, own) for x in call.results for own in read_as[x.slot]
         ):
-            call = call._replace(
-                operands=tuple(
-                    [views.flat(x) if isinstance(x, View) else x for x in call.operands]
-                ),
-                results=tuple(map(views.flat, call.results)),
-            )
+            call = call.with_views(views.flat)
         for x in call.operands:
             if isinstance(x, View):
                 read_as[x.slot].add(x.shape)
@@ -195,6 +194,7 @@ def _is_reshaped(written: Lengths, read: Lengths) -> bool:
 class Recording:
     def __init__(self, recorded: Sequence[RecordedCall], buffers: Sequence[BufferFacts]) -> None:
         self.buffers = buffers
+        recorded = [call.with_views(views.with_an_axis) for call in recorded]
         self.calls = [PlannedCall(call) for call in flattened_where_reshaped(recorded)]
         self.writes: dict[int, list[Write]] = defaultdict(list)  # by slot
         self.read_views: dict[int, set[View]] = defaultdict(set)

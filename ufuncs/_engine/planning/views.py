@@ -241,6 +241,11 @@ def flat(view: View) -> View:
     return view._replace(shape=(math.prod(view.shape),), strides=(view.itemsize,))
 
 
+def with_an_axis(view: View) -> View:
+    """A mapping has a row for each axis, and one with no rows would not tell of its own space."""
+    return view if view.shape else flat(view)
+
+
 def axes_in_memory(view: View) -> tuple[int, ...]:
     """Those of length 1 left out, from the outermost on."""
     return tuple([digit.axis for digit in _digits_of(view)[1][:-1]])
