@@ -5,11 +5,12 @@ import textwrap
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support.engine import verified
+from support import engine, plans
 
 import ufuncs
 from ufuncs._core import lazy, loops, pool, targets
 from ufuncs._engine import compiler
+from ufuncs._engine.planning.planner import Planner
 
 settings.register_profile(
     "seeded",
@@ -20,8 +21,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# Every program that any test compiles is verified after each pass.
-compiler.each_form = verified(compiler.each_form)
+# Every program that any test compiles is verified after each pass, and so is every plan.
+compiler.each_form = engine.verified(compiler.each_form)
+Planner.phases = plans.verified(Planner.phases)
 
 
 def pytest_report_header():

@@ -40,7 +40,7 @@ class Phase:
             prices.of_job(
                 job.size,
                 sum(x.itemsize for x in (*job.kernel.inputs, *job.kernel.outputs) if x.slot >= 0),
-                job.kernel.calls,
+                [call for call, _ in job.kernel.computed],
             )
             for job in self.jobs
         )

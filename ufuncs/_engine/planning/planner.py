@@ -23,7 +23,10 @@ class Planner:
     def phases(
         self, recorded: Sequence[RecordedCall], buffers: Sequence[BufferFacts]
     ) -> list[Phase]:
-        """The plan. A view's slot is a position in `buffers`."""
+        """The plan. A view's slot is a position in `buffers`, and no view is empty.
+
+        Only the last call may be a reduction. Its totals are a buffer that has values.
+        """
         temporaries = {slot for slot, buffer in enumerate(buffers) if buffer.is_temporary}
         return self._whole_or_in_halves(recorded, buffers, temporaries)
 

@@ -52,7 +52,8 @@ class Kernel(NamedTuple):
     inputs: list[Operand]
     outputs: list[Operand]
     tables: list[View]
-    calls: list[PlannedCall]  # each as often as it is computed
+    computed: list[tuple[PlannedCall, Mapping]]  # each call, once for each place where it is needed
+    stored: list[Write]  # by each output
     is_direct: bool  # every operand of every call is read from memory
 
 
@@ -101,8 +102,8 @@ def write_kernel(
 ) -> Kernel:
     """The pieces all have these lengths, so one index of the kernel serves each of them."""
     writer = _Writer(placement, home, lengths, numbers)
-    calls = writer.compute(pieces)
-    nodes, outputs = [], []
+    computed = writer.compute(pieces)
+    nodes, outputs, stored = [], [], []
     for root in reversed(home.roots):  # a reduction is the last call, so its output comes last
         for write in root.writes:
             for mapping in pieces if write in placement.stored_in else ():
@@ -110,12 +111,13 @@ def write_kernel(
                 nodes.append(writer.graph.encoded(value))
                 address = views.address_of(write.view, mapping)
                 outputs.append(Operand(write.view.slot, address, write.view.itemsize))
+                stored.append(write)
     inputs, tables = [operand for operand, _ in writer.inputs], list(writer.tables)
     if max(len(inputs) + len(outputs), len(tables)) > placement.limits.most_operands:
         raise TooLarge
     uniform = tuple([position for position, x in enumerate(inputs) if not any(x.address[1:])])
     program = writer.graph.program(nodes)._replace(uniform=uniform)
-    return Kernel(program, lengths, inputs, outputs, tables, calls, writer.is_direct)
+    return Kernel(program, lengths, inputs, outputs, tables, computed, stored, writer.is_direct)
 
 
 class _Writer:
@@ -129,7 +131,7 @@ class _Writer:
         self.inputs: dict[tuple[Operand, DType], Value] = {}
         self.tables: dict[View, int] = {}
 
-    def compute(self, pieces: Sequence[Mapping]) -> list[PlannedCall]:
+    def compute(self, pieces: Sequence[Mapping]) -> list[tuple[PlannedCall, Mapping]]:
         """Find where each call is needed, from the last one back, and then add them in order."""
         wanted: dict[PlannedCall, dict[Mapping, None]] = defaultdict(dict)
         wanted |= {root: dict.fromkeys(pieces) for root in self._home.roots}
@@ -157,7 +159,7 @@ class _Writer:
             results = call.typing.rule(self.graph, operands)
             for write, value in zip(call.writes, results, strict=True):
                 self.values[write, mapping] = value._replace(ndim=1)
-        return [call for call, _, _ in work]
+        return [(call, mapping) for call, mapping, _ in work]
 
     def _sources(self, view: View, writes: list[Write], mapping: Mapping) -> list[Source]:
         """Empty if the whole operand is read from memory."""
