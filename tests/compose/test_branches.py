@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 from support.arrays import EDGE_FLOATS
-from support.branches import branching_function, operands_for_branches
 from support.compare import assert_identical, assert_same, outcome, with_one_nan
+from support.random_functions import branching, operands_for_branches, random_function
 
 from ufuncs import compose
 
@@ -13,7 +13,7 @@ DTYPES = [np.dtype(code) for code in ("u1", "i2", "f8", "u8", "i8", "u4", "i4")]
 
 def check_random(seed):
     dtype = DTYPES[seed % len(DTYPES)]
-    function, source = branching_function(seed, dtype.kind)
+    function = random_function(seed, branching(dtype.kind), [dtype] * 2)
     a, b = operands_for_branches(dtype, [3, 300, 1500][seed % 3], seed)
     composed = outcome(compose, function)
     if composed.error:
@@ -23,8 +23,8 @@ def check_random(seed):
     for ours, theirs in zip(
         composed.results[0](a, b), np.frompyfunc(function, 2, 2)(a, b), strict=True
     ):
-        assert ours.dtype == dtype, source
-        assert ours.tolist() == theirs.tolist(), source
+        assert ours.dtype == dtype, function.__doc__
+        assert ours.tolist() == theirs.tolist(), function.__doc__
     return True
 
 

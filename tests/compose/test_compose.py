@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from support.compare import assert_identical, assert_same, outcome
-from support.expressions import random_function
 from support.leaks import collect
+from support.random_functions import ONE_DTYPE, random_function
 from support.values import INTEGER_DTYPES, edge_values, random_values, random_widths
 
 import ufuncs
@@ -41,14 +41,15 @@ def operands(dtype, n, count):
 def test_random_expressions(target, dtype):
     for seed in range(50):
         nin = 1 + seed % 3
-        function = random_function(seed, nin)
+        function = random_function(seed, ONE_DTYPE, [dtype] * nin)
         inputs = operands(dtype, [1, 5, 70, 9001][seed % 4], nin)
         assert_same(outcome(compose(function, nin), *inputs), outcome(function, *inputs))
 
 
 @pytest.mark.parametrize("seed", range(60))
 def test_random_expressions_in_place_strided_and_split(eager_threads, seed):
-    function, dtype = random_function(seed, 3), INTEGER_DTYPES[seed % 8]
+    dtype = INTEGER_DTYPES[seed % 8]
+    function = random_function(seed, ONE_DTYPE, [dtype] * 3)
     fused = compose(function, 3)
     inputs = [x[:: [1, -1, 3, 16][seed // 8 % 4]] for x in operands(dtype, 20000, 3)]
     expected = outcome(function, *(x.copy() for x in inputs))

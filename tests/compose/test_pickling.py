@@ -9,9 +9,8 @@ import random
 
 import numpy as np
 import pytest
-from support.branches import branching_function, operands_for_branches
 from support.compare import assert_same, outcome
-from support.expressions import random_function
+from support.random_functions import ONE_DTYPE, branching, operands_for_branches, random_function
 from support.values import random_values
 
 import ufuncs
@@ -37,8 +36,9 @@ def check(ufunc, *operands):
 
 @pytest.mark.parametrize("seed", range(25))
 def test_random_functions(seed):
-    check(compose(random_function(seed, 2), 2), *random_values(np.int16, (2, 99), seed))
-    function, _ = branching_function(seed, "f")
+    function = random_function(seed, ONE_DTYPE, ["i2", "i2"])
+    check(compose(function), *random_values(np.int16, (2, 99), seed))
+    function = random_function(seed, branching("f"), ["f8", "f8"])
     check(compose(function), *operands_for_branches(np.dtype("f8"), 99, seed))
 
 

@@ -4,9 +4,11 @@ With bytes, x takes every value, and so does a lone constant in the rules of `si
 """
 
 import pytest
+from support.engine import program_of
 from support.evaluator import evaluate
 from support.exactness import check, check_program
-from support.rule_cases import ALL_PAIRS, COMBINE, SIMPLIFY, WHOLE_WAY, expanded, random_case
+from support.random_functions import on_two_dtypes
+from support.rule_cases import ALL_PAIRS, COMBINE, SIMPLIFY, WHOLE_WAY, expanded
 
 from ufuncs._engine.ir.lowered import LaneBuilder, LaneNode, LaneProgram
 from ufuncs._engine.ir.typed import Node
@@ -69,9 +71,10 @@ def test_all_pairs_of_bytes(expression, dtypes):
     check(expression, dtypes, is_exhaustive=True)
 
 
-def test_random_programs():
-    for seed in range(300):
-        check(*random_case(seed))
+@pytest.mark.parametrize("seed", range(300))
+def test_random_programs(seed):
+    function, dtypes = on_two_dtypes(seed)
+    check_program(program_of(function, dtypes), function=function)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ from support.arrays import EDGE_FLOATS
 from support.compare import assert_same, outcome, with_one_nan
 from support.engine import program_of
 from support.exactness import check_program, function_of
-from support.rule_cases import FLOATS, INTEGERS, random_case
+from support.random_functions import on_two_dtypes
+from support.rule_cases import FLOATS, INTEGERS
 from support.running import as_ufunc
 from support.values import edge_values
 
@@ -89,8 +90,8 @@ def test_scalars_of_a_composed_ufunc(target, expression, dtype):
 
 def test_random_programs(target):
     for seed in range(60):
-        expression, dtypes = random_case(seed)
-        program, plain = with_uniform(expression, dtypes), function_of(expression, dtypes)
+        plain, dtypes = on_two_dtypes(seed)
+        program = program_of(plain, dtypes)._replace(uniform=(1,))
         results = [program.nodes[number].type for number in program.outputs]
         ours = as_ufunc(compile_program(program), program.inputs, results)
         x = np.resize(edge_values(dtypes.split()[0]), 700)

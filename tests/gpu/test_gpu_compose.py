@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from support.expressions import random_function
 from support.gpu_checks import check, check_values
+from support.random_functions import ONE_DTYPE, random_function
 from support.values import INTEGER_DTYPES, edge_pairs, edge_values, random_values, random_widths
 
 import ufuncs
@@ -33,7 +33,7 @@ def test_random_expressions(seed, limit):
     dtype, nin = INTEGER_DTYPES[seed % 8], 1 + seed % 3
     if seed // 8 % 2:
         limit(has_int64=False)
-    func = random_function(seed, nin)
+    func = random_function(seed, ONE_DTYPE, [dtype] * nin)
     shapes = [(9, 113), (113,) if seed % 5 == 0 else (9, 113), (9, 113)]
     inputs = [random_widths(dtype, shape, seed + n) for n, shape in enumerate(shapes[:nin])]
     check_values(ufuncs.compose(func, nin), *inputs, reference=func)

@@ -5,7 +5,6 @@ bits. support/exactness.py has the names that an expression may use.
 """
 
 import itertools
-import random
 import string
 
 from ufuncs._engine.ir.types import RANGE
@@ -312,33 +311,3 @@ def expanded(cases, all_bytes=False):
         for values in itertools.product(*choices):
             numbers = {letter: f"({value})" for letter, value in zip(letters, values, strict=True)}
             yield template.format(**numbers), dtypes
-
-
-def random_case(seed):
-    """A tree of integer operations, in types of mixed widths."""
-    rng = random.Random(seed)
-
-    def value(type_, depth):
-        if depth == 0:
-            return f"{type_}({rng.choice('xy')})"
-        low, high = RANGE[type_]
-        a, b = (value(type_, rng.randrange(depth)) for _ in range(2))
-        c = rng.choice(
-            [3, 100, -2 if low else 10, high >> rng.randrange(high.bit_length()), low // 2, low + 7]
-        )
-        other = rng.choice([b, f"({c})"])
-        inner = value(rng.choice(INTEGERS), depth - 1)
-        return rng.choice(
-            [
-                *(f"({a} {op} {other})" for op in "+-*&|^"),
-                *(f"({a} {op} {rng.randrange(8 * int(type_[1]))})" for op in ("<<", ">>")),
-                *(f"({a} {op} ({c or 5}))" for op in ("//", "%")),
-                *(f"{name}({a}, {other})" for name in ("minimum", "maximum")),
-                *[f"{type_}({inner})"] * 4,
-                f"where({inner} {rng.choice(TESTS)} {rng.randrange(100)}, {a}, {other})",
-                f"{rng.choice(['abs', '-', '~'])}({a})",
-            ]
-        )
-
-    outputs = [value(rng.choice(INTEGERS), 4) for _ in range(rng.randint(1, 2))]
-    return ", ".join(outputs), " ".join(rng.choices(INTEGERS[:6], k=2))
