@@ -132,3 +132,16 @@ def test_and_reduction_sees_every_element(dtype, step):
             x[position] = cleared = dtype.type(0 if dtype.kind == "b" else 90)
             assert bitwise_and.reduce(x) == cleared
             x[position] = ones
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.uint32])
+def test_rounded_multipliers_hold_at_the_top_of_the_range(target, dtype):
+    """A multiplier errs most there, and the largest dividend cannot be incremented."""
+    top = int(np.iinfo(dtype).max)
+    factors = [d for d in range(2, 2**16) if top % d == 0]
+    near_powers = [2**k + step for k in range(2, top.bit_length()) for step in (-1, 0, 1)]
+    for d in {*range(2, 700), *factors, *(top // d for d in factors), *near_powers, top} - {1}:
+        last = top // d * d
+        dividends = [0, d - 1, d, last - 1, last, max(last - d - 1, 0), top - 1, top] * 9
+        quotients = floor_div_int(np.array(dividends, dtype), d)
+        assert quotients.tolist() == [x // d for x in dividends], d

@@ -95,12 +95,8 @@ template <class U> UF_INLINE Vec<U> operator*(Vec<U> a, Vec<U> b) {
 }
 
 template <class U> UF_INLINE Vec<U> mul_high(Vec<U> a, Vec<U> b) {
-    if constexpr (bits<U> == 32) {
-        const V64 x = as<u64>(a), y = as<u64>(b);
-        return as<u32>(join_halves(mul_low_halves(x, y) >> 32, mul_low_halves(x >> 32, y >> 32)));
-    } else {
-        return mul_high_by_halves(a, b);
-    }
+    static_assert(bits<U> == 64);
+    return mul_high_by_halves(a, b);
 }
 
 template <class U> UF_INLINE Vec<U> mul_int16_by_uint15(Vec<U> a, Vec<U> b) {

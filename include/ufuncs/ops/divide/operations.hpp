@@ -65,9 +65,9 @@ template <uf_op code, class T> struct Division {
 
     template <class V> using Kernel = ByArray<Edges, V>;
 
-    struct FixedKernel {
+    template <class Method> struct FixedKernel {
         static constexpr bool is_short = bits<U> <= 32;
-        FixedDivisor<U, Register, is_signed> divide_by;
+        Method divide_by;
         static constexpr unsigned errors = 0;
 
         UF_INLINE Results<Register> operator()(Register a, Register b) {
@@ -82,7 +82,13 @@ template <uf_op code, class T> struct Division {
             return run(
                 ByUnit<Register, code != UF_remainder>{negates && Edges::reports_overflow, errors});
         }
-        return run(FixedKernel{FixedDivisor<U, Register, is_signed>(prepare<T>(divisor))});
+        const Divisor prepared = prepare<T>(divisor);
+        if constexpr (may_round_down<U, is_signed>) {
+            using RoundedUp = ByMultiplier<U, Register, is_signed, false>;
+            if (!prepared.increment) return run(FixedKernel<RoundedUp>{RoundedUp(prepared)});
+        }
+        using Method = FixedDivisor<U, Register, is_signed>;
+        return run(FixedKernel<Method>{Method(prepared)});
     }
 };
 

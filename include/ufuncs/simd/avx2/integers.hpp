@@ -134,6 +134,13 @@ UF_INLINE V32 shift_right_signed(V32 a, int n) {
 UF_INLINE V16 operator*(V16 a, V16 b) { return {_mm256_mullo_epi16(a.raw, b.raw)}; }
 UF_INLINE V32 operator*(V32 a, V32 b) { return {_mm256_mullo_epi32(a.raw, b.raw)}; }
 UF_INLINE V16 mul_high(V16 a, V16 b) { return {_mm256_mulhi_epu16(a.raw, b.raw)}; }
+// Shuffles move the halves, since on Intel cores shifts and multiplies share their two ports.
+UF_INLINE V32 mul_high(V32 a, V32 b) {
+    const __m256i even = _mm256_mul_epu32(a.raw, b.raw);
+    const __m256i odd =
+        _mm256_mul_epu32(_mm256_shuffle_epi32(a.raw, 0xF5), _mm256_shuffle_epi32(b.raw, 0xF5));
+    return {_mm256_blend_epi32(_mm256_shuffle_epi32(even, 0xF5), odd, 0xAA)};
+}
 UF_INLINE V64 mul_low_halves(V64 a, V64 b) { return {_mm256_mul_epu32(a.raw, b.raw)}; }
 UF_INLINE V64 mul_signed_low_halves(V64 a, V64 b) { return {_mm256_mul_epi32(a.raw, b.raw)}; }
 // This adds the product of the high halves too, but that of b is zero.

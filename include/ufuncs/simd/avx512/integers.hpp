@@ -207,6 +207,10 @@ UF_INLINE V64 operator*(V64 a, V64 b) {
 UF_INLINE V16 mul_high(V16 a, V16 b) { return {_mm512_mulhi_epu16(a.raw, b.raw)}; }
 // Shuffles move the halves, since on Intel cores shifts and multiplies share one port.
 UF_INLINE V32 mul_high(V32 a, V32 b) {
+#ifdef __GNUC__
+    // Or GCC loads `a` anew for each use, and an unaligned load spans two cache lines.
+    __asm__("" : "+v"(a.raw));
+#endif
     const __m512i even = _mm512_mul_epu32(a.raw, b.raw);
     const __m512i odd = _mm512_mul_epu32(_mm512_shuffle_epi32(a.raw, _MM_PERM_DDBB),
                                          _mm512_shuffle_epi32(b.raw, _MM_PERM_DDBB));
