@@ -1,7 +1,7 @@
 # cython: binding=False
 """NumPy inner loops over the kernel table: they split large calls and raise the error flags."""
 
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint64_t, uintptr_t
 from libc.string cimport memcmp
 from numpy cimport npy_intp
 
@@ -55,6 +55,8 @@ cdef enum:
     FEWEST_ELEMENTS = 12
     FEWEST_BYTES_IF_CHEAP = 4096
     NEVER_SPLIT_BELOW = 1024  # elements; spares such calls the question
+    MOST_BYTES_IN_CACHE = 2 << 20  # of one operand
+    NUMPYS_REGISTER = 32  # bytes
     MOST_TOTALS = 64  # threads in one reduction; memory is saturated long before
 
 cdef struct Call:
@@ -101,6 +103,25 @@ cdef unsigned reduce_split(Call *call, ptrdiff_t n, int op, int type, int thread
     return errors | call.kernel(args, threads, steps)
 
 
+cdef bint suits_numpys_loop(
+    char **args, ptrdiff_t n, const ptrdiff_t *steps, int op, int type
+) noexcept nogil:
+    """In the cache, a cheap kernel gains only by aligning its stores.
+
+    With nothing to align, NumPy's plainer loop is up to a sixth faster on some CPUs.
+    """
+    cdef ptrdiff_t size = uf_types[type].size
+    cdef uintptr_t addresses = <uintptr_t>args[0] | <uintptr_t>args[1] | <uintptr_t>args[2]
+    return (
+        uf_operations[op].cost == 1
+        and addresses % NUMPYS_REGISTER == 0
+        and steps[0] == steps[1] == steps[2] == size
+        and n * size <= MOST_BYTES_IN_CACHE
+        and uf_types[type].kind != b"b"
+        and uf_handovers[op][type].fewest != 0
+    )
+
+
 cdef unsigned run_large(
     char **args, ptrdiff_t n, const ptrdiff_t *steps, int op, int type
 ) noexcept nogil:
@@ -126,6 +147,9 @@ cdef unsigned run_large(
             return run_split(run_part, &call, n, threads)
         if order == UF_REDUCTION and UF_REDUCES_IN_ANY_ORDER(op, type):
             return reduce_split(&call, n, op, type, threads)
+    elif suits_numpys_loop(args, n, steps, op, type):
+        uf_handovers[op][type].twin.function(args, &n, steps, uf_handovers[op][type].twin.data)
+        return 0
     return call.kernel(args, n, steps)
 
 
