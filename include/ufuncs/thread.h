@@ -1,8 +1,10 @@
-/* Threads that can be joined, with a small stack of their own size. Python's have neither. */
+/* Threads that can be joined, with a small stack of their own size. Python's have neither. With
+ * them come the atomic operations and the clock that a thread needs in order to poll. */
 #ifndef UFUNCS_THREAD_H
 #define UFUNCS_THREAD_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef _WIN32
 #define WIN32_LEAN_AND_MEAN
@@ -10,6 +12,8 @@
 #include <windows.h>
 #else
 #include <pthread.h>
+#include <sched.h>
+#include <time.h>
 #endif
 #ifdef __linux__
 #include <sys/syscall.h>
@@ -20,18 +24,44 @@
  * handlers. A worker must never call malloc, for which glibc would reserve it 64 MB more. */
 enum { UF_THREAD_STACK = 1 << 20 };
 
-/* For a setting that one thread may change while others read it. It orders nothing else. */
+/* All are sequentially consistent. Those that write return the old value, or whether they wrote. */
 #if defined(_MSC_VER) && !defined(__clang__)
-static inline int uf_load_setting(const int *setting) { return *(const volatile int *)setting; }
-static inline void uf_store_setting(int *setting, int value) { *(volatile int *)setting = value; }
+static inline int uf_load(int *at) { return InterlockedOr((volatile LONG *)at, 0); }
+static inline int uf_exchange(int *at, int value) {
+    return InterlockedExchange((volatile LONG *)at, value);
+}
+static inline int uf_add(int *at, int value) {
+    return InterlockedExchangeAdd((volatile LONG *)at, value);
+}
+static inline int uf_replace(int *at, int expected, int value) {
+    return InterlockedCompareExchange((volatile LONG *)at, value, expected) == expected;
+}
+/* It orders nothing, so many threads can poll with it and still share the cache line. */
+static inline int uf_peek(const int *at) { return *(const volatile int *)at; }
 #else
-static inline int uf_load_setting(const int *setting) {
-    return __atomic_load_n(setting, __ATOMIC_RELAXED);
+static inline int uf_load(int *at) { return __atomic_load_n(at, __ATOMIC_SEQ_CST); }
+static inline int uf_exchange(int *at, int value) {
+    return __atomic_exchange_n(at, value, __ATOMIC_SEQ_CST);
 }
-static inline void uf_store_setting(int *setting, int value) {
-    __atomic_store_n(setting, value, __ATOMIC_RELAXED);
+static inline int uf_add(int *at, int value) {
+    return __atomic_fetch_add(at, value, __ATOMIC_SEQ_CST);
 }
+static inline int uf_replace(int *at, int expected, int value) {
+    return __atomic_compare_exchange_n(at, &expected, value, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+}
+static inline int uf_peek(const int *at) { return __atomic_load_n(at, __ATOMIC_RELAXED); }
 #endif
+
+/* Tells the core that this thread only polls, so that its sibling may have more of it. */
+static inline void uf_pause(void) {
+#if defined(_WIN32)
+    YieldProcessor();
+#elif defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
 
 typedef struct {
     void (*run)(void *argument);
@@ -45,6 +75,16 @@ typedef struct {
 } uf_thread;
 
 #ifdef _WIN32
+
+static inline int64_t uf_nanoseconds(void) {
+    LARGE_INTEGER ticks, per_second;
+    QueryPerformanceCounter(&ticks);
+    QueryPerformanceFrequency(&per_second);
+    return (int64_t)((double)ticks.QuadPart * (1e9 / (double)per_second.QuadPart));
+}
+
+/* Offers the core to any other thread that is ready. */
+static inline void uf_yield(void) { SwitchToThread(); }
 
 static unsigned __stdcall uf_thread_main(void *thread) {
     ((uf_thread *)thread)->run(((uf_thread *)thread)->argument);
@@ -64,6 +104,14 @@ static inline void uf_thread_join(uf_thread *thread) {
 }
 
 #else
+
+static inline int64_t uf_nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static inline void uf_yield(void) { sched_yield(); }
 
 static void *uf_thread_main(void *argument) {
     uf_thread *thread = (uf_thread *)argument;

@@ -1,5 +1,6 @@
 import os
 import sys
+import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -177,6 +178,28 @@ def test_workers_start_only_for_a_large_call(script, call):
         {call}
         assert pool.workers_started() == 2
         """)
+
+
+@pytest.mark.parametrize(
+    "call", ["bitwise_and(x, x[::-1])", "floor_div_int(x, x | 1)", "remainder_int(x, 7)", "flip(x)"]
+)
+def test_a_megabyte_is_split(script, call):
+    script(f"""
+        x = a[:250_000]
+        ufuncs.{call}
+        assert pool.workers_started() > 0
+        """)
+
+
+@pytest.mark.parametrize("count", [2, 7, 40])
+def test_every_part_runs_once_whether_workers_poll_or_sleep(eager_threads, count):
+    ufuncs.set_num_threads(count)
+    for n in range(1024, 40_000, 389):
+        x = np.full(n, 1000)
+        for _ in range(3):
+            ufuncs.floor_div_int(x, 3, out=x)
+        assert (x == 37).all()
+        time.sleep(n % 3 * 0.0002)
 
 
 @linux_only

@@ -65,7 +65,7 @@ cdef void copy_box(uf_box *box) noexcept nogil:
         kernels.copy(box)
         return
     cdef bint transposed = uf_box_is_transposed(box)
-    cdef int threads = threads_for(total // 2) if uf_box_writes_once(box) else 1
+    cdef int threads = threads_for(total - total // 3) if uf_box_writes_once(box) else 1
     cdef int axis = axis_of_most_reach(box) if transposed else axis_to_split(box, threads)
     cdef Split split = Split(kernels.copy, box, axis)
     if transposed:  # the kernels can do without, if there is no memory

@@ -5,6 +5,7 @@ ctypedef unsigned (*task_t)(
 ) noexcept nogil
 
 # `work` is the bytes of one operand, times the operation's cost. The costs put each
-# operation's first split where it was measured to pay, with the workers asleep.
+# operation's first split where it was measured to break even, with the workers asleep.
+# The answer for a short job also depends on whether waking them has paid of late.
 cdef int threads_for(ptrdiff_t work) noexcept nogil
 cdef unsigned run_split(task_t task, void *context, ptrdiff_t n, int threads) noexcept nogil

@@ -1,10 +1,13 @@
 # cython: binding=False
-"""A persistent thread pool, on CPython's portable locks.
+"""A persistent thread pool, on atomic counters and CPython's portable locks.
 
-The caller posts a job, wakes workers and starts on it at once. Parts go to whoever asks next, and
-the caller waits only for parts already taken. So a worker that wakes late, or could not be
+The caller posts a job and starts on it at once. Each thread begins with its own share of the parts,
+which a repeated call finds in that core's cache, and then takes what is left of the others'. The
+caller waits only for workers that have entered the job. So one that wakes late, or could not be
 started, costs nothing.
 """
+
+from libc.stdint cimport int64_t
 
 cdef extern from "pythread.h" nogil:
     ctypedef void *lock_t "PyThread_type_lock"
@@ -20,8 +23,14 @@ cdef extern from "ufuncs/thread.h" nogil:
         void *argument
     bint uf_thread_start(uf_thread *thread)
     void uf_thread_join(uf_thread *thread)
-    int uf_load_setting(const int *setting)
-    void uf_store_setting(int *setting, int value)
+    int uf_peek(const int *at)
+    int uf_load(int *at)
+    int uf_exchange(int *at, int value)
+    int uf_add(int *at, int value)
+    bint uf_replace(int *at, int expected, int value)
+    void uf_pause()
+    void uf_yield()
+    int64_t uf_nanoseconds()
 
 cdef extern from "<fenv.h>" nogil:
     ctypedef struct fenv_t:
@@ -33,91 +42,139 @@ cdef enum:
     THREAD_LIMIT = 1024
     PARTS_PER_THREAD = 8  # evens out late starts and unequal cores
     PART_ALIGNMENT = 64  # keeps two threads off one cache line
-    SPINS = 4000  # the last part usually ends sooner than a sleeping caller could be woken
-    DEFAULT_WORK_PER_THREAD = 1 << 20
+    APART = 128  # bytes between counters that different threads write
+    WOKEN_BY_EACH = 4  # waking takes a system call, so workers share that work too
+    POLLING_NANOSECONDS = 100_000  # a few times what it costs to sleep and be woken
+    PAUSES_PER_LOOK = 32  # at the clock
+    SHORT_JOB = 8  # times the work per thread; a longer one hardly notices a wasted wake
+    CALLS_WITHOUT_WAKING = 15  # after a wake that did not pay
+    DEFAULT_WORK_PER_THREAD = 320 << 10
+
+    # Flags of `Signals.inside`, above its count of workers.
+    CLOSED = 1 << 16
+    CALLER_SLEEPS = 1 << 17
 
 cdef struct Worker:
     uf_thread thread
-    lock_t wake  # held while there is nothing to do
-    bint asleep, dismissed
+    lock_t wake  # released once by whoever clears `asleep`
+    int asleep, dismissed  # atomic
+    char padding[APART]
 
-cdef struct Job:
+cdef struct Share:
+    int taken  # parts; atomic
+    int ran  # by its owner, whoever's they were
+    unsigned bits  # of those parts
+    char padding[APART]
+
+cdef struct Job:  # written only while it is closed and empty
     task_t task
     void *context
-    ptrdiff_t next, n, part
-    int threads, running
-    bint caller_waits
-    unsigned bits
+    ptrdiff_t n, part
+    int threads
+    fenv_t environment  # the caller's rounding mode holds for all parts
+
+cdef struct Signals:  # atomic
+    int posted  # changes with each job, and at each dismissal
+    char padding[APART]
+    int inside
+    char more_padding[APART]
 
 cdef lock_t busy  # held by the one caller that has the pool; covers `started`
-cdef lock_t guard  # covers `job` and each worker's flags
-cdef lock_t done  # released to a waiting caller
+cdef lock_t done  # released to a sleeping caller
 cdef Job job
-cdef fenv_t callers_environment  # its rounding mode holds for all parts
-cdef Worker workers[THREAD_LIMIT]
+cdef Signals signals
+cdef Share shares[THREAD_LIMIT]  # by thread; the caller is thread 0
+cdef Worker workers[THREAD_LIMIT]  # likewise, so the first is unused
 cdef int started = 0
 cdef int thread_count = 1
+cdef int calls_without_waking = 0  # atomic
 cdef bint held_for_fork = False
 cdef ptrdiff_t work_per_thread = DEFAULT_WORK_PER_THREAD
 
 MAX_THREADS = THREAD_LIMIT
 
 
-cdef inline void acquire(lock_t lock) noexcept nogil:
-    cdef int spin
-    for spin in range(SPINS):
-        if PyThread_acquire_lock(lock, NOWAIT_LOCK):
-            return
-    PyThread_acquire_lock(lock, WAIT_LOCK)
+cdef inline void wake(Worker *worker) noexcept nogil:
+    if uf_load(&worker.asleep) and uf_exchange(&worker.asleep, False):
+        PyThread_release_lock(worker.wake)
+
+
+cdef void take_share(int owner, int thread) noexcept nogil:
+    """Takes half of what is left at a time, since each call of the task has a fixed cost."""
+    cdef int taken, parts
+    cdef ptrdiff_t start, stop
+    while (taken := uf_peek(&shares[owner].taken)) < PARTS_PER_THREAD:
+        parts = (PARTS_PER_THREAD - taken + 1) // 2
+        start = (owner * PARTS_PER_THREAD + taken) * job.part
+        stop = min(start + parts * job.part, job.n)
+        if uf_replace(&shares[owner].taken, taken, taken + parts) and start < stop:
+            shares[thread].bits |= job.task(job.context, start, stop, thread)
+            shares[thread].ran += parts
 
 
 cdef void take_parts(int thread) noexcept nogil:
-    """Called with `guard` held, and returns with it held."""
-    cdef Job mine
-    while job.next < job.n and thread < job.threads:  # a late worker may meet a later job
-        mine = job
-        job.next += job.part
-        job.running += 1
-        PyThread_release_lock(guard)
-        mine.bits = mine.task(mine.context, mine.next, min(mine.next + mine.part, mine.n), thread)
-        acquire(guard)
-        job.running -= 1
-        job.bits |= mine.bits
+    cdef int other, first_woken = thread * WOKEN_BY_EACH + 1
+    for other in range(first_woken, min(first_woken + WOKEN_BY_EACH, job.threads)):
+        wake(&workers[other])
+    for other in range(job.threads):
+        take_share((thread + other) % job.threads, thread)
+
+
+cdef bint help_with_job(int thread) noexcept nogil:
+    """Returns False if the job is open and has no place for this thread."""
+    cdef int inside = uf_load(&signals.inside)
+    while not inside & CLOSED and not uf_replace(&signals.inside, inside, inside + 1):
+        inside = uf_load(&signals.inside)
+    if inside & CLOSED:
+        return True
+    cdef bint is_wanted = thread < job.threads
+    if is_wanted:
+        fesetenv(&job.environment)
+        take_parts(thread)
+    if uf_add(&signals.inside, -1) == CLOSED + CALLER_SLEEPS + 1:
+        PyThread_release_lock(done)
+    return is_wanted
+
+
+cdef void wait_for_job(Worker *worker, int seen, int64_t polls_until) noexcept nogil:
+    cdef int _
+    while uf_nanoseconds() < polls_until:
+        for _ in range(PAUSES_PER_LOOK):
+            if uf_peek(&signals.posted) != seen:
+                return
+            uf_pause()
+        uf_yield()  # polling must not keep another process from this core
+    uf_exchange(&worker.asleep, True)
+    # A job that was posted just now may have found this worker awake.
+    if uf_load(&signals.posted) == seen or not uf_exchange(&worker.asleep, False):
+        PyThread_acquire_lock(worker.wake, WAIT_LOCK)
 
 
 cdef void serve(void *argument) noexcept nogil:
     cdef Worker *worker = <Worker *>argument
+    cdef int seen
+    cdef int64_t polls_until
     while True:
-        PyThread_acquire_lock(worker.wake, WAIT_LOCK)
-        acquire(guard)
-        if worker.dismissed:
-            break
-        fesetenv(&callers_environment)
-        take_parts(<int>(worker - &workers[0]) + 1)
-        if job.caller_waits and job.running == 0:
-            job.caller_waits = False
-            PyThread_release_lock(done)
-        worker.asleep = True
-        PyThread_release_lock(guard)
-    PyThread_release_lock(guard)
-
-
-cdef inline void wake(Worker *worker) noexcept nogil:
-    if worker.asleep:
-        worker.asleep = False
-        PyThread_release_lock(worker.wake)
+        seen = uf_load(&signals.posted)
+        if uf_load(&worker.dismissed):
+            return
+        polls_until = 0
+        if help_with_job(<int>(worker - &workers[0])):
+            polls_until = uf_nanoseconds() + POLLING_NANOSECONDS
+        wait_for_job(worker, seen, polls_until)
 
 
 cdef void start_workers(int wanted) noexcept nogil:
     global started
     cdef Worker *worker
     while started < wanted:
-        worker = &workers[started]
+        worker = &workers[started + 1]
         worker.wake = PyThread_allocate_lock()
         if worker.wake == NULL:
             return
         PyThread_acquire_lock(worker.wake, WAIT_LOCK)
-        worker.asleep, worker.dismissed = True, False
+        uf_exchange(&worker.asleep, False)
+        worker.dismissed = False
         worker.thread.run, worker.thread.argument = serve, worker
         if not uf_thread_start(&worker.thread):
             PyThread_free_lock(worker.wake)
@@ -125,38 +182,59 @@ cdef void start_workers(int wanted) noexcept nogil:
         started += 1
 
 
+cdef void close_job() noexcept nogil:
+    """Returns when every worker has left it."""
+    if uf_add(&signals.inside, CLOSED) == 0:
+        return
+    cdef int64_t polls_until = uf_nanoseconds() + POLLING_NANOSECONDS
+    cdef int inside
+    while (inside := uf_load(&signals.inside)) != CLOSED:
+        if uf_nanoseconds() < polls_until:
+            uf_pause()
+        elif uf_replace(&signals.inside, inside, inside + CALLER_SLEEPS):
+            PyThread_acquire_lock(done, WAIT_LOCK)
+            uf_exchange(&signals.inside, CLOSED)
+
+
 cdef int threads_for(ptrdiff_t work) noexcept nogil:
     if work < 2 * work_per_thread:
         return 1
-    return <int>min(<ptrdiff_t>uf_load_setting(&thread_count), work // work_per_thread)
+    if work < SHORT_JOB * work_per_thread and uf_peek(&workers[1].asleep):
+        if uf_peek(&calls_without_waking) > 0:
+            uf_add(&calls_without_waking, -1)
+            return 1
+    return <int>min(<ptrdiff_t>uf_peek(&thread_count), work // work_per_thread)
+
+
+cdef bint was_shared() noexcept nogil:
+    """When the other cores are busy, a worker comes too late, or takes the caller's own core."""
+    return 0 < shares[0].ran <= job.threads * PARTS_PER_THREAD * 3 // 4
 
 
 cdef unsigned run_split(task_t task, void *context, ptrdiff_t n, int threads) noexcept nogil:
-    global job
     if threads == 1 or not PyThread_acquire_lock(busy, NOWAIT_LOCK):
         return task(context, 0, n, 0)
-    start_workers(min(threads, uf_load_setting(&thread_count)) - 1)  # it may be lower by now
-    cdef ptrdiff_t part = (n - 1) // (threads * PARTS_PER_THREAD) + 1
-    if part > 4 * PART_ALIGNMENT:
-        part = (part + PART_ALIGNMENT - 1) // PART_ALIGNMENT * PART_ALIGNMENT
+    start_workers(min(threads, uf_peek(&thread_count)) - 1)  # it may be lower by now
+    job.task, job.context, job.n, job.threads = task, context, n, min(threads, started + 1)
+    job.part = (n - 1) // (job.threads * PARTS_PER_THREAD) + 1
+    if job.part > 4 * PART_ALIGNMENT:
+        job.part = (job.part + PART_ALIGNMENT - 1) // PART_ALIGNMENT * PART_ALIGNMENT
+    fegetenv(&job.environment)
+    cdef int thread
+    for thread in range(job.threads):
+        shares[thread].taken = shares[thread].ran = shares[thread].bits = 0
 
-    acquire(guard)
-    fegetenv(&callers_environment)
-    job = Job(
-        task=task, context=context, next=0, n=n, part=part, threads=threads,
-        running=0, caller_waits=False, bits=0,
-    )
-    cdef int i
-    for i in range(min(started, threads - 1)):
-        wake(&workers[i])
+    cdef bint must_wake = uf_peek(&workers[1].asleep)
+    uf_exchange(&signals.inside, 0)
+    uf_add(&signals.posted, 1)
     take_parts(0)
-    if job.running:
-        job.caller_waits = True
-        PyThread_release_lock(guard)
-        acquire(done)
-        acquire(guard)
-    cdef unsigned bits = job.bits
-    PyThread_release_lock(guard)
+    close_job()
+    if must_wake and not was_shared():
+        uf_exchange(&calls_without_waking, CALLS_WITHOUT_WAKING)
+
+    cdef unsigned bits = 0
+    for thread in range(job.threads):
+        bits |= shares[thread].bits
     PyThread_release_lock(busy)
     return bits
 
@@ -164,16 +242,16 @@ cdef unsigned run_split(task_t task, void *context, ptrdiff_t n, int threads) no
 cdef void end_workers(int kept) noexcept nogil:
     """Called with `busy` held."""
     global started
-    cdef int i
-    acquire(guard)
-    for i in range(kept, started):
-        workers[i].dismissed = True
-        wake(&workers[i])
-    PyThread_release_lock(guard)
+    cdef int thread
+    for thread in range(kept + 1, started + 1):
+        uf_exchange(&workers[thread].dismissed, True)
+    uf_add(&signals.posted, 1)
+    for thread in range(kept + 1, started + 1):
+        wake(&workers[thread])
     while started > kept:
-        started -= 1
         uf_thread_join(&workers[started].thread)
         PyThread_free_lock(workers[started].wake)
+        started -= 1
 
 
 def hold_for_fork():
@@ -194,26 +272,27 @@ def release_after_fork():
 
 def reset():
     """Starts afresh on one thread. After a fork the old locks may be held by threads now gone."""
-    global busy, guard, done, started, thread_count, held_for_fork
+    global busy, done, started, thread_count, held_for_fork
     started, thread_count, held_for_fork = 0, 1, False
-    busy, guard, done = PyThread_allocate_lock(), PyThread_allocate_lock(), PyThread_allocate_lock()
-    if busy == NULL or guard == NULL or done == NULL:
+    signals.inside = CLOSED
+    busy, done = PyThread_allocate_lock(), PyThread_allocate_lock()
+    if busy == NULL or done == NULL:
         raise MemoryError
     PyThread_acquire_lock(done, WAIT_LOCK)
 
 
 def set_count(int count):
-    cdef bint is_lower = count < uf_load_setting(&thread_count)
-    uf_store_setting(&thread_count, count)
+    cdef bint is_lower = count < uf_peek(&thread_count)
+    uf_exchange(&thread_count, count)
     if is_lower and not held_for_fork:  # then there are none, and this may be the thread that forks
         with nogil:
             PyThread_acquire_lock(busy, WAIT_LOCK)
-            end_workers(uf_load_setting(&thread_count) - 1)
+            end_workers(uf_peek(&thread_count) - 1)
             PyThread_release_lock(busy)
 
 
 def get_count():
-    return uf_load_setting(&thread_count)
+    return uf_peek(&thread_count)
 
 
 def workers_started():
