@@ -112,6 +112,10 @@ def _default_thread_count() -> int:
     outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if outermost.isdecimal() and int(outermost) > 0:
         return int(outermost)
+    return usable_cpus()
+
+
+def usable_cpus() -> int:
     if sys.platform != "linux":
         return os.cpu_count() or 1
     return min([len(os.sched_getaffinity(0)), *cpu_quotas()])

@@ -266,6 +266,7 @@ def regions(report: Report, avx2: Report | None) -> dict[str, str]:
         "expression": expression(report),
         "folds": plain(report, "composed reduce and accumulate, 65,536 int64"),
         "division": division(report),
+        "uint32": plain(report, "uint32 by a scalar"),
         "beside-addition": plain(report, "a // b beside an addition"),
         "floats": floats(report),
         "large-quotients": plain(report, "large quotients, 65,536 elements"),
@@ -281,6 +282,7 @@ def regions(report: Report, avx2: Report | None) -> dict[str, str]:
         "sweep": sweep(report),
         "targets": plain(report, "against the target below"),
         "threads": plain(report, "two threads against one"),
+        "all-threads": plain(report, "every core against one"),
         "job-threads": plain(report, "a job on two threads, 1M elements"),
     }
     # A new group of the benchmark shows up even before it is given a table of its own.

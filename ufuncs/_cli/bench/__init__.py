@@ -23,6 +23,7 @@ from ufuncs._cli.bench import (
     reals,
     summary,
     sweep,
+    threaded,
 )
 from ufuncs._cli.bench import libraries as installed
 from ufuncs._cli.bench.measure import Case, Row, measure
@@ -80,6 +81,7 @@ def _settle_allocator() -> None:
 
 def cpu_cases(quick: bool, libraries: list[peers.Peer]) -> Iterator[Case]:
     yield from cases.cases(quick, libraries)
+    yield from () if quick else threaded.cases(libraries)
     yield from layouts.cases(quick, libraries)
     yield from reals.cases(quick)
     yield from () if quick else itertools.chain(sweep.cases(), below.cases())

@@ -4,7 +4,6 @@ import importlib
 import importlib.util
 import itertools
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -108,6 +107,10 @@ def division(quick: bool, peers: list[Peer]) -> Iterator[Case]:
             if values != "mixed signs" or (dtype == "int64" and not quick):
                 group = f"{job.replace('b', '7')}, 65,536 elements"
                 yield Case(group, f"{dtype}, {values}", partial(race, job, dtype, values, 7))
+    # NumPy multiplies too, so our lead is narrow. The two divisors take different kernels.
+    for divisor, n in () if quick else itertools.product((11, 7), (2_000, 60_013, 65_000)):
+        prepare = partial(race, "a // b", "uint32", scalar=divisor, n=n)
+        yield Case("uint32 by a scalar", f"a // {divisor}, {n:,} elements", prepare)
 
 
 def both(job: str, call: Callable[..., Any], dtype: str, n: int | tuple[int, ...] = CACHED) -> Race:
@@ -123,13 +126,25 @@ def and_reduction(dtype: str) -> Race:
     return Race(partial(ufuncs.bitwise_and.reduce, a), {"numpy": partial(np.bitwise_and.reduce, a)})
 
 
-def ands(peers: list[Peer]) -> Iterator[Case]:
+def and_of_placed(dtype: str, apart: int) -> Race:
+    """Each operand starts `apart` bytes further into a page than the one before."""
+    page, size = 4096, CACHED * np.dtype(dtype).itemsize
+    memory = noise("uint8", 3 * (size + apart) + page)
+    starts = (-memory.ctypes.data % page + i * (size + apart) for i in range(3))
+    placed = [memory[start : start + size].view(dtype) for start in starts]
+    return Race(partial(ufuncs.bitwise_and, *placed), {"numpy": partial(np.bitwise_and, *placed)})
+
+
+def ands(quick: bool, peers: list[Peer]) -> Iterator[Case]:
     group, race = "a & b, 65,536 elements", partial(elementwise, peers, "a & b")
     for dtype in ("uint8", "int32", "int64", "bool"):
         scalar = True if dtype == "bool" else 15
         yield Case(group, f"{dtype}, a & b", partial(race, dtype))
         yield Case(group, f"{dtype}, a & {scalar}", partial(race, dtype, scalar=scalar))
         yield Case(group, f"{dtype}, reduce", partial(and_reduction, dtype))
+    for dtype, apart in () if quick else itertools.product(("uint8", "int32"), (0, 1024, 2048)):
+        name = f"{dtype}, aligned, {apart:,} bytes apart modulo 4,096"
+        yield Case(group, name, partial(and_of_placed, dtype, apart))
 
 
 def at(ufunc: np.ufunc, a: Array, b: Array, out: Array) -> Array:
@@ -217,24 +232,6 @@ def flips(quick: bool, peers: list[Peer]) -> Iterator[Case]:
         yield Case("flip into a new array", f"float64, {n} x {n}, axis {axis}", fresh)
 
 
-@contextmanager
-def threads(count: int) -> Iterator[None]:
-    before = ufuncs.get_num_threads()
-    ufuncs.set_num_threads(count)
-    try:
-        yield
-    finally:
-        ufuncs.set_num_threads(before)
-
-
-def scaling(prepare: Callable[[], Race]) -> Race:
-    call = prepare().ours
-    assert not isinstance(call, Within)
-    return Race(
-        Within(partial(threads, 2), call), {"one thread": Within(partial(threads, 1), call)}
-    )
-
-
 def large(peers: list[Peer]) -> Iterator[Case]:
     group, race = "16M elements", partial(elementwise, peers, n=LARGE)
     for dtype, values in (
@@ -247,14 +244,6 @@ def large(peers: list[Peer]) -> Iterator[Case]:
     yield Case(group, "a & b, int32", partial(race, "a & b", "int32"))
     for name, shape in (("1080p", (1080, 1920, 3)), ("4K", (2160, 3840, 3))):
         yield Case("a & b, images", f"uint8 x 3, {name}", partial(race, "a & b", "uint8", n=shape))
-    group, race = "two threads against one", partial(elementwise, [])
-    for name, prepare in {
-        "a // b, int8, 16M": partial(race, "a // b", "int8", n=LARGE),
-        "a // b, int8, 1M": partial(race, "a // b", "int8", n=2**20),
-        "a & b, int32, 1M": partial(race, "a & b", "int32", n=2**20),
-        "flip, uint8 x 3, 1080p, axis 1": partial(flipped, [], "uint8", (1080, 1920, 3), (1,)),
-    }.items():
-        yield Case(group, name, partial(scaling, prepare))
 
 
 def hour(t: Any) -> Any:
@@ -309,7 +298,7 @@ def patching() -> Iterator[Case]:
 
 def cases(quick: bool, peers: list[Peer]) -> Iterator[Case]:
     yield from division(quick, peers)
-    yield from ands(peers)
+    yield from ands(quick, peers)
     yield from flips(quick, peers)
     yield from awkward(quick)
     yield from composed(quick, peers)

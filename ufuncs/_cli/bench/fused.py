@@ -10,10 +10,11 @@ import numpy as np
 
 import ufuncs
 from ufuncs._cli.bench import cliffs
-from ufuncs._cli.bench.cases import CACHED, LARGE, hour, offered, operands, scaling
+from ufuncs._cli.bench.cases import CACHED, LARGE, hour, offered, operands
 from ufuncs._cli.bench.jobs import JOBS
 from ufuncs._cli.bench.measure import Call, Case, Race
 from ufuncs._cli.bench.peers import Peer
+from ufuncs._cli.bench.threaded import scaling
 
 # Bound by arithmetic. The last four cast, and the last broadcasts along three channels.
 THREADED = ("calendar", "hash_bucket", "minhash", "morton", "grid_cell", "stereo_width", "blend")

@@ -32,6 +32,7 @@ class Race:
     rivals: Mapping[str, Contender]  # do the same job; the first is the reference for results
     yardsticks: Mapping[str, Contender] = field(default_factory=dict)  # do another, such as a copy
     once: Mapping[str, Call] = field(default_factory=dict)  # rivals whose first call is what counts
+    stretch: int = 1  # how many times as long as usual its rounds must be
 
 
 class Case(NamedTuple):
@@ -116,6 +117,7 @@ def measure(case: Case, seconds: float) -> Row:
     A loss to the reference is timed again, since a busy machine can slow all of one side's rounds.
     """
     race = case.prepare()
+    seconds *= race.stretch
     once = {name: _time_once(call) for name, call in race.once.items()}
     rivals = {**race.rivals, **race.once}
     reference, *others = rivals
