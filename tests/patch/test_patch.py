@@ -1,8 +1,11 @@
 import asyncio
+import contextlib
 import contextvars
+import itertools
 import json
 import operator
 import py_compile
+import sys
 import threading
 
 import numpy as np
@@ -127,6 +130,38 @@ def test_a_block_can_be_used_again():
                 pass
             assert is_patched()
         assert not is_patched()
+
+
+def test_an_interrupt_at_any_instruction_leaves_no_block_open():
+    class Interrupter:
+        def __init__(self, instructions):
+            self.left = instructions
+
+        def __call__(self, frame, event, argument):
+            frame.f_trace_opcodes = True
+            self.left -= 1
+            if self.left == 0:
+                raise KeyboardInterrupt
+            return self
+
+    def block():
+        with patch_numpy():
+            pass
+
+    for instructions in itertools.count(1):
+        interrupter, tracer = Interrupter(instructions), sys.gettrace()
+        with contextlib.suppress(KeyboardInterrupt):
+            try:
+                sys.settrace(interrupter)
+                block()
+            finally:
+                sys.settrace(tracer)
+        restore_numpy()
+        block()
+        assert not is_patched()
+        if interrupter.left > 0:
+            break
+    assert instructions > 5
 
 
 PROGRAM = """
