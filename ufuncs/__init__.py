@@ -13,7 +13,7 @@ except ModuleNotFoundError as _error:
         "ufuncs. Build it in place with `pip install -e .`, or run Python from another directory."
     ) from _error
 
-from ufuncs import _elementwise, _settings
+from ufuncs import _elementwise, _foreign, _settings  # noqa: F401 (it routes calls once imported)
 from ufuncs._compose import compose, fuse
 from ufuncs._elementwise import bitwise_and, ceil_div_int, divmod_int, floor_div_int, remainder_int
 from ufuncs._flip import flip

@@ -1,6 +1,7 @@
 """The elementwise ufuncs. NumPy puts the call signature in front of each docstring."""
 
 import warnings
+from typing import TypeVar, cast
 
 import numpy as np
 import numpy.ma
@@ -11,37 +12,33 @@ from ufuncs._operations import DIVIDED_BY_ZERO, OPERATION_OF, OPERATIONS, Operat
 # Our ufunc for each operation that has loops.
 UFUNCS: dict[Operation, np.ufunc] = {}
 
+_UFuncT = TypeVar("_UFuncT", bound=np.ufunc)
 _BY_PUBLIC_NAME = {op.public_name: op for op in OPERATIONS.values() if "loops" in op.facts}
 
 
-def set_masked_domain(ufunc: np.ufunc, domain: object) -> None:
-    """Give `numpy.ma` a function of the operands that says which results to mask.
-
-    `domain` may also be a ufunc of NumPy's, whose entries are then shared.
-    """
+def _mask_zero_divisors(ufunc: np.ufunc, like: np.ufunc) -> None:
     tables = vars(np.ma.core)
     try:
-        if isinstance(domain, np.ufunc):
-            tables["ufunc_fills"][ufunc] = tables["ufunc_fills"][domain]
-            domain = tables["ufunc_domain"][domain]
-        tables["ufunc_domain"][ufunc] = domain
+        for table in (tables["ufunc_fills"], tables["ufunc_domain"]):
+            table[ufunc] = table[like]
     except KeyError:
         warnings.warn(
-            f"numpy.ma {np.__version__} lacks the tables through which ufuncs masks zero divisors "
-            "and keeps `reverse` from masked arrays; with those, use operators and ufuncs.flip",
+            f"numpy.ma {np.__version__} lacks the tables through which ufuncs masks zero divisors; "
+            "on masked arrays, use operators",
             RuntimeWarning,
             stacklevel=1,  # one place, so that it is shown once
         )
 
 
-def _make(name: str, doc: str) -> np.ufunc:
+def _make(name: str, like: _UFuncT, doc: str) -> _UFuncT:
+    """Type checkers and `numpy.ma` treat the new ufunc as they treat `like`."""
     operation = _BY_PUBLIC_NAME[name]
     ufunc = UFUNCS[operation] = make_ufunc(operation.code, name, doc, operation.twin)
     OPERATION_OF[ufunc] = operation
     # numpy.ma masks zero divisors, but not for a ufunc with two outputs.
     if operation.errors & DIVIDED_BY_ZERO and operation.nout == 1:
-        set_masked_domain(ufunc, operation.twin or np.floor_divide)
-    return ufunc
+        _mask_zero_divisors(ufunc, like)
+    return cast(_UFuncT, ufunc)
 
 
 _PARAMETERS = """\
@@ -56,11 +53,12 @@ _DIVISION = _PARAMETERS.format(operands="Dividend and divisor.")
 
 floor_div_int = _make(
     "floor_div_int",
+    np.floor_divide,
     f"""\
 Divide and round down, element by element.
 
-Stands in for `numpy.floor_divide` on every built-in dtype. The loops for integers, float32,
-float64 and timedelta64 are faster; the rest are NumPy's own.
+Stands in for `numpy.floor_divide` on any dtype and any library's arrays. The loops for
+integers, float32, float64 and timedelta64 are faster; the rest are NumPy's own.
 
 {_DIVISION}
 
@@ -83,11 +81,12 @@ array([ 3, -4])
 
 remainder_int = _make(
     "remainder_int",
+    np.remainder,
     f"""\
 Remainder of floor division, element by element.
 
-Stands in for `numpy.remainder` on every built-in dtype. The loops for integers, float32,
-float64 and timedelta64 are faster; the rest are NumPy's own.
+Stands in for `numpy.remainder` on any dtype and any library's arrays. The loops for
+integers, float32, float64 and timedelta64 are faster; the rest are NumPy's own.
 
 {_DIVISION}
 
@@ -109,11 +108,12 @@ array([1, 2])
 
 divmod_int = _make(
     "divmod_int",
+    np.divmod,
     f"""\
 Floor quotient and remainder from one division, element by element.
 
-Stands in for `numpy.divmod` on every built-in dtype. The loops for integers, float32,
-float64 and timedelta64 are faster; the rest are NumPy's own.
+Stands in for `numpy.divmod` on any dtype and any library's arrays. The loops for
+integers, float32, float64 and timedelta64 are faster; the rest are NumPy's own.
 
 {_DIVISION}
 
@@ -131,6 +131,7 @@ Examples
 
 ceil_div_int = _make(
     "ceil_div_int",
+    np.floor_divide,
     f"""\
 Divide integers and round up, element by element.
 
@@ -161,11 +162,12 @@ array([25, 26], dtype=uint8)
 
 bitwise_and = _make(
     "bitwise_and",
+    np.bitwise_and,
     f"""\
 Bitwise AND, element by element.
 
-Stands in for `numpy.bitwise_and` on every built-in dtype. The integer and bool loops are this
-package's; the object loop is NumPy's own.
+Stands in for `numpy.bitwise_and` on any dtype and any library's arrays. The integer and bool
+loops are this package's; the rest are NumPy's own.
 
 {_PARAMETERS.format(operands="Integers or bools.")}
 

@@ -1,30 +1,49 @@
 """`flip`: which way each kind of argument goes, and the checks before anything is written."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, SupportsIndex, TypeAlias, TypeVar, overload
+from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias, TypeVar, overload
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import ArrayLike, NDArray
 
 from ufuncs._core import copy
+from ufuncs._mapped import may_map_same_bytes
 
 _Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 _Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 _Axes: TypeAlias = tuple[int, ...] | None
 _Order: TypeAlias = Literal["C", "F", "A", "K"] | None
-_DType = TypeVar("_DType", bound=np.dtype[Any])
+_ScalarT = TypeVar("_ScalarT", bound=np.generic)
+_ScalarT_co = TypeVar("_ScalarT_co", bound=np.generic, covariant=True)
 
 _FORWARDS, _BACKWARDS = slice(None), slice(None, None, -1)
 
 
+class _Convertible(Protocol[_ScalarT_co]):
+    def __array__(self) -> np.ndarray[Any, np.dtype[_ScalarT_co]]: ...
+
+
+class _OnDevice(Protocol):
+    def _ufuncs_flip(self, axes: tuple[int, ...], out: Any) -> Any: ...
+
+
+_Nested: TypeAlias = _Convertible[_ScalarT] | Sequence["_Nested[_ScalarT]"]
+_OwnKindT = TypeVar("_OwnKindT", bound=_Array | _OnDevice)
+
+
+@overload
+def flip(  # type: ignore[overload-overlap]
+    x: _OwnKindT, axis: _Axis = None, *, out: object = None, order: _Order = "C"
+) -> _OwnKindT: ...
 @overload
 def flip(
-    x: np.ndarray[Any, _DType],
-    axis: _Axis = None,
-    *,
-    out: _Array | None = None,
-    order: _Order = "C",
-) -> np.ndarray[Any, _DType]: ...
+    x: _Nested[_ScalarT], axis: _Axis = None, *, out: object = None, order: _Order = "C"
+) -> NDArray[_ScalarT]: ...
+@overload
+def flip(
+    x: ArrayLike, axis: _Axis = None, *, out: object = None, order: _Order = "C"
+) -> NDArray[Any]: ...
 @overload
 def flip(x: object, axis: _Axis = None, *, out: object = None, order: _Order = "C") -> Any: ...
 def flip(x: Any, axis: Any = None, *, out: Any = None, order: Any = "C") -> Any:
@@ -45,8 +64,7 @@ def flip(x: Any, axis: Any = None, *, out: Any = None, order: Any = "C") -> Any:
         The axes to reverse; all of them by default. Negative axes count from the last.
     out : ndarray, optional
         Of the same shape and dtype as `x`, with any overlap. ``out=x`` works in place, with no
-        full-size temporary. Two mappings of one file lie at different addresses, so they cannot
-        be seen to overlap: flip through one of them.
+        full-size temporary. Any other overlap takes one, as between two maps of one file.
     order : {"C", "F", "A", "K"}, optional
         The layout of a new result, as in `numpy.copy`. "K" keeps the order of the axes of `x`,
         which costs least. No stride is negative. It has no effect beside `out`.
@@ -149,7 +167,7 @@ def _flipped_copy(x: _Array, axes: _Axes, order: _Order) -> _Array:
 
 
 def _flip_into(out: _Array, x: _Array, axes: _Axes) -> None:
-    if np.may_share_memory(out, x):
+    if np.may_share_memory(out, x) or may_map_same_bytes(out, x):
         if copy.same_elements(out, x) and copy.has_distinct_elements(x):
             return copy.mirror_fields(x, axes)
         x, axes = _flipped_copy(x, axes, "K"), ()

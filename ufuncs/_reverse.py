@@ -1,11 +1,26 @@
 """The gufunc `reverse`."""
 
-from typing import NoReturn
+from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from ufuncs._core.reverse import make_reverse
-from ufuncs._elementwise import set_masked_domain
 
-reverse = make_reverse("""\
+if TYPE_CHECKING:
+    _ScalarT = TypeVar("_ScalarT", bound=np.generic)
+
+    class _Reverse(np.ufunc):  # type: ignore[misc]
+        """NumPy's stubs have no type for a gufunc with one input."""
+
+        @overload
+        def __call__(self, x: NDArray[_ScalarT], /, *, axis: int = ...) -> NDArray[_ScalarT]: ...
+        @overload
+        def __call__(self, x: ArrayLike, /, out: Any = ..., **options: Any) -> NDArray[Any]: ...
+        def __call__(self, x: Any, /, out: Any = ..., **options: Any) -> Any: ...
+
+
+_DOC = """\
 Reverse the last axis. A generalized ufunc with the signature ``(n)->(n)``.
 
 Parameters
@@ -24,6 +39,11 @@ Returns
 ndarray
     A copy, of the same dtype.
 
+Raises
+------
+ValueError, TypeError
+    For a masked array or a pandas column, whose mask or labels would stay behind.
+
 See Also
 --------
 flip : Several axes, a C-contiguous result, and masked arrays.
@@ -33,12 +53,6 @@ Examples
 >>> ufuncs.reverse([[1, 2, 3], [4, 5, 6]])
 array([[3, 2, 1],
        [6, 5, 4]])
-""")
+"""
 
-
-def _refuse_masked(*operands: object) -> NoReturn:
-    # Not a TypeError, which numpy.ma would swallow.
-    raise ValueError("reverse would leave a masked array's mask behind; use ufuncs.flip")
-
-
-set_masked_domain(reverse, _refuse_masked)
+reverse = cast("_Reverse", make_reverse(_DOC))

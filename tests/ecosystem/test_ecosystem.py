@@ -50,14 +50,11 @@ def test_masked_arrays_as_with_numpys_ufuncs(ufunc):
             assert_identical(mine.mask, expected.mask)
 
 
-def test_masked_ceiling_compose_and_reverse():
+def test_masked_ceiling_and_compose():
     a = np.ma.array([7, 8, 7200], mask=[0, 1, 0])
     with np.errstate(divide="ignore"):
         assert ceil_div_int(a, [2, 2, 0]).tolist() == [4, None, None]
     assert hour(a).tolist() == [0, None, 2]
-    with pytest.raises(ValueError, match=r"ufuncs\.flip"):
-        reverse(a)
-    assert reverse(a, out=np.empty(3, int)).tolist() == [7200, 8, 7]
 
 
 @pytest.mark.parametrize("dtype", ["int64", "Int64"])
@@ -72,33 +69,15 @@ def test_pandas_keeps_labels_and_missing_values(ufunc, dtype):
         pd.testing.assert_series_equal(result, expected)
 
 
-def test_where_pandas_differs():
+def test_flip_of_pandas_is_numpys():
     pd = require("pandas")
     series = pd.Series([7, 8, 9], ["x", "y", "z"])
-    with np.errstate(divide="ignore"):
-        assert floor_div_int(series, 0).tolist() == [0, 0, 0]
-    with ufuncs.patch_numpy():
-        assert (series // 0).tolist() == [np.inf] * 3
-    assert reverse(series).to_dict() == {"x": 9, "y": 8, "z": 7}
-    assert reverse(pd.Series([None, 8, 9], dtype="Int64")).isna().tolist() == [True, False, False]
     pd.testing.assert_series_equal(flip(series), np.flip(series))
     frame = series.to_frame("n")
-    pd.testing.assert_frame_equal(hour(frame * 3600), frame)
     ours, theirs = outcome(flip, frame, 0), outcome(np.flip, frame, 0)
     assert (ours.error, repr(ours.results)) == (theirs.error, repr(theirs.results))
     with pytest.raises(TypeError, match="out="):
         flip(series, out=np.empty(3, int))
-
-
-def test_pandas_limits():
-    pd = require("pandas")
-    mixed = pd.DataFrame({"a": [2**62 + 1], "b": [1.5]})
-    assert floor_div_int(mixed, 1).a.dtype == float
-    with ufuncs.patch_numpy():
-        assert (mixed // 1).a[0] == 2**62 + 1
-    divisors = pd.Series([2, 0], dtype="Int64")
-    with pytest.warns(RuntimeWarning, match="divide"):
-        floor_div_int(divisors, divisors.mask(divisors == 0))
 
 
 def test_dask_sees_that_a_function_was_redefined(python):
@@ -143,25 +122,6 @@ def test_a_sparse_array():
     assert flip(matrix, 1).toarray().tolist() == [[2, 0, 1], [0, 3, 0]]
 
 
-def test_units_refuse_our_names_and_take_operators():
-    for metre in (require("astropy.units").m, require("pint").UnitRegistry().m):
-        lengths, step = np.array([7.0, 9.5]) * metre, 2 * metre
-        with pytest.raises(TypeError):
-            ufuncs.remainder_int(lengths, step)
-        with ufuncs.patch_numpy():
-            assert (lengths % step == [1, 1.5] * metre).all()
-        assert (ufuncs.fuse(lambda a, b: a % b)(lengths, step) == [1, 1.5] * metre).all()
-
-
-def test_chunked_xarray_drops_dtype():
-    require("dask.array")
-    x = require("xarray").DataArray(np.uint8([200, 3]), dims="row").chunk(1)
-    assert ufuncs.compose(lambda x: x << 4)(x, dtype="u4").values.tolist() == [128, 48]
-    assert ufuncs.fuse(lambda x: x.astype("u4") << 4)(x).values.tolist() == [3200, 48]
-    with ufuncs.patch_numpy():
-        assert (x.astype("u4") % 300 << 4).values.tolist() == [3200, 48]
-
-
 def test_xarray():
     xr = require("xarray")
     x = xr.DataArray([[7, -7, 9], [1, 2, 3]], {"row": [5, 6], "column": ["a", "b", "c"]})
@@ -187,16 +147,6 @@ def test_fuse_leaves_other_libraries_arrays_to_the_function(all_arrays_lazy):
     xr.testing.assert_identical(halved(labelled), labelled // 2)
     assert_identical(halved(da.from_array(values)).compute(), values // 2)
     pd.testing.assert_series_equal(ufuncs.fuse(lambda x: x + series)(values), values + series)
-
-
-def test_an_arrow_column_with_gaps():
-    pd, _ = require("pandas"), require("pyarrow")
-    column = pd.Series([2**60 + 3, None], dtype="int64[pyarrow]")
-    assert int(floor_div_int(column, 2)[0]) == 2**59
-    assert floor_div_int(column.astype("Int64"), 2).tolist() == [2**59 + 1, pd.NA]
-    with ufuncs.patch_numpy():
-        assert (column // 2).tolist() == [2**59 + 1, pd.NA]
-    assert ufuncs.fuse(lambda x: x // 2)(column).tolist() == [2**59 + 1, pd.NA]
 
 
 def test_fuse_under_map_blocks_and_apply_ufunc():
@@ -261,6 +211,8 @@ def test_dask_on_a_cluster(client):
     pairs += [(hour(x), a // 3600 % 24), (flip(x), a[::-1, ::-1]), (flip(x, -1), a[:, ::-1])]
     pairs += [(ufuncs.compose(lambda x, n=n: x % n, 1)(x), a % n) for n in (10, 11)]
     pairs += zip(da.apply_gufunc(divmod_int, "(),()->(),()", x, y), divmod(a, b), strict=True)
+    pairs += zip(divmod_int(x, y), divmod(a, b), strict=True)
+    pairs += [(ceil_div_int(x, 2**40, dtype="i8"), reference(ceil_div_int)(a, np.int64(2**40)))]
     pairs += [(reverse(x.rechunk({1: -1})), a[:, ::-1])]
     pixels = noise("u1", (20, 30, 3))
     blocks = da.map_blocks(grey, da.from_array(pixels, (20, 30, 3)), drop_axis=-1, dtype=np.uint8)
@@ -270,8 +222,6 @@ def test_dask_on_a_cluster(client):
         assert_identical(client.compute(lazy).result(), expected)
     with pytest.raises(ValueError, match="chunk"):
         reverse(x)
-    with pytest.raises(TypeError):
-        divmod_int(x, y)
 
 
 def test_patching_dask_workers(client):

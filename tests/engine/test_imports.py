@@ -24,6 +24,8 @@ LAYERS = [
     "_cgroup",
     "_elementwise",
     "_reverse",
+    "_mapped",
+    "_foreign",
     "_flip",
     "_patch",
     "_settings",

@@ -12,6 +12,7 @@ from ufuncs._compose.tape import Ref, Tape, merged
 from ufuncs._compose.traced import Tracer
 from ufuncs._core.composed import definition_of, make_ufunc
 from ufuncs._engine import Code, DType, Program, Refusal, compile_program
+from ufuncs._foreign import route_calls
 
 _DTYPES = [np.dtype(code) for code in "bBhHiIlLqQfd"]
 _LOGIC = {"bitwise_and", "bitwise_or", "bitwise_xor", "invert"}
@@ -72,6 +73,7 @@ class Definition:
         loops, value = list(self.loops.values()), identity[0] if identity else None
         cleaned = inspect.cleandoc(doc)
         ufunc = make_ufunc(name, cleaned, self, self.tape.nin, loops, value, bool(identity))
+        route_calls(ufunc)
         for attribute, text in (("__module__", module), ("__doc__", doc)):
             if text and hasattr(ufunc, "__dict__"):  # from NumPy 2.2
                 setattr(ufunc, attribute, text)

@@ -177,6 +177,14 @@ cdef uf_byte_range range_of(cnp.ndarray x) noexcept:
     )
 
 
+cdef bint is_borrowed(cnp.ndarray x) noexcept:
+    """Whether its memory comes from outside NumPy, and so may be a map of a file."""
+    cdef void *base = cnp.PyArray_BASE(x)
+    while base != NULL and cnp.PyArray_Check(<object>base):
+        base = cnp.PyArray_BASE(<cnp.ndarray>base)
+    return base != NULL
+
+
 def flip_if_plain(x, axis, out, order):
     """`flip` for the usual arguments, on which Python's checks would cost more than a small copy.
 
@@ -206,6 +214,8 @@ def flip_if_plain(x, axis, out, order):
     if target.descr is not dtype or not cnp.PyArray_SAMESHAPE(target, array):
         return None
     if not cnp.PyArray_ISWRITEABLE(target) or uf_ranges_overlap(range_of(target), range_of(array)):
+        return None
+    if is_borrowed(target) and is_borrowed(array):
         return None
     copy_bytes(target, array, flipped, 0, cnp.PyArray_ITEMSIZE(array), False)
     return out
