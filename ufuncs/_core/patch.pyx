@@ -31,7 +31,7 @@ cdef class Patch:
     cdef object lasts_from
     cdef object __weakref__
 
-    def __init__(self):
+    def __cinit__(self):
         global lasting_calls
         with lock:
             set_numpy_loops(True)
