@@ -26,6 +26,8 @@ LAYERS = [
     "_opengl_forks",
     "_elementwise",
     "_reverse",
+    "_mapped",
+    "_foreign",
     "_flip",
     "_patch",
     "_settings",

@@ -16,6 +16,7 @@ from ufuncs._engine.interpreter.code import Code
 from ufuncs._engine.ir.typed import Program
 from ufuncs._engine.typing.graph import DType
 from ufuncs._engine.typing.refusal import Refusal
+from ufuncs._foreign import route_calls
 
 _DTYPES = [np.dtype(code) for code in "bBhHiIlLqQfd"]
 _LOGIC = {"bitwise_and", "bitwise_or", "bitwise_xor", "invert"}
@@ -76,6 +77,7 @@ class Definition:
         loops, value = list(self.loops.values()), identity[0] if identity else None
         cleaned = inspect.cleandoc(doc)
         ufunc = make_ufunc(name, cleaned, self, self.tape.nin, loops, value, bool(identity))
+        route_calls(ufunc)
         for attribute, text in (("__module__", module), ("__doc__", doc)):
             if text and hasattr(ufunc, "__dict__"):  # from NumPy 2.2
                 setattr(ufunc, attribute, text)
