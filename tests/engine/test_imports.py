@@ -33,17 +33,18 @@ LAYERS = [
     "_settings",
     "_tape",
     "_cpu",
+    "_bytecode",
     "_compose",
-    "_fuse",
-    "_compose.__init__",  # it also exports `fuse`, since stored pickles name it there
-    "__init__",
     "gpu",
+    "_fuse.rules",
+    "_fuse.capture",
+    "_fuse",
+    "__init__",
     "_cli",
     "__main__",
     "_pyinstaller",
 ]
-# `ufuncs.gpu` is loaded on first use, and `show_config` reads `ufuncs.__version__`.
-EXCEPTIONS = {("__init__", "gpu.__init__"), ("_settings", "__init__")}
+EXCEPTIONS = {("_settings", "__init__")}  # `show_config` reads `ufuncs.__version__`
 
 
 def module_name(dotted):
