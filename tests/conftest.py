@@ -8,8 +8,11 @@ from hypothesis import HealthCheck, settings
 from support.engine import verified
 
 import ufuncs
-from ufuncs._core import lazy, loops, pool, targets
+from ufuncs._core import loops, pool, targets
 from ufuncs._engine import compiler
+from ufuncs._tape import recorder
+
+pytest_plugins = ["support.poisoning"]
 
 settings.register_profile(
     "seeded",
@@ -40,7 +43,7 @@ def clean_state():
     pool.set_work_per_thread()
     targets.select(selected)
     loops.hand_few_elements_to_numpy()
-    lazy.set_least_size()
+    recorder.set_mode("on")
     assert not ufuncs.is_patched()
 
 
@@ -59,14 +62,14 @@ def eager_threads(clean_state):
 
 
 @pytest.fixture
-def all_arrays_lazy(clean_state):
-    """Lets the smallest arrays reach the engine through `fuse`."""
-    lazy.set_least_size(1)
+def always_fused(clean_state):
+    """Makes `fuse` record arrays of any size, and plan from the first call."""
+    recorder.set_mode("always")
 
 
 @pytest.fixture
 def python(tmp_path):
-    """Runs Python in an empty directory, with only the given settings, and checks its status."""
+    """Runs Python in an empty directory, with only the given settings, and checks any status."""
 
     def run(*args, code=None, status=0, stdin="", **settings):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("UFUNCS_", "OMP_"))}
@@ -80,7 +83,7 @@ def python(tmp_path):
             text=True,
             timeout=600,
         )
-        assert result.returncode == status, result.stdout + result.stderr
+        assert status in (None, result.returncode), result.stdout + result.stderr
         return result
 
     return run

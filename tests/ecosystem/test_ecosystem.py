@@ -178,7 +178,7 @@ def test_xarray():
     xr.testing.assert_identical(reversed_, x.copy(data=x.data[:, ::-1]))
 
 
-def test_fuse_leaves_other_libraries_arrays_to_the_function(all_arrays_lazy):
+def test_fuse_leaves_other_libraries_arrays_to_the_function(always_fused):
     pd, xr, da = require("pandas"), require("xarray"), require("dask.array")
     halved, values = Watched(lambda x, y=2: x // y), np.array([7, -7, 9])
     series, labelled = pd.Series(values, ["x", "y", "z"]), xr.DataArray(values, dims="row")

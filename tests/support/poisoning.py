@@ -1,0 +1,160 @@
+"""A pytest plugin that proves the rule of `fuse`: no unknown code starts while work waits.
+
+Arrays that are not yet filled hold poison, so whatever reads one too early gets a wrong value. A
+profiler also watches each start of a Python or compiled function, and fails the test if work waits
+and the function is neither instrumented nor listed.
+
+`tests/fuse` runs in this mode, but for tests that are marked `unpoisoned`. To run another suite in
+it, with the public functions and methods of a module fused::
+
+    PYTHONPATH=tests pytest -p support.poisoning --fuse scipy.integrate --pyargs scipy.integrate
+"""
+
+import contextlib
+import gc
+import importlib
+import inspect
+import itertools
+import pathlib
+import signal
+import sys
+import threading
+import traceback
+
+import pytest
+from ufuncs._fuse.capture.allowed import may_start
+from ufuncs._fuse.capture.copies import is_instrumented
+
+import ufuncs
+from ufuncs._tape import recorder
+
+_BY_DEFAULT = pathlib.Path(__file__).parents[1] / "fuse"
+_PROBES = pytest.StashKey[itertools.count]()
+
+
+def _is_in_a_signal_handler(frame):
+    handlers = map(signal.getsignal, signal.valid_signals())
+    codes = [getattr(handler, "__code__", None) for handler in handlers]
+    return any(own.f_code in codes for own, _ in traceback.walk_stack(frame))
+
+
+@contextlib.contextmanager
+def watching():
+    """Poisons and watches. Gives a list, which gets a line for each start that breaks the rule.
+
+    The cycle collector and signal handlers start from outside the function, so the rule leaves
+    them out.
+    """
+    breaches, phases, is_exposed = [], {}, recorder.is_exposed
+
+    def profile(frame, event, callee):
+        if not is_exposed() or event not in ("call", "c_call"):
+            return
+        if event == "call":
+            callee = frame.f_code
+            if is_instrumented(callee) or callee is collecting.__code__:
+                return
+        elif frame.f_code is collecting.__code__:
+            return
+        if may_start(callee) or phases.get(threading.get_ident()) == "start":
+            return
+        if not _is_in_a_signal_handler(frame):
+            caller = frame.f_back if event == "call" else frame
+            breaches.append(f"{callee!r}, from {caller.f_code.co_filename}:{caller.f_lineno}")
+
+    def collecting(phase, _):
+        phases[threading.get_ident()] = phase
+
+    previous = sys.getprofile(), threading.getprofile()
+    recorder.set_poisoning(True)
+    gc.callbacks.append(collecting)
+    threading.setprofile(profile)
+    sys.setprofile(profile)
+    try:
+        yield breaches
+    finally:
+        sys.setprofile(previous[0])
+        threading.setprofile(previous[1])
+        gc.callbacks.remove(collecting)
+        recorder.set_poisoning(False)
+
+
+@contextlib.contextmanager
+def unwatched():
+    """Takes the profiler off this thread, which then runs faster. The poison stays."""
+    profile = sys.getprofile()
+    sys.setprofile(None)
+    try:
+        yield
+    finally:
+        sys.setprofile(profile)
+
+
+def fuse_public_functions(module):
+    """Replaces them wherever their package has a name for them. Public methods are among them."""
+    package, fused = module.__name__.partition(".")[0], {}
+    for name in getattr(module, "__all__", None) or dir(module):
+        value = getattr(module, name)
+        if name.startswith("_") or not str(getattr(value, "__module__", "")).startswith(package):
+            continue
+        if inspect.isfunction(value):
+            fused[id(value)] = ufuncs.fuse(value)
+        elif inspect.isclass(value):
+            for key, method in list(vars(value).items()):
+                if inspect.isfunction(method) and (key == "__call__" or key[0] != "_"):
+                    setattr(value, key, ufuncs.fuse(method))
+    for name, own in list(sys.modules.items()):
+        if name.partition(".")[0] == package:
+            vars(own).update({k: fused[id(x)] for k, x in vars(own).items() if id(x) in fused})
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--poison",
+        choices=["all", "none"],
+        help="which tests run with unfilled arrays poisoned; by default those of tests/fuse",
+    )
+    parser.addoption(
+        "--fuse",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="fuse this module's public functions, at any size, and poison in all tests",
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "unpoisoned: a test that needs `fuse` as users have it")
+
+
+def pytest_sessionstart(session):
+    for name in session.config.getoption("fuse"):
+        fuse_public_functions(importlib.import_module(name))
+    if session.config.getoption("fuse"):
+        session.config.stash[_PROBES] = probes = itertools.count()
+        recorder.set_mode("always")
+        recorder.set_probe(probes.__next__)
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if _PROBES in config.stash:
+        terminalreporter.line(f"probes in barriers with work: {next(config.stash[_PROBES])}")
+
+
+def _is_poisoned(item):
+    choice = item.config.getoption("poison") or ("all" if item.config.getoption("fuse") else None)
+    if item.get_closest_marker("unpoisoned"):
+        return False
+    return choice == "all" if choice else item.path.is_relative_to(_BY_DEFAULT)
+
+
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_runtest_call(item):
+    if not _is_poisoned(item):
+        return (yield)
+    with watching() as breaches:
+        result = yield
+    if breaches:
+        lines = ["These started while work waited:", *dict.fromkeys(breaches)]
+        pytest.fail("\n".join(lines), pytrace=False)
+    return result
