@@ -1,58 +1,53 @@
 """Checks a fused function against the plain one, and by `explain` that it was fused."""
 
-import functools
+import contextlib
 
 import numpy as np
 import pytest
 
 import ufuncs
 from support.compare import assert_identical, outcome, with_one_nan
+from ufuncs._tape import recorder
 
 # The reasons for which a call that could be in a pass is left to NumPy, as it would gain nothing.
 BY_COST = {"nothing could run together with it", "it is a copy, which has kernels of its own"}
 
-# Where a warning is an exception, as in our tests, `fuse` must compute more at once.
+# Where a warning is an exception, as in our tests, a call that may warn is made at once.
 warnings_do_not_raise = pytest.mark.filterwarnings("default::RuntimeWarning")
 
 
 class Watched:
-    """Calls a function through `explain`, keeps the report, and checks that it ran exactly once."""
+    """Calls a function through `explain`, and keeps the report."""
 
     def __init__(self, func):
-        self.func, self.report, self._runs = func, None, []
-        count = self._runs.append  # a store to an attribute would make `fuse` more careful
-
-        @functools.wraps(func)
-        def counted(*args, **kwargs):
-            count(None)
-            return func(*args, **kwargs)
-
-        self.fused = ufuncs.fuse(counted)
+        self.func, self.fused, self.report = func, ufuncs.fuse(func), None
 
     def __call__(self, *args, **kwargs):
         self.report = None
-        self._runs.clear()
-        try:
-            self.report = ufuncs.explain(self.fused, *args, **kwargs)
-        finally:
-            if len(self._runs) != 1:  # `outcome` would take an AssertionError for the function's
-                raise RanAgain(f"the function ran {len(self._runs)} times")
+        self.report = ufuncs.explain(self.fused, *args, **kwargs)
         return self.report.result
 
     @property
     def was_fused(self):
-        return is_fused(self.report)
+        """Whether NumPy made only calls that it makes as fast."""
+        reasons = {call.reason for call in self.report.unfused}
+        return "ran plainly" not in repr(self.report) and reasons <= BY_COST
 
 
-class RanAgain(BaseException):
-    pass
+@contextlib.contextmanager
+def probing(probe):
+    """Has `probe` called within each barrier that has work, before planning and between passes."""
+    recorder.set_probe(probe)
+    try:
+        yield
+    finally:
+        recorder.set_probe(None)
 
 
-def is_fused(report):
-    """Whether the function got stand-ins, and NumPy made only calls that it makes as fast."""
-    return "ran plainly" not in repr(report) and all(
-        call.reason in BY_COST for call in report.unfused
-    )
+def function_of(text, parameters="x", **names):
+    """From statements that are parted by semicolons."""
+    exec(f"def function({parameters}):\n " + text.replace("; ", "\n "), names := {"np": np} | names)
+    return names["function"]
 
 
 def order_of(x):
@@ -60,12 +55,10 @@ def order_of(x):
     return [stride for stride, n in zip(x.strides, x.shape, strict=True) if n > 1 and x.size]
 
 
-def assert_agree(ours, reference, every_warning=True):
+def assert_agree(ours, reference):
     """As `assert_same`, but a NaN may be any NaN."""
     assert ours.error is reference.error
-    if every_warning:
-        assert ours.warnings == reference.warnings
-    assert ours.warnings <= reference.warnings
+    assert ours.warnings == reference.warnings
     for mine, theirs in zip(ours.results, reference.results, strict=True):
         assert_identical(with_one_nan(mine), with_one_nan(theirs))
 
@@ -81,10 +74,10 @@ def assert_same_memory(ours, theirs):
             assert np.shares_memory(mine, my_other) == np.shares_memory(reference, other)
 
 
-def compare_calls(watched, ours, theirs, kwargs, every_warning=lambda expected: True):
+def compare_calls(watched, ours, theirs, kwargs):
     """Calls the fused function on `ours` and the plain one on `theirs`. Gives the plain outcome."""
     expected, found = outcome(watched.func, *theirs, **kwargs), outcome(watched, *ours, **kwargs)
-    assert_agree(found, expected, every_warning(expected))
+    assert_agree(found, expected)
     for mine, reference in zip(ours, theirs, strict=True):
         if type(mine) is np.ndarray:
             assert_identical(with_one_nan(mine), with_one_nan(reference))
@@ -102,18 +95,3 @@ def check(func, *args, fuses=True, **kwargs):
     if fuses and not expected.error:
         assert watched.was_fused, watched.report
     return expected
-
-
-def check_program(program):
-    """Of a RandomProgram. Gives the report, or None if the function raises."""
-
-    def every_warning(expected):
-        return program.uses_every_element and all(map(np.size, expected.results))
-
-    watched = Watched(program.function)
-    try:
-        compare_calls(watched, program.arguments(), program.arguments(), {}, every_warning)
-    except AssertionError as error:
-        error.add_note(str(program))
-        raise
-    return watched.report

@@ -7,6 +7,7 @@ that, and returns all that it wants compared.
 import collections
 import functools
 import inspect
+import itertools
 import types
 import warnings
 
@@ -14,10 +15,23 @@ import numpy as np
 
 import ufuncs
 from support.compare import assert_identical, kinds_of, with_one_nan
-from support.fusing import order_of
+from support.fusing import order_of, probing
+from ufuncs._tape import recorder
 
-N = 3000  # elements; enough for stand-ins, and for several blocks of a pass
-LARGE = 40_000  # more than is ever copied to keep it from changing
+N = 3000  # elements; enough to be recorded, and for several blocks of a pass
+LARGE = 40_000  # enough for NumPy to reuse a temporary of 8-byte elements
+
+# Each has a floating-point error on a ramp.
+FLOAT_ERRORS = {
+    "integer division": lambda x: 7 // x + 1,
+    "division": lambda x: 1 / x * 2,
+    "invalid": lambda x: np.sqrt(x - 5.0) + 1,
+    "overflow": lambda x: np.exp(x * 1.0) + 1,
+    "cast": lambda x: (x * 1e300).astype("f4") + 1,
+    "unused": lambda x: (np.log(x), x + 1)[1],
+    "under a mask": lambda x: (x * 1.0).__setitem__(m := x < 9, np.log(x[m])),
+    "in a reduction": lambda x: (7 // x).max(),
+}
 
 
 def ramp(n=N, dtype=np.int64):
@@ -25,7 +39,7 @@ def ramp(n=N, dtype=np.int64):
 
 
 def assert_alike(ours, theirs):
-    """Equal in depth, with the very same types, so that a stand-in is not taken for an array."""
+    """Equal in depth, with the same types and the same order in memory."""
     assert type(ours).__qualname__ == type(theirs).__qualname__, (type(ours), type(theirs))
     if isinstance(theirs, np.ndarray | np.generic):
         assert_identical(with_one_nan(ours), with_one_nan(theirs))
@@ -41,8 +55,11 @@ def assert_alike(ours, theirs):
         assert repr(ours) == repr(theirs), (ours, theirs)
 
 
-def play(scene, *args):
-    """Gives the reports of the fused calls that returned. The scene itself must not raise."""
+def play(scene, *args, waits=True):
+    """Gives the reports of the fused calls that returned. The scene itself must not raise.
+
+    Unless `waits` is false, some work must have waited, or the scene would prove nothing.
+    """
     reports = []
 
     def explained(func):
@@ -60,25 +77,32 @@ def play(scene, *args):
             return scene(fuse, *args), kinds_of(caught)
 
     expected, expected_warnings = played(lambda func: func)
-    for fuse in (explained, ufuncs.fuse):
-        found, found_warnings = played(fuse)
+    for mode, fuse in [("always", explained), ("always", ufuncs.fuse), ("on", ufuncs.fuse)]:
+        recorder.set_mode(mode)
+        with probing((probes := itertools.count()).__next__):
+            found, found_warnings = played(fuse)
         assert_alike(found, expected)
         assert found_warnings == expected_warnings, (found_warnings, expected_warnings)
-    assert not reports or "ran plainly" not in repr(reports[0])
+        assert next(probes) or mode == "on" or not waits, "no work waited"
     return reports
 
 
-def scene(func):
+def scene(func, waits=True):
     """Makes a test of a scene. Its parameters after the first are pytest's."""
     signature = inspect.signature(func)
     names = list(signature.parameters)[1:]
 
     @functools.wraps(func)
     def test(**arguments):
-        play(func, *[arguments[name] for name in names])
+        play(func, *[arguments[name] for name in names], waits=waits)
 
     test.__signature__ = signature.replace(parameters=[signature.parameters[x] for x in names])
     return test
+
+
+def scene_without_waiting(func):
+    """For a scene in which `fuse` may have to make every call at once."""
+    return scene(func, waits=False)
 
 
 def error_of(func, *args, **kwargs):
