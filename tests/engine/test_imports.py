@@ -94,8 +94,7 @@ def test_the_gpu_uses_only_the_public_names_of_the_engine(imports):
     used = {
         name
         for module, name in imports
-        if module.startswith("gpu.")
-        and name.startswith("ufuncs._engine")
+        if module.startswith("gpu.") and name.startswith("ufuncs._engine")
     }
     assert used
     assert used <= {f"ufuncs._engine.{name}" for name in _engine.__all__}

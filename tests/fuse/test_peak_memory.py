@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import sys
 import tracemalloc
 import types
 import weakref
@@ -12,17 +13,20 @@ from support.fusing import check, warnings_do_not_raise
 from support.scenes import ramp
 
 import ufuncs
+from ufuncs._cli.bench.jobs import JOBS
 
-pytestmark = warnings_do_not_raise
+pytestmark = [
+    pytest.mark.unpoisoned,
+    pytest.mark.usefixtures("always_fused"),
+    warnings_do_not_raise,
+]
 SIZE = 2**20  # of float64, so that one array too many is twice the allowance
 
 
-def peak_of(func, x):
-    """Through `explain` for a fused function, which might else run plainly."""
-    x = x.copy()
+def peak_of(func, *args):
     tracemalloc.start()
     try:
-        ufuncs.explain(func, x) if hasattr(func, "__wrapped__") else func(x)
+        func(*args)
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -99,16 +103,52 @@ def iterated(x):
     return x
 
 
+def products(x):
+    """Each product is dropped at once, so only waiting work could keep it."""
+    basis, weights = x.reshape(-1, 2), np.ones(2)
+    total = np.zeros(len(basis))
+    for _ in range(12):
+        total += basis @ weights
+    return total
+
+
+def popped(x):
+    """Between its additions nothing makes a barrier."""
+    parts = [np.sort(x) for _ in range(3)]
+    while parts:
+        *parts, last = parts
+        x = x + last
+    return [x * k for k in range(3)]
+
+
+def through_a_helper(x):
+    def kick(y, phase):
+        return y * phase
+
+    y = phase = x[::4] * 1j
+    for _ in range(12):
+        y = kick(y, phase)
+    return y
+
+
+def held_by_objects(x):
+    for _ in range(8):
+        holder = types.SimpleNamespace(y=np.sort(x))
+        x = x + holder.y
+    return x
+
+
 FUNCTIONS = [heat, shrinking, accumulated, drawn, drawn_in_place, in_place, read_before_a_write]
 FUNCTIONS += [under_masks, thumbnails, sparse_selections, deleted, iterated]
+FUNCTIONS += [products, popped, through_a_helper, held_by_objects]
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_the_peak_is_at_most_the_plain_functions(function):
     x, fused = np.linspace(0, 1, SIZE), ufuncs.fuse(function)
-    check(function, x[::100].copy(), fuses=False)
-    ufuncs.explain(fused, x.copy())
-    assert peak_of(fused, x) <= peak_of(function, x) + 4e6
+    check(function, x[:-576:100].copy(), fuses=False)
+    fused(x.copy())
+    assert peak_of(fused, x.copy()) <= peak_of(function, x.copy()) + 4e6
 
 
 @pytest.mark.parametrize(
@@ -124,7 +164,7 @@ def test_the_peak_is_at_most_the_plain_functions(function):
 )
 def test_reductions_and_writes_have_no_temporary(function):
     x, fused = np.linspace(0, 1, SIZE), ufuncs.fuse(function)
-    ufuncs.explain(fused, x.copy())
+    fused(x.copy())
     assert peak_of(fused, x) < SIZE // 2
 
 
@@ -164,7 +204,7 @@ def test_nothing_waits_for_the_collector(function, mode):
     def call():
         x, state, result = ramp(), types.SimpleNamespace(), None
         with np.errstate(all=mode), contextlib.suppress(IndexError, FloatingPointError):
-            result = ufuncs.explain(fused, x, state).result
+            result = fused(x, state)
         return [weakref.ref(y) for y in (x, result, *vars(state).values()) if type(y) is np.ndarray]
 
     fused = ufuncs.fuse(function)
@@ -180,11 +220,36 @@ def test_nothing_waits_for_the_collector(function, mode):
         gc.unfreeze()
 
 
-def test_a_fused_function_is_freed():
-    table = ramp()
-    fused = ufuncs.fuse(lambda x, table=table: table[x] * 2 + 1)
-    fused(ramp())
-    references = weakref.ref(fused), weakref.ref(table)
-    del fused, table
-    gc.collect()
-    assert [reference() for reference in references] == [None, None]
+@pytest.mark.parametrize("name", JOBS)
+def test_allocates_only_its_results(name):
+    func, make = JOBS[name]
+    fused, arguments = ufuncs.fuse(func), make(2**19)
+    results = fused(*arguments)
+    size = sum(x.nbytes for x in (results if type(results) is tuple else [results]))
+    assert peak_of(fused, *arguments) < size + 2**19
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_scratch_memory_is_bounded(python):
+    """tracemalloc cannot see it. Each of 120 values here is alive across a call to NumPy."""
+    code = """
+        import numpy as np, ufuncs
+
+        def kilobytes(field):
+            return int(open("/proc/self/status").read().split(field + ":")[1].split()[0])
+
+        @ufuncs.fuse
+        def function(x):
+            values = [x]
+            for _ in range(120):
+                values.append(np.cos(values[-1]))
+            x[...] = sum(reversed(values))
+
+        x = np.ones(20_000)
+        function(x[:200])
+        before = kilobytes("VmRSS")
+        peak = kilobytes("VmHWM")
+        function(x)
+        assert kilobytes("VmHWM") <= max(peak, before + 2048)
+    """
+    python(code=code, UFUNCS_FUSE="always", UFUNCS_NUM_THREADS="1")

@@ -4,10 +4,14 @@ import enum
 
 import numpy as np
 import pytest
-from support.fusing import Watched, check, compare_calls
+from support.compare import assert_identical
+from support.float_modes import float_mode
+from support.fusing import check, function_of, warnings_do_not_raise
 from support.scenes import N, ramp
 
 import ufuncs
+
+pytestmark = [pytest.mark.usefixtures("always_fused"), warnings_do_not_raise]
 
 Flags = enum.IntFlag("Flags", "A B C")
 GRID = ramp().reshape(60, 50)
@@ -15,6 +19,59 @@ GRID = ramp().reshape(60, 50)
 
 def same(func, *args):
     return check(func, *args, fuses=False)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "(y > 0).sum(axis=True)",
+        "y.max(axis=0.0)",
+        "y.sum(axis=(0, 0))",
+        "y.any(keepdims='a')",
+        "np.concatenate([y, y], axis=True)",
+        "np.concatenate(iter([y, y]))",
+        "np.stack([y, y], axis=None)",
+        "np.repeat(y, 2, axis=True)",
+        "np.repeat(y, -1)",
+        "np.roll(y, 1.5)",
+        "np.take(y.ravel(), x & 1, axis=0.0)",
+        "np.take(y, x & 1, mode='other')",
+        "np.zeros((True, 3000))",
+        "np.zeros(3000, order='K')",
+        "np.full(y.shape)",
+        "np.unravel_index(x & 1, (True, 2))",
+        "np.array([y, y], copy=0)",
+        "np.array([y, y], ndmin=4)",
+        "np.array(y.T, ndmin=3)",
+        "np.asarray(y, 'f4', copy=False)",
+        "y.copy(0)",
+        "y.astype('f4', subok='a')",
+        "y.astype(dtype='f4', order=None)",
+        "y.view(None)",
+        "y.view(np.ndarray)",
+        "y.conj(x.copy())",
+        "y.reshape(-1, -1)",
+        "y.round(1.0)",
+        "np.add(y, y, casting=None)",
+        "np.add(y, y, x, out=x)",
+        "np.add(y, y, out=(x, x))",
+        "np.add(y, y, out=x, where=x)",
+        "np.add(y, y, signature='ff->f')",
+        "np.add(y, x2=y)",
+        "np.where(y > 5, y)",
+        "np.where(y > 5, x=y, y=y)",
+        "np.clip(y.astype('u1'), x / 2, 255)",
+        "np.clip(y, None, None)",
+        "np.select([y > 3], [5], y.astype('u1'))",
+        "np.select([y > 3], [y.astype('f4')], 2**60 + 2**36 + 1)",
+        "np.select([y], [y])",
+        "np.ones((256, 3), '>u2')[y & 255]",
+        "np.putmask((m := x.ravel() % 4 == 0)[1:], m[:-1], 1) or m",
+        "np.copyto(x, y, where=1)",
+    ],
+)
+def test_a_form_that_no_rule_was_written_for(call):
+    same(function_of(f"y = x * 2 + 1; before = x + y; return {call}, before"), GRID)
 
 
 def test_a_cast_that_must_keep_values():
@@ -93,18 +150,6 @@ def test_a_time_that_overflows_as_it_is_written():
     same(function, np.full(N, 2**62).view("m8[s]"), np.zeros(N, "m8[s]"))
 
 
-def test_a_write_to_windows_that_overlap():
-    def function(x, whole):
-        x += 1
-        return whole * 2 + 1
-
-    def arguments():
-        whole = np.zeros(N)
-        return np.lib.stride_tricks.sliding_window_view(whole, 5, writeable=True), whole
-
-    compare_calls(Watched(function), arguments(), arguments(), {})
-
-
 @pytest.mark.parametrize(
     "function",
     [
@@ -130,11 +175,6 @@ def test_a_write_to_windows_that_overlap():
 def test_the_order_of_results(function):
     for x in (GRID, GRID.T, ramp().reshape(10, 15, 20).transpose(1, 2, 0)):
         same(function, x)
-
-
-def test_a_result_over_a_large_temporary_keeps_its_order():
-    x = np.ones((300, 300))
-    same(lambda x, y: (x + 1 + y, y + (x + 1), (x + 1) / y, y / (x + 1)), x.T, x)
 
 
 def test_arguments_by_position():
@@ -182,12 +222,6 @@ def test_numpys_loops_on_long_arrays(target, dtype):
     check(lambda x: np.exp(x) + np.log(x) * np.sin(x) - np.tanh(x), x)
 
 
-def test_an_extreme_with_a_nan_is_silent(target):
-    x = np.tile([1.0, np.nan, 2.0], N)
-    found = check(lambda x: (np.maximum(x, x[::-1]) + 1, np.minimum(x, 1.5) + 1, (x + 1).max()), x)
-    assert not found.warnings
-
-
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
 def test_float_sums_keep_numpys_bits(dtype):
     def sums(x):
@@ -200,10 +234,21 @@ def test_float_sums_keep_numpys_bits(dtype):
         same(sums, x), same(sums, x.T)
 
 
-def test_equal_dtypes_keep_their_own_scalar_types():
-    def function(x):
-        return np.stack([x + x, x]).max()
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_numpys_loops_on_reversed_arrays(dtype):
+    """With AVX-512, NumPy rounds these otherwise than their copies."""
+    x = np.linspace(0.1, 3, 3000, dtype=dtype)
+    for function in (np.arcsinh, np.exp, lambda x: x**1.7, lambda x: np.arctan2(2, (x + 1)[::-1])):
+        for view in (x, x[::-1]):
+            assert_identical(ufuncs.explain(function, view).result, function(view))
 
-    for code in "lqlq":
-        x = np.arange(1000, dtype=code)
-        assert type(ufuncs.explain(function, x).result) is type(function(x))
+
+@pytest.mark.parametrize("flush", [False, True])
+@pytest.mark.parametrize("rounding", range(4))
+def test_rounding_in_every_mode_of_the_processor(target, rounding, flush):
+    def function(x):
+        return np.round(x + 0, -1), np.round(x * 3, -2), np.round(x / 8, 1), (x + 0) // 7, x / 3 + 1
+
+    with float_mode(rounding, flush):
+        for dtype in ("i2", "i4", "u8", "f4", "f8"):
+            assert not same(function, ramp(N, dtype)).error

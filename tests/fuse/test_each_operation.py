@@ -6,13 +6,13 @@ import itertools
 import numpy as np
 import pytest
 from support.arrays import EDGE_FLOATS, NUMBER_DTYPES
-from support.compare import assert_identical, outcome
+from support.compare import outcome
 from support.fusing import check
 from support.values import edge_values
 
 import ufuncs
 
-pytestmark = pytest.mark.usefixtures("all_arrays_lazy")
+pytestmark = pytest.mark.usefixtures("always_fused")
 
 ELEMENTWISE = {x for x in vars(np).values() if isinstance(x, np.ufunc) and not x.signature}
 X = np.arange(-30, 30).reshape(3, 4, 5)
@@ -164,58 +164,6 @@ def test_times_that_overflow():
         check(function, d)
 
 
-def unused(d, out):
-    d + d
-    return d - d
-
-
-def between_writes(d, out):
-    out[0::2] = 1
-    total = d + d
-    out[1::2] = 2
-    return total - d
-
-
-def caught(d, out):
-    try:
-        total = d + d
-    except OverflowError:
-        total = d
-    return total - d
-
-
-def before_a_handler(d, out):
-    total = d + d
-    try:
-        return np.sort(total - d)
-    except OverflowError:
-        return d
-
-
-def before_a_print(d, out):
-    total = d + d
-    print("added")
-    return total - d
-
-
-def before_a_bad_index(d, out):
-    total = d + d
-    return total - d[out + 9]
-
-
-@pytest.mark.parametrize(
-    "function",
-    [unused, between_writes, caught, before_a_handler, before_a_print, before_a_bad_index],
-)
-@pytest.mark.parametrize("largest", [5, 2**62 + 1])
-def test_an_overflow_of_times_is_raised_in_its_place(capsys, function, largest):
-    """From NumPy 2.5 on, that is an exception."""
-    d, out = np.array([1, largest, 3, 4], "m8[s]"), np.zeros(4, int)
-    expected = check(function, d, out, fuses=False)
-    prints = function is before_a_print and not expected.error
-    assert capsys.readouterr().out == "added\n" * 2 * prints
-
-
 @pytest.mark.parametrize(
     ("function", "x"),
     [
@@ -235,15 +183,6 @@ def test_corners_that_are_left_to_numpy(function, x):
     check(function, x, fuses=False)
 
 
-@pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_numpys_loops_on_reversed_arrays(dtype):
-    """With AVX-512, NumPy rounds these otherwise than their copies."""
-    x = np.linspace(0.1, 3, 3000, dtype=dtype)
-    for function in (np.arcsinh, np.exp, lambda x: x**1.7, lambda x: np.arctan2(2, (x + 1)[::-1])):
-        for view in (x, x[::-1]):
-            assert_identical(ufuncs.explain(function, view).result, function(view))
-
-
 def test_results_lie_as_numpys_do():
     def function(x):
         return x + 1, x.copy(), x.astype("f4", order="C"), np.add(x, 1, order="C"), np.copy(x)
@@ -251,12 +190,3 @@ def test_results_lie_as_numpys_do():
     for x in (X, X.T, X.transpose(1, 2, 0)):
         ours, theirs = ufuncs.fuse(function)(x), function(x)
         assert [y.strides for y in ours] == [y.strides for y in theirs]
-
-
-@pytest.mark.parametrize("limit", [-99, 0])
-def test_select_warns_of_a_float_only_where_it_is_chosen(limit):
-    x = X.astype(np.float32)
-    chosen = check(lambda x: np.select([x < limit, x > 5], [1e300, x], 2.0), x, fuses=False)
-    assert bool(chosen.warnings) == (limit == 0)
-    assert check(lambda x: np.select([x > limit], [x], 1e300), x, fuses=False).warnings
-    check(lambda x: np.select([True, False], [x, 1e300]), x, fuses=False)

@@ -10,6 +10,8 @@ from support.scenes import N, assert_alike, ramp
 
 import ufuncs
 
+pytestmark = warnings_do_not_raise
+
 # These touch files or settings, give memory that was never written, or take values for lengths.
 LEFT_OUT = """
     save savez savez_compressed savetxt load loadtxt genfromtxt fromfile fromregex dump tofile
@@ -50,12 +52,12 @@ def check_call(call):
 
 
 @pytest.mark.parametrize("name", sorted({*FUNCTIONS} - {*LEFT_OUT.split()}))
-def test_every_function_of_numpys(name):
+def test_every_function_of_numpys(always_fused, name):
     check_call(getattr(np, name))
 
 
 @pytest.mark.parametrize("name", sorted({*METHODS} - {*LEFT_OUT.split()}))
-def test_every_method(name):
+def test_every_method(always_fused, name):
     def call(y, *args, **kwargs):
         before = y + 1
         return getattr(y, name)(*args, **kwargs), before, y + 1
@@ -69,7 +71,6 @@ def branching(y):
     return y
 
 
-@warnings_do_not_raise
 @pytest.mark.parametrize(
     "middle",
     [
@@ -85,34 +86,18 @@ def branching(y):
         lambda y: np.apply_along_axis(lambda row: row * 2 + row[0], 1, y.reshape(3, -1)),
         lambda y: np.piecewise(y, [y < 9], [lambda part: -part, 5]),
         branching,
+        lambda y: (y.astype(object) ** 9 % 7).astype(int),
+        lambda y: y.astype(np.longdouble).astype(float),
+        lambda y: np.rec.fromarrays([y, y], names="a,b")["b"].copy(),
+        lambda y: np.ma.masked_greater(y, 9).filled(0),
+        lambda y: (y.reshape([1] * 9 + [-1]) + 1).ravel(),
+        lambda y: np.vectorize(lambda value: value % 7)(y),
     ],
 )
 def test_fusion_on_either_side(middle):
     def function(x):
         z = np.asarray(middle(x * 3 + 1))
         return (z + 2) * z - 1
-
-    check(function, ramp(), fuses=False)
-    first, *_, last = ufuncs.explain(function, ramp()).passes
-    assert first.calls[:2] == ("multiply", "add")
-    assert last.calls[-3:] == ("add", "multiply", "subtract")
-
-
-@warnings_do_not_raise
-@pytest.mark.parametrize(
-    "middle",
-    [
-        lambda y: (y.astype(object) ** 9 % 7).astype(int),
-        lambda y: y.astype(np.longdouble).astype(float),
-        lambda y: np.rec.fromarrays([y, y], names="a,b")["b"].copy(),
-        lambda y: np.ma.masked_greater(y, 9).filled(0).copy(),
-        lambda y: (y.reshape([1] * 9 + [-1]) + 1).ravel().copy(),
-        lambda y: np.vectorize(lambda value: value % 7)(y),
-    ],
-)
-def test_arrays_that_have_no_stand_in(middle):
-    def function(x):
-        return (x + middle(x * 3 + 1)) * 2 - 1
 
     check(function, ramp(), fuses=False)
     first, *_, last = ufuncs.explain(function, ramp()).passes
@@ -131,7 +116,6 @@ def test_arguments_of_any_shape(shape):
     check(lambda x, y: (x * 2 + 1, x[..., None] * y[:2] + 1), np.ones(shape), ramp(), fuses=False)
 
 
-@warnings_do_not_raise
 def test_ten_thousand_operations_in_a_row():
     def function(x):
         for k in range(2500):
@@ -149,3 +133,14 @@ def test_hundreds_of_arguments_and_results():
     check(lambda *arrays: sum(arrays), *arrays, fuses=False)
     check(lambda x: tuple(x * k + 1 for k in range(200)), ramp(300), fuses=False)
     check(lambda *arrays: np.stack([x + 1 for x in arrays]), *arrays, fuses=False)
+
+
+def test_other_kinds_of_array(always_fused):
+    class Tagged(np.ndarray):
+        pass
+
+    check(lambda x: x * 2, ramp().view(Tagged), fuses=False)
+    check(lambda x, y: x * y, 3, 4, fuses=False)
+    a, b = np.ma.array([7, 8, 9]), np.ma.array([2, 5, 0], mask=[0, 1, 0])
+    assert ufuncs.fuse(lambda a, b: a // b)(a, b).tolist() == [3, None, None]
+    assert ufuncs.fuse(lambda a, b: a // b)(a.data, b).tolist() == [3, None, None]

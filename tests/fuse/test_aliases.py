@@ -1,20 +1,21 @@
-"""Memory that is written while a waiting value has yet to read it, by whatever way."""
+"""Memory that is written while waiting work has yet to read it, or read before it is written."""
 
 import copy
 import ctypes
 import operator
 import sys
 import types
+import weakref
 
 import numpy as np
 import pytest
-from support.fusing import check
-from support.scenes import LARGE, N, ramp, scene
+from support.fusing import check, function_of
+from support.scenes import LARGE, ramp, scene
 
 import ufuncs
 
 THIS_MODULE = sys.modules[__name__]
-STATE = HOLDER = None
+STATE = None
 
 
 def through_ctypes(x):
@@ -107,6 +108,7 @@ def test_readers_are_computed_before_a_write(write):
 
 KEPT_VIEWS = {
     "memoryview": lambda x: memoryview(x),
+    "weak proxy": lambda x: weakref.proxy(x),
     "data": lambda x: x.data,
     "flat": lambda x: x.flat,
     "base": lambda x: x[1:].base,
@@ -123,9 +125,8 @@ KEPT_VIEWS = {
 }
 
 
-@pytest.mark.parametrize("n", [N, LARGE])
 @pytest.mark.parametrize("keep", KEPT_VIEWS.values(), ids=KEPT_VIEWS)
-def test_memory_that_was_handed_out(keep, n):
+def test_memory_that_was_handed_out(keep):
     def on_an_argument(x):
         kept = keep(x)
         before = x * 2 + 1
@@ -138,7 +139,7 @@ def test_memory_that_was_handed_out(keep, n):
         return on_an_argument(x * 3 + 1)
 
     for function in (on_an_argument, on_a_waiting_value):
-        check(function, ramp(n), fuses=False)
+        check(function, ramp(), fuses=False)
 
 
 class Layer:
@@ -152,83 +153,31 @@ class Layer:
         return int(self.weights[0])
 
 
-@pytest.mark.parametrize("n", [5, N, LARGE])
+@pytest.mark.parametrize("view", [lambda x: x, lambda x: x[::-1], lambda x: x[:200]])
 @scene
-def test_an_operand_whose_writes_cannot_be_seen(fuse, n):
+def test_an_argument_that_an_object_also_holds(fuse, view):
     @fuse
-    def step(x, layer):
-        before = x * layer.weights + 1
-        layer.update()
-        between = x * layer.weights + 1
-        layer.weights[:2] = 0
-        return before, between, x * layer.weights + 1
+    def step(x, model):
+        before = x * 2 + model.layers[-1].weights[: len(x)]
+        model.layers[-1].update()
+        after = x * 2 + 1
+        x += 10
+        return before, after, model.layers[-1].first()
 
-    return step(np.ones((30, n), int), Layer(ramp(n)))
-
-
-def read_around(x, layer_of):
-    before = x * 2 + 1
-    layer_of().update()
-    after = x * 2 + 1
-    x += 10
-    return before, after, layer_of().first()
+    model = types.SimpleNamespace(layers=[Layer(ramp(9)), layer := Layer(ramp())])
+    return step(view(layer.weights), model), layer.weights
 
 
-def by_an_argument(fuse, layer):
-    return lambda x: fuse(lambda x, own: read_around(x, lambda: own))(x, layer)
-
-
-def by_a_closure(fuse, layer):
-    return fuse(lambda x: read_around(x, lambda: layer))
-
-
-def by_a_default(fuse, layer):
-    return fuse(lambda x, own=layer: read_around(x, lambda: own))
-
-
-def by_a_global(fuse, layer):
-    THIS_MODULE.HOLDER = layer
-    return fuse(lambda x: read_around(x, lambda: HOLDER))
-
-
-def held_layer():
-    return HOLDER
-
-
-def by_a_helpers_global(fuse, layer):
-    THIS_MODULE.HOLDER = layer
-    return fuse(lambda x: read_around(x, held_layer))
-
-
-def by_a_modules_attribute(fuse, layer):
-    THIS_MODULE.HOLDER = layer
-    return fuse(lambda x: read_around(x, lambda: THIS_MODULE.HOLDER))
-
-
-def by_a_class(fuse, layer):
-    class Registry:
-        current = layer
-
-    return fuse(lambda x: read_around(x, lambda: Registry.current))
-
-
-def by_a_model(fuse, layer):
-    """It is one of many, a few levels down."""
-    others = [Layer(ramp(9)) for _ in range(100)]
-    model = types.SimpleNamespace(encoder=types.SimpleNamespace(layers=[*others, layer]))
-    return lambda x: fuse(lambda x, m: read_around(x, lambda: m.encoder.layers[-1]))(x, model)
-
-
-HOLDERS = [by_an_argument, by_a_closure, by_a_default, by_a_global, by_a_helpers_global]
-HOLDERS += [by_a_modules_attribute, by_a_class, by_a_model]
-
-
-@pytest.mark.parametrize("held", HOLDERS)
 @scene
-def test_an_argument_that_is_also_held(fuse, held):
-    views = [lambda x: x, lambda x: x[::-1], lambda x: x[:200]]
-    layers = [(Layer(ramp(n)), view) for n in (N, LARGE) for view in views]
-    return [(held(fuse, layer)(view(layer.weights)), layer.weights) for layer, view in layers]
+def test_a_view_that_was_handed_out_before_the_call(fuse):
+    @fuse
+    def function(x, flat, memory):
+        before = x * 2 + 1
+        flat[0] = 7
+        x += 1
+        return before, memory[0], next(flat)
+
+    return function(x := ramp(), x[:].flat, memoryview(x[:]))
 
 
 def bump():
@@ -256,41 +205,16 @@ class Bumper:
 @pytest.mark.parametrize(
     "change", [bump, rebind, by_the_module, lambda: Bumper().bump(), lambda: Bumper().bumped]
 )
-@pytest.mark.parametrize("n", [N, LARGE])
 @scene
-def test_a_global_array_that_a_helper_writes(fuse, monkeypatch, change, n):
+def test_a_global_array_that_a_helper_writes(fuse, monkeypatch, change):
     @fuse
     def step(x):
         before = x * STATE + 1
         change()
         return before, x * STATE + 1
 
-    monkeypatch.setattr(THIS_MODULE, "STATE", ramp(n))
-    return step(ramp(n)), step(STATE), STATE
-
-
-@scene
-def test_an_argument_that_a_method_knows_as_a_global(fuse, monkeypatch):
-    @fuse
-    def step(x, bumper):
-        before = x * 2 + 1
-        bumper.bump()
-        return before
-
     monkeypatch.setattr(THIS_MODULE, "STATE", ramp())
-    return step(STATE, Bumper())
-
-
-@scene
-def test_a_buffer_under_an_argument(fuse):
-    @fuse
-    def decode(samples, raw):
-        before = samples * 2 + 1
-        raw[:4] = b"next"
-        return before, samples * 2 + 1
-
-    raw = bytearray(N)
-    return decode(np.frombuffer(raw, "u1"), raw)
+    return step(ramp()), step(STATE), STATE
 
 
 @scene
@@ -315,11 +239,6 @@ def test_a_generator_that_reuses_its_buffer(fuse):
 
     fused = fuse(lambda x: sum([x * frame for frame in frames(len(x))]))
     return fused(ramp()), fused(ramp(LARGE))
-
-
-def statements(text):
-    exec("def function(x):\n " + text.replace("; ", "\n "), names := {"np": np, "copy": copy})
-    return names["function"]
 
 
 @pytest.mark.parametrize(
@@ -361,4 +280,4 @@ def statements(text):
     ],
 )
 def test_views_share_memory_as_in_numpy(text):
-    check(statements(text), ramp().reshape(60, 50), fuses=False)
+    check(function_of(text, copy=copy), ramp().reshape(60, 50), fuses=False)

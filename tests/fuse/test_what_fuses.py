@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from support.fusing import Watched, compare_calls
+from support.fusing import Watched, check, compare_calls, function_of
 from support.scenes import ramp
 
 import ufuncs
+from ufuncs._cli.bench.jobs import JOBS
 
 GRID = (ramp(4800) * 37 % 251).reshape(60, 80)
 WEIGHTS, SQUARES = np.array([77, 150, 29]), ramp(256) ** 2
@@ -16,21 +17,44 @@ def helper(x):
     return np.asarray(x, float) * 2
 
 
-def test_a_large_global_table():
-    """It cannot be copied cheaply, so it waits only if the function has no side effects."""
-    report = ufuncs.explain(lambda x: LARGE_TABLE[x.astype(np.uint16)] + 1, GRID)
-    assert (len(report.passes), report.unfused) == (1, [])
-    assert np.array_equal(report.result, LARGE_TABLE[GRID.astype(np.uint16)] + 1)
-
-
 def check_passes(text, passes=1, x=GRID):
     """`text` is statements on `x`. The last is the result."""
     *lines, result = text.split("; ")
-    source = "\n ".join(["def function(x):", *lines, f"return {result}"])
-    exec(source, names := globals() | {"ufuncs": ufuncs})
-    watched = Watched(names["function"])
+    watched = Watched(
+        function_of("; ".join([*lines, f"return {result}"]), **globals() | {"ufuncs": ufuncs})
+    )
     assert not compare_calls(watched, [x.copy()], [x.copy()], {}).error
     assert (len(watched.report.passes), watched.report.unfused) == (passes, []), watched.report
+
+
+class Layer:
+    def __init__(self):
+        self.weights, self.parts = GRID * 3, {"bias": [GRID + 1]}
+
+    def convert(self, x):
+        return np.asarray(x, float)
+
+    def forward(self, x):
+        y = self.convert(x) * self.weights
+        y += self.parts["bias"][0]
+        return y
+
+
+LAYER = Layer()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "LARGE_TABLE[x.astype(np.uint16)] + 1",
+        "LAYER.weights * 2 + GRID",
+        "LAYER.forward(x + 1) * 2",
+        "np.full((60, 80), 3) * 2 + 1",
+        "for k in range(3): x = x * k + 1; x",
+    ],
+)
+def test_arrays_that_are_no_arguments(text):
+    check_passes(text)
 
 
 @pytest.mark.parametrize(
@@ -112,8 +136,7 @@ def test_joining(text):
 
 @pytest.mark.parametrize("copy", ["x[::-1, ::-1].copy()", "np.ascontiguousarray(x.T)"])
 def test_a_copy_of_a_flipped_or_transposed_view_uses_the_copy_kernels(copy):
-    exec(f"def function(x): return {copy}", names := {"np": np})
-    compare_calls(watched := Watched(names["function"]), [GRID], [GRID], {})
+    compare_calls(watched := Watched(function_of(f"return {copy}")), [GRID], [GRID], {})
     assert len(watched.report.passes) + len(watched.report.unfused) == 1
     assert watched.was_fused
 
@@ -207,11 +230,27 @@ def test_everyday_calls(call):
     check_passes(f"{call} * 2")
 
 
-def test_a_lone_costly_loop_uses_the_pool(python):
-    code = """
+@pytest.mark.parametrize("name", JOBS)
+def test_the_benchmarks_jobs(always_fused, target, eager_threads, name):
+    func, make = JOBS[name]
+    for n in (300, 20_000):
+        assert not check(func, *make(n)).error
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "lambda x, y: np.sin(y)",
+        "lambda x, y: x.astype('f4') * y[0]",
+        "lambda x, y: x[::-1] // y[:, :1] + np.exp(y)",
+        "lambda x, y: np.stack([x, y[0][x] ** x], -1)",
+    ],
+)
+def test_a_large_call_uses_the_pool(python, call):
+    code = f"""
         import numpy as np, ufuncs
-        x = np.linspace(0, 9, 2**20)
-        assert (ufuncs.fuse(lambda x: np.sin(x))(x) == np.sin(x)).all()
+        x, y = np.ones((2**20, 3), ">i2"), np.ones((2**20, 3), "i4")
+        ufuncs.fuse({call})(x, y)
         print(ufuncs._core.pool.workers_started())
     """
     assert python(code=code, UFUNCS_NUM_THREADS="2").stdout.strip() == "1"

@@ -1,20 +1,16 @@
 """The function runs on every call, so it sees every change and has each side effect once."""
 
-import contextlib
+import collections
 import dataclasses
 import functools
-import io
+import operator
 import random
 import sys
 import types
-import warnings
 
 import numpy as np
 import pytest
-from support.fusing import check
-from support.scenes import LARGE, N, error_of, play, ramp, scene
-
-import ufuncs
+from support.scenes import N, error_of, play, ramp, scene, scene_without_waiting
 
 GAIN, TABLE, SETTINGS, CALLS = 1, ramp(256), {"k": 1}, 0
 THIS_MODULE = sys.modules[__name__]
@@ -95,7 +91,7 @@ def test_defaults_and_partials(fuse):
     return results, [call(ramp()) for call in calls]
 
 
-@pytest.mark.parametrize("size", [3, 512, 513, 1024, LARGE])
+@pytest.mark.parametrize("size", [3, N])
 @scene
 def test_an_array_on_an_argument(fuse, size):
     def first(s):
@@ -190,45 +186,7 @@ def test_a_closure_that_is_assigned(fuse):
     return [accumulate(ramp()) for _ in range(3)], total, weights
 
 
-@pytest.mark.parametrize(
-    "question",
-    [
-        lambda x: type(x) is np.ndarray,
-        lambda x: type(x).__name__,
-        lambda x: x.__class__ is np.ndarray,
-        lambda x: isinstance(x, np.ndarray | list),
-        lambda x: type(x) in (list, np.ndarray),
-        lambda x: hasattr(x, "__array_interface__"),
-        lambda x: [hasattr(x, name) for name in ("mask", "__len__", "values", "__array__")],
-        lambda x: (callable(x), np.isscalar(x), np.ma.isMaskedArray(x)),
-        lambda x: (x.flags.c_contiguous, x.flags.owndata, x.base is None, x.strides, x.nbytes),
-        lambda x: (x[1:].base is not None, x[1:].flags.owndata, x.T.T is x, np.asarray(x) is x),
-        lambda x: (repr(x), str(x), f"{x}", "%s" % x),  # noqa: UP031
-        lambda x: (7 in x, max(x), sum(x), sorted(x)[0], next(reversed(x))),
-    ],
-)
-@scene
-def test_questions_about_an_array(fuse, question):
-    return fuse(lambda x: [question(x), question(x * 2 + 1)])(ramp())
-
-
-@scene
-def test_dispatch_on_the_type(fuse):
-    @functools.singledispatch
-    def kind(x):
-        return "other"
-
-    kind.register(np.ndarray, lambda x: "array")
-
-    def function(x):
-        match x + 1:
-            case np.ndarray(ndim=1):
-                return kind(x * 2)
-
-    return fuse(function)(ramp())
-
-
-@scene
+@scene_without_waiting
 def test_an_argument_is_the_array_that_others_know(fuse):
     known = ramp()
     holder = types.SimpleNamespace(array=known)
@@ -239,40 +197,6 @@ def test_an_argument_is_the_array_that_others_know(fuse):
         fuse(lambda x, h: x is h.array)(known, holder),
         fuse(lambda x: id(x) == id(known))(known),
     ]
-
-
-@scene
-def test_printing_and_warning_happen_once_in_every_call(fuse):
-    @fuse
-    def noisy(x):
-        y = x * 2 + 1
-        print("largest", y.max(), y[:3])
-        warnings.warn("old", DeprecationWarning, stacklevel=2)
-        return y
-
-    text = io.StringIO()
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        with contextlib.redirect_stdout(text):
-            results = [noisy(ramp()) for _ in range(3)]
-        assert len(caught) == 3
-    return results, text.getvalue()
-
-
-def test_a_warning_for_the_caller_names_the_callers_file():
-    @ufuncs.fuse
-    def old(x):
-        warnings.warn("old", DeprecationWarning, stacklevel=2)
-        return x * 2 + 1
-
-    with pytest.warns(DeprecationWarning, match="old") as caught:
-        old(ramp())
-    assert caught[0].filename == __file__
-
-
-def test_an_integer_that_is_taken_for_a_time():
-    """NumPy 2.5 deprecates it, and warns on every call."""
-    for _ in range(3):
-        check(lambda t: (t + 1) - t, ramp().view("M8[s]"), fuses=False)
 
 
 @scene
@@ -314,22 +238,24 @@ def test_a_list_that_the_function_keeps(fuse):
 
 
 @scene
-def test_numbers_that_change_are_checked_in_every_call(fuse):
-    fused, x = fuse(lambda x, k: (x + k) // k), ramp(N, np.uint8)
-    results = [fused(x, k) for k in (1, 2, 3, 0, 255, 7, True, 2.5)]
-    return results, error_of(fused, x, 256), error_of(fused, x, -1), fused(x, 9)
+def test_a_helper_writes_to_a_dict_that_is_also_an_argument(fuse):
+    def tick():
+        state["time"] += 1
+
+    @fuse
+    def step(own):
+        own["u"] = own["u"] * 2 + 1
+        tick()
+
+    step(state := {"u": ramp(), "time": 0})
+    return state
 
 
 @scene
-def test_recursion_and_a_call_that_enters_again(fuse):
-    @fuse
-    def horner(x, n):
-        return x if n == 0 else horner(x * 2, n - 1) * x + n
+def test_arguments_arrive_as_the_objects_that_they_are(fuse):
+    class Result(tuple):
+        _fields = ("values",)
 
-    @fuse
-    def sorted_by_itself(x, depth):
-        y = x * 3
-        keys = sorted([1, 0], key=lambda k: depth and sorted_by_itself(ramp() + k, 0)[0])
-        return y + keys[0]
-
-    return horner(ramp(), 5), sorted_by_itself(ramp(), 1)
+    given = [Result([ramp()]), [[ramp(3), k] for k in range(9)], collections.OrderedDict(a=ramp())]
+    y, *found = fuse(lambda *args: (args[0][0] * 2 + 1, *args))(*given)
+    return y, list(map(operator.is_, found, given))

@@ -1,6 +1,7 @@
-"""`explain`, its report, and UFUNCS_FUSE=0."""
+"""`explain`, its report, and the setting UFUNCS_FUSE."""
 
 import re
+import types
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from support.scenes import N, ramp
 
 import ufuncs
 from ufuncs import explain
+from ufuncs._tape import recorder
 
 pytestmark = warnings_do_not_raise
 
@@ -41,15 +43,30 @@ def test_the_report(function):
     assert 0 < sum(times) <= report.seconds
 
 
+def test_each_barrier_has_its_place_and_reason():
+    def function(x, box):
+        box.y = x * 2 + 1
+        str(box.y * 3 + 1)
+        str(x)
+        return x * 4 + 1
+
+    start = function.__code__.co_firstlineno
+    store, call, *rest = explain(function, ramp(), types.SimpleNamespace()).barriers
+    assert (store.filename, store.lineno) == (__file__, start + 1)
+    assert (call.filename, call.lineno) == (__file__, start + 2)
+    assert "" != store.reason != call.reason != ""
+    assert start + 3 not in [own.lineno for own in rest]  # nothing waited there
+
+
 def test_it_prints_as_a_table_in_the_order_of_events():
     report, start = explain(ranked, ramp()), ranked.__code__.co_firstlineno
     heading, columns, *rows = str(report).splitlines()
     assert heading.startswith("ranked: 4 calls in 2 passes")
     assert columns.split() == ["time", "share", "by", "lines", "what"]
     expected = [
-        rf"fused +test_fuse_explain.py:{start + 1}-{start + 2} .*multiply, bitwise_xor",
-        rf"NumPy +test_fuse_explain.py:{start + 3} +sort: {report.unfused[0].reason}",
-        rf"fused +test_fuse_explain.py:{start + 4} .*add, multiply",
+        rf"fused +test_explain.py:{start + 1}-{start + 2} .*multiply, bitwise_xor",
+        rf"NumPy +test_explain.py:{start + 3} +sort: {report.unfused[0].reason}",
+        rf"fused +test_explain.py:{start + 4} .*add, multiply",
     ]
     for row, pattern in zip(rows, expected, strict=True):
         assert re.fullmatch(rf" *[\d.]+ m?s +\d+% +{pattern}", row)
@@ -110,10 +127,11 @@ def test_a_fused_function_within_another_is_part_of_its_pass():
 
 
 def test_it_says_why_a_function_ran_plainly():
-    report = explain(ranked, ramp(5))
-    assert_identical(report.result, ranked(ramp(5)))
-    assert (report.passes, report.unfused) == ([], [])
-    assert "128 elements" in str(report)
+    recorder.set_mode("off")
+    report = explain(ranked, ramp())
+    assert_identical(report.result, ranked(ramp()))
+    assert (report.passes, report.unfused, report.barriers) == ([], [], [])
+    assert re.search("ran plainly.*UFUNCS_FUSE", str(report))
 
 
 def test_an_exception_passes_through():
@@ -123,21 +141,14 @@ def test_an_exception_passes_through():
         explain(ramp())
 
 
-@pytest.mark.parametrize(
-    ("setting", "printed"), [("0", "ndarray 0 True"), ("1", "LazyArray 1 False")]
-)
-def test_the_setting(python, setting, printed):
+@pytest.mark.parametrize(("setting", "passes"), [("0", "0 0"), ("1", "0 1"), ("always", "1 1")])
+def test_the_setting(python, setting, passes):
     code = """
         import numpy as np, ufuncs
 
-        @ufuncs.fuse
-        def function(x, kinds):
-            kinds.extend(map(type, [x]))  # only so does a stand-in show its class
-            return x * 2 + 1
-
-        x, kinds = np.arange(3000), []
-        assert (function(x, kinds) == x * 2 + 1).all()
-        name, report = kinds[0].__name__, ufuncs.explain(function, x, kinds)
-        print(name, len(report.passes), "UFUNCS_FUSE" in str(report))
+        for x in np.arange(5), np.arange(100_000):
+            report = ufuncs.explain(lambda x: x * 2 + 1, x)
+            assert (report.result == x * 2 + 1).all()
+            print(len(report.passes), end=" ")
     """
-    assert python(code=code, UFUNCS_FUSE=setting).stdout.strip() == printed
+    assert python(code=code, UFUNCS_FUSE=setting).stdout.strip() == passes

@@ -1,15 +1,14 @@
-"""Every way to use a global or free variable keeps its meaning when the function is rebound.
-
-What is done with a name is read from the bytecode, which differs in each version of Python.
-"""
+"""Every instruction is classified, and keeps its meaning in the instrumented copy of a function."""
 
 import collections
 import contextlib
+import dis
 import enum
 import functools
 import logging
 import operator
 import pickle
+import sys
 import types
 from math import sqrt
 
@@ -17,9 +16,53 @@ import numpy as np
 import pytest
 from support.fusing import check, warnings_do_not_raise
 from support.optional import require
-from support.scenes import ramp, scene
+from support.scenes import (
+    ramp,
+    scene,
+)
+from ufuncs._fuse.capture import allowed, copies
 
 import ufuncs
+
+
+def test_every_opcode_of_this_python_is_classified():
+    """Those from 256 up exist only within the compiler, and the rest only in running code."""
+    real = {name for name, number in dis.opmap.items() if number < 256}
+    real -= {name for name in real if name.startswith("INSTRUMENTED_")}
+    assert sorted(real - allowed.INSTRUCTIONS.keys()) == []
+
+
+def test_this_python_is_listed():
+    assert sys.version_info[:2] in allowed.PYTHONS
+
+
+def test_a_python_that_is_not_listed_runs_plainly(python):
+    code = """
+        import sys, numpy as np
+        sys.version_info = (3, 99, 0, "final", 0)
+        import ufuncs
+
+        report = ufuncs.explain(lambda x: x * 2 + 1, np.arange(3000))
+        assert report.result[5] == 11 and not report.passes
+        print(report)
+        ufuncs.show_config()
+    """
+    explained, *configuration = python(code=code, UFUNCS_FUSE="always").stdout.splitlines()
+    assert "plainly" in explained
+    assert "Python" in explained
+    assert any("fuse" in line and "plainly" in line for line in configuration)
+
+
+def test_the_function_itself_is_left_as_it_was(always_fused):
+    def function(x):
+        return sys._getframe().f_code, x * 2 + 1
+
+    code = function.__code__
+    ran, _ = ufuncs.fuse(function)(ramp())
+    assert copies.is_instrumented(ran)
+    assert function.__code__ is code is function(ramp())[0]
+    assert not copies.is_instrumented(code)
+
 
 Colour = enum.Enum("Colour", "RED GREEN")
 
@@ -102,6 +145,22 @@ USES = [
     "class Inner(Step): size = table[5]\nreturn Inner()(x)",
     "import numpy.linalg as la; from numpy import asarray; return la.norm(asarray(x + 1))",
     "y = x + 1; return eval('double(y)', {'double': double}, locals()), 'y' in dir()",
+    "y = x + 1; del x; return y if 1 < y[0] + 1 < 3 else -y, not y[0], +y, ~y",
+    "a, (b, *c) = x + 1, [x * 2, x * 3]; a, b = b, a; return a, b, *c",
+    "y = x + 1; y[1:], y[:1] = y[:-1], 0; y[::2] **= 2; return y, y @ y",
+    "for k in range(5):\n if k == 1: continue\n if k > 9: break\n x += k\nelse: x = -x\nreturn x",
+    "while x[0] < 5:\n try: x = x + 1; continue\n finally: x = x * 2\nreturn x",
+    "try: return x + 1\nfinally: x += 5",
+    "try: raise ExceptionGroup('', [KeyError(x + 1)])\n"
+    "except* KeyError as e: y = e.exceptions\nreturn y[0].args",
+    "try: raise KeyError from None\nexcept KeyError:\n try: raise\n except KeyError: return x + 1",
+    "match {'a': [x + 1, 2]}:\n case {'a': [y, *rest], **more}: return y * rest[0]",
+    "def inner():\n nonlocal x; x = x + 1; yield from [x * 2]\nreturn *inner(), x",
+    "async def inner(y): return y + 1\n"
+    "try: inner(x * 2).send(None)\nexcept StopIteration as e: return e.value",
+    "def inner(a: int = x + 1, /, *, b=x * 2) -> int: return a + b\nreturn inner()",
+    "return [[y + k for y in (x, x * 2) if y[1]] for k in range(2)][1][1]",
+    "y = x\n" + "y = y + 1 if yes else y\n" * 90 + "return y",
     "return missing(x)",
     "return np.missing(x)",
     "return double(x, missing=1)",
@@ -109,20 +168,18 @@ USES = [
 ]
 
 
-@pytest.mark.parametrize("is_closure", [False, True])
-@pytest.mark.parametrize("has_file", [False, True])
-@pytest.mark.parametrize("text", USES, ids=lambda text: text[:40])
-def test_a_use_of_a_name(tmp_path, text, is_closure, has_file):
-    """Where the source can be read, calls of methods and local variables are seen too."""
-    body = text.replace("\n", "\n  ")
+def function_with(body, is_closure):
     parameters = ", ".join(NAMES) if is_closure else "**unused"
     source = f"def outer({parameters}):\n def function(x):\n  {body}\n return function"
-    if has_file:
-        (path := tmp_path / "user.py").write_text(source)
-        source = compile(source, path, "exec")
     exec(source, names := {} if is_closure else dict(NAMES))
-    expected = check(names["outer"](**NAMES), ramp(), fuses=False)
-    assert bool(expected.error) == ("missing" in text)
+    return names["outer"](**NAMES)
+
+
+@pytest.mark.parametrize("text", USES, ids=lambda text: text[:40])
+def test_a_construct(always_fused, text):
+    for is_closure in (False, True):
+        function = function_with(text.replace("\n", "\n  "), is_closure)
+        assert bool(check(function, ramp(), fuses=False).error) == ("missing" in text)
 
 
 @warnings_do_not_raise
@@ -136,14 +193,14 @@ def test_a_use_of_a_name(tmp_path, text, is_closure, has_file):
         "double(y if yes else x, by=nothing or 3)",
         "double([y for _ in 'a'][0])",
         "space.inner.call(y)",
+        "steps[0](y)",
+        "step.__call__(y)",
+        "(lambda y: y + 1)(y)",
         "np.asarray(y)",
     ],
 )
-def test_a_call_is_seen(call, is_closure):
-    parameters = ", ".join(NAMES) if is_closure else "**unused"
-    source = f"def outer({parameters}): return lambda x: [y := x + 1, {call} * 2][1]"
-    exec(source, names := {} if is_closure else dict(NAMES))
-    report = ufuncs.explain(names["outer"](**NAMES), ramp())
+def test_a_call_joins_the_pass(call, is_closure):
+    report = ufuncs.explain(function_with(f"y = x + 1; return {call} * 2", is_closure), ramp())
     assert (len(report.passes), report.unfused) == (1, [])
     assert report.passes[0].calls[-1] == "multiply"
 

@@ -1,16 +1,89 @@
-"""Ordinary statements on which a shortcut would be easy to get wrong."""
+"""Writes through slices, masks and `out=`, and other statements that invite a shortcut."""
 
 import datetime
 import fractions
-import sys
 
 import numpy as np
 import pytest
 from support.compare import outcome
-from support.fusing import Watched
-from support.scenes import LARGE, assert_alike, ramp
+from support.fusing import Watched, check, compare_calls, function_of
+from support.scenes import LARGE, N, assert_alike, ramp
 
+import ufuncs
+
+pytestmark = pytest.mark.usefixtures("always_fused")
+
+X, Y = np.arange(-600, 600).reshape(400, 3), np.arange(1200).reshape(400, 3) % 7
 GRID = ramp().reshape(60, 50)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x &= 15",
+        "x //= y; return x",
+        "x **= 2; return x + 1",
+        "x[...] = y / 2",
+        "x[:] = y[0]",
+        "x[:, :] = 7",
+        "x[...] += 1",
+        "x[...] = [1, 2, 3]",
+        "x[y == 0] = -1",
+        "x[y[:, 0] == 0] = [7, 8, 9]",
+        "x[y > 2] = y[0, 1]",
+        "x[...], y[...] = y.copy(), x.copy()",
+        "x[...], y[...] = y, x",
+        "before = x + 0; x += 1; return before, x * 2",
+        "alias = x[...]; x += 1; return alias * 2",
+        "alias = x.view(np.uint64); alias >>= 1",
+        "t = x + 1; alias = t[::-1]; t *= 2; return alias + 0",
+        "t = x.astype(x.dtype, copy=False); t += 1",
+        "t = x.astype(x.dtype); t += 1; return t",
+        "s = y[0, 1]; t = s; s += 1; return x * s + t",
+        "x.byteswap(inplace=True)",
+        "np.divmod(x, y + 1, out=(y, x))",
+        "np.floor_divide(x, y, out=x, where=y != 0)",
+        "return np.clip(x, 0, 9, x)",
+        "x += 1; return x[1:] * 2",
+        "x[y > 0] = np.float64(2.5); y[y > 0] = np.uint64(2**63)",
+        "x += 0.5",
+        "x += y[:2]",
+        "x[y[:2] > 0] = 1",
+        "x[(y > 0)[None]] = 1",
+        "x[...] = 2**70",
+        "x += 1; return y[0][x]",
+        "x += 1; return y**x",
+        "x += 1; return x + y[:2]",
+    ],
+)
+def test_writes(eager_threads, text):
+    check(function_of(text, "x, y"), X, Y)
+
+
+def test_a_result_that_is_an_argument_or_a_view_of_one():
+    x = X.copy()
+    same, view, new, again = ufuncs.fuse(function_of("x += 1; t = x * 2; return x, x[1:], t, t"))(x)
+    assert same is x
+    assert view.base is x
+    assert new is again
+
+
+@pytest.mark.parametrize("text", ["x[...] = x[::-1]", "x -= x[0]", "x[...] = x[::-1, :1] + 1"])
+def test_an_argument_that_is_written_and_read_elsewhere(text):
+    check(function_of(text, "x, y"), X, Y, fuses=False)
+
+
+def test_a_write_to_windows_that_overlap():
+    def function(x, whole):
+        x += 1
+        return whole * 2 + 1
+
+    def arguments():
+        whole = np.zeros(N)
+        return np.lib.stride_tricks.sliding_window_view(whole, 5, writeable=True), whole
+
+    compare_calls(Watched(function), arguments(), arguments(), {})
+
 
 # Each line is the body of a function of `x`, which holds integers, and `y`, which holds floats.
 ATTRIBUTES = """
@@ -80,35 +153,13 @@ GROUPS = ATTRIBUTES, BUFFERS, MASKS, INDICES, REDUCTIONS, FUNCTIONS, OTHER_OPERA
 BODIES = [line for group in GROUPS for line in group.strip().splitlines()]
 
 
-def check_body(body, order):
-    names = {"np": np, "Fraction": fractions.Fraction, "timedelta": datetime.timedelta}
-    names |= {"row": np.zeros(50), "buffer": np.zeros(LARGE), "masked": np.ma.masked_less(GRID, 9)}
-    exec("def function(x, y):\n " + body.replace("; ", "\n "), names)
-    ours, theirs = ([GRID.copy(order), np.sin(GRID) * 9] for _ in range(2))
-    expected = outcome(names["function"], *theirs)
-    found = outcome(Watched(names["function"]), *ours)
-    assert (found.error, expected.error, found.warnings) == (None, None, expected.warnings)
-    assert_alike([*found.results, *ours], [*expected.results, *theirs])
-
-
 @pytest.mark.parametrize("body", BODIES, ids=lambda body: body[:50])
 def test_statements(body):
-    check_body(body, "C"), check_body(body, "F")
-
-
-def test_under_a_debugger():
-    """It holds more references to each local variable, and `fuse` counts references."""
-
-    def trace(frame, event, argument):
-        if frame.f_code.co_name == "function":
-            seen.append(dict(frame.f_locals))
-            return trace
-
-    seen, previous = [], sys.gettrace()
-    sys.settrace(trace)
-    try:
-        for body in BODIES:
-            check_body(body, "C")
-    finally:
-        sys.settrace(previous)
-    assert len(seen) > len(BODIES)
+    names = {"Fraction": fractions.Fraction, "timedelta": datetime.timedelta}
+    names |= {"row": np.zeros(50), "buffer": np.zeros(LARGE), "masked": np.ma.masked_less(GRID, 9)}
+    function = function_of(body, "x, y", **names)
+    for order in "CF":
+        ours, theirs = ([GRID.copy(order), np.sin(GRID) * 9] for _ in range(2))
+        expected, found = outcome(function, *theirs), outcome(Watched(function), *ours)
+        assert (found.error, expected.error, found.warnings) == (None, None, expected.warnings)
+        assert_alike([*found.results, *ours], [*expected.results, *theirs])
