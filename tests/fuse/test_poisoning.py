@@ -3,6 +3,7 @@
 import os
 import pathlib
 import re
+import shutil
 import sys
 import traceback
 from xml.etree import ElementTree
@@ -77,29 +78,30 @@ def probes_in(output):
     return int(re.search(r"probes in barriers with work: (\d+)", output)[1])
 
 
+def arguments_for(module, folder):
+    """Those of pytest that select as much of a module's suite as its wheel has."""
+    if module == "matplotlib.colors":
+        # Its package of tests refuses to load without the reference images, which no wheel has.
+        shutil.copy(pathlib.Path(require(module).__file__).parent / "tests/test_colors.py", folder)
+        return "-p", "matplotlib.testing.conftest", "test_colors.py"
+    require(module)
+    # From 0.26 the wheel of scikit-image has no tests, but it has its docstrings' examples.
+    return "--pyargs", module, *["--doctest-modules"] * module.startswith("skimage")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("module", "tests"),
-    [
-        ("skimage.color", "skimage.color"),
-        ("skimage.exposure", "skimage.exposure"),
-        ("matplotlib.colors", "matplotlib.tests.test_colors"),
-        ("scipy.integrate", "scipy.integrate"),
-    ],
+    "module", ["skimage.color", "skimage.exposure", "matplotlib.colors", "scipy.integrate"]
 )
-def test_another_projects_suite(python, tmp_path, module, tests):
-    """Each test ends as it does unfused, also one that fails for want of data in the wheel.
-
-    From 0.26 the wheel of scikit-image has no tests, so only its docstrings' examples run.
-    """
+def test_another_projects_suite(python, tmp_path, module):
+    """Each test ends as it does unfused, also one that fails for want of data."""
 
     def outcomes(*options):
-        options += "--doctest-modules", "--junit-xml=report.xml", "--pyargs", tests
+        options += "--junit-xml=report.xml", *arguments_for(module, tmp_path)
         output = run_pytest(python, *options, status=None)
         cases = ElementTree.parse(tmp_path / "report.xml").iter("testcase")
         return {(x.get("classname"), x.get("name")): [y.tag for y in x] for x in cases}, output
 
-    require(module)
     (expected, _), (found, output) = outcomes(), outcomes(f"--fuse={module}")
     assert found == expected, output
     assert [] in found.values()
