@@ -2,21 +2,19 @@
 
 import operator
 import os
-import re
 import sys
-from typing import Any, Literal, NoReturn, SupportsIndex, overload
+from typing import Any, Literal, SupportsIndex, overload
 
 import numpy as np
 
 import ufuncs
 from ufuncs._cgroup import cpu_quotas
-from ufuncs._core import lazy, pool, targets
+from ufuncs._core import pool, targets
 from ufuncs._patch import is_patched
 
 _GOOD_COUNTS = f"a whole number from 1 to {pool.MAX_THREADS}"
 
-# Whether a parent process had used moderngl. `ufuncs.gpu` may be imported too late to see it.
-inherited_opengl = False
+fuse_state = ""  # for `show_config`; `fuse` lies above this module, and says it at import
 
 
 def set_num_threads(n: SupportsIndex) -> None:
@@ -89,6 +87,7 @@ def show_config(mode: str = "stdout") -> dict[str, dict[str, Any]] | None:
             "threads": get_num_threads(),
         },
         "numpy": {"patched": is_patched()},
+        "fuse": {"state": fuse_state},
     }
     if mode == "dicts":
         return config
@@ -117,41 +116,13 @@ def _default_thread_count() -> int:
     return min([len(os.sched_getaffinity(0)), *cpu_quotas()])
 
 
-def exit_with_error(message: str) -> NoReturn:
-    """For the command line."""
-    print(f"python -m ufuncs: error: {message}", file=sys.stderr)
-    sys.exit(2)
-
-
 def apply_environment() -> None:
-    try:
-        _apply_environment()
-    except ValueError as error:
-        # `python -m ufuncs` imports the package before the command line's own code can run.
-        starting = getattr(sys, "argv", [])[:1] == ["-m"]
-        if starting and re.fullmatch(r"(-\w*m)?ufuncs", sys.orig_argv[-len(sys.argv)]):
-            exit_with_error(str(error))
-        raise
-
-
-def _apply_environment() -> None:
     if target := os.environ.get("UFUNCS_TARGET", "").strip():
         try:
             targets.select(target.lower())
         except ValueError as error:
             raise ValueError(f"UFUNCS_TARGET: {error}") from None
-    fuses = os.environ.get("UFUNCS_FUSE", "").strip()
-    if fuses not in ("", "0", "1"):
-        raise ValueError(f"UFUNCS_FUSE must be 0 or 1, not {fuses!r}")
-    lazy.set_enabled(fuses != "0")
     set_num_threads(min(_default_thread_count(), pool.MAX_THREADS))
-
-
-def _in_forked_child() -> None:
-    global inherited_opengl
-    pool.reset()
-    store = getattr(sys.modules.get("moderngl"), "_store", None)
-    inherited_opengl |= getattr(store, "default_context", None) is not None
 
 
 def watch_forks() -> None:
@@ -159,5 +130,5 @@ def watch_forks() -> None:
         os.register_at_fork(
             before=pool.hold_for_fork,
             after_in_parent=pool.release_after_fork,
-            after_in_child=_in_forked_child,
+            after_in_child=pool.reset,
         )

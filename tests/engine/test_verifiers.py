@@ -2,19 +2,20 @@
 
 import pytest
 
-from ufuncs._engine import Node, Program, compile_program
+from ufuncs._engine.compiler import compile_program
 from ufuncs._engine.interpreter.schedule import (
     ACCUMULATOR,
     LoopStage,
     Place,
     Schedule,
     Shortcut,
-    Source,
     Step,
+    StepSource,
     StepStage,
 )
 from ufuncs._engine.interpreter.verify import verify_schedule
 from ufuncs._engine.ir.lowered import LaneNode, LaneProgram
+from ufuncs._engine.ir.typed import Node, Program
 from ufuncs._engine.ir.verify import InvalidProgram, verify_lowered, verify_typed
 
 INPUTS = ("i4", "f8", "u1")
@@ -104,7 +105,7 @@ PLACES = (Place("operand", 4), Place("operand", 4), Place("block", 4), Place("st
 
 
 def load(place):
-    return Step("load", "u4", (Source("memory", place),), "u4")
+    return Step("load", "u4", (StepSource("memory", place),), "u4")
 
 
 def store(place):

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ufuncs._compose.standin import leaves, mapped
-from ufuncs._engine import cast_scalar, is_supported
+from ufuncs._engine.typing.graph import is_supported
+from ufuncs._engine.typing.operands import cast_scalar
 
 MAX_VALUES = 4032  # on one tape
 
@@ -23,7 +24,7 @@ class Ref:
     number: int
 
 
-class Call(NamedTuple):
+class ComposedCall(NamedTuple):
     function: Callable[..., Any]
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
@@ -31,9 +32,9 @@ class Call(NamedTuple):
     guard: Ref | None  # true where the function took the path on which it made this call
 
 
-class Tape(NamedTuple):
+class ComposedTape(NamedTuple):
     nin: int
-    calls: tuple[Call, ...]
+    calls: tuple[ComposedCall, ...]
     outputs: tuple[Ref, ...]
 
     def replay(
