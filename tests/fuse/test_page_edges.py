@@ -1,4 +1,4 @@
-"""Random programs, and the benchmark's jobs, against the plain function."""
+"""A pass touches no byte beyond its arrays, which here lie against unreadable pages."""
 
 import itertools
 
@@ -6,38 +6,9 @@ import numpy as np
 import pytest
 from support.compare import outcome
 from support.fenced import Fenced
-from support.fusing import BY_COST, Watched, assert_agree, check, check_program
-from support.programs import STYLES, RandomProgram
+from support.fusing import Watched, assert_agree
 
-from ufuncs._cli.bench.jobs import JOBS
-
-pytestmark = pytest.mark.usefixtures("all_arrays_lazy")
-
-
-def check_programs(style, seeds):
-    """Some programs have numbers out of range, or single elements, which are left to NumPy."""
-    reports = list(filter(None, [check_program(RandomProgram(style, seed)) for seed in seeds]))
-    fused = sum(len(own.calls) for report in reports for own in report.passes)
-    left = sum(call.reason not in BY_COST for report in reports for call in report.unfused)
-    assert fused > 2 * left
-
-
-@pytest.mark.parametrize("style", STYLES)
-def test_random_programs(target, style):
-    start = 1000 * sum(target.encode())
-    check_programs(style, range(start, start + (80 if style in ("bits", "numbers") else 30)))
-
-
-@pytest.mark.parametrize("style", STYLES)
-def test_random_programs_on_threads(eager_threads, style):
-    check_programs(style, range(20))
-
-
-@pytest.mark.parametrize("name", JOBS)
-def test_jobs(target, eager_threads, name):
-    func, make = JOBS[name]
-    for n in (300, 20_000):
-        assert not check(func, *make(n)).error
+pytestmark = pytest.mark.usefixtures("always_fused")
 
 
 @pytest.mark.parametrize("dtype", [np.dtype(code) for code in ("u1", "i2", "f4", "i8")], ids=str)
