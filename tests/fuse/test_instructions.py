@@ -20,9 +20,9 @@ from support.scenes import (
     ramp,
     scene,
 )
-from ufuncs._fuse.capture import allowed, copies
 
 import ufuncs
+from ufuncs._fuse.capture import allowed, copies
 
 
 def test_every_opcode_of_this_python_is_classified():

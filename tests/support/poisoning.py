@@ -22,10 +22,10 @@ import threading
 import traceback
 
 import pytest
-from ufuncs._fuse.capture.allowed import may_start
-from ufuncs._fuse.capture.copies import is_instrumented
 
 import ufuncs
+from ufuncs._fuse.capture.allowed import may_start
+from ufuncs._fuse.capture.copies import is_instrumented
 from ufuncs._tape import recorder
 
 _BY_DEFAULT = pathlib.Path(__file__).parents[1] / "fuse"

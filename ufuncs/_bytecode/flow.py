@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import bytecode as bc
+from bytecode.instr import TryBegin, TryEnd
 
 VERSION = sys.version_info[:2]
 
@@ -93,7 +94,7 @@ def load_variable(variable: Any) -> Any:
 
 
 def _counts_references(code: Any) -> bool:
-    """From Python 3.14, ``x.resize(n)`` works only if the stack borrows `x`, and no method is made."""
+    """From Python 3.14, ``x.resize(n)`` works only if nothing but its variable refers to `x`."""
     return VERSION >= (3, 14) and isinstance(code, bc.Instr) and code.arg == (True, "resize")
 
 
@@ -132,12 +133,12 @@ def read(code: types.CodeType) -> tuple[bc.Bytecode, list[Instruction]]:
     """The instructions that can be reached, in their order."""
     model = bc.Bytecode.from_code(code, conserve_exception_block_stackdepth=True)
     model.argnames = list(code.co_varnames)  # or their order, and so that of their ends, may change
-    items, instructions = list(model), list[Instruction]()
+    items, instructions = list[Any](model), list[Instruction]()
     positions: dict[bc.Label, int] = {}
     handler, before = None, list[Any]()
     for item, following in zip(items, [*items[1:], None], strict=True):
-        if isinstance(item, bc.TryBegin | bc.TryEnd):
-            handler = item if isinstance(item, bc.TryBegin) else None
+        if isinstance(item, TryBegin | TryEnd):
+            handler = item if isinstance(item, TryBegin) else None
             continue
         for part in _spelt_out(item, following) if isinstance(item, bc.Instr) else [item]:
             if isinstance(part, bc.Label):
@@ -145,7 +146,7 @@ def read(code: types.CodeType) -> tuple[bc.Bytecode, list[Instruction]]:
             elif part.name in ("KW_NAMES", "PRECALL"):
                 before.append(part)
             else:
-                part.location = item.location  # type: ignore[union-attr]
+                part.location = item.location
                 instructions.append(Instruction(part, handler, before))
                 before = []
     for position, instruction in enumerate(instructions):

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import bytecode as bc
+from bytecode.instr import CellVar, FreeVar, TryBegin, TryEnd
 
 from ufuncs._bytecode import HookRequest, Treatment, flow
 from ufuncs._bytecode.flow import Handler, Instruction, Slot
@@ -99,6 +100,10 @@ class _Writer:
         self._asides.append(aside)
         return label
 
+    def _detour(self, codes: Sequence[Any], label: bc.Label) -> bc.Label:
+        """Some instructions off the main way, which then lead to `label`."""
+        return self._aside(lambda: self._put(*codes, ("JUMP_FORWARD", label)))
+
     def _put(self, *codes: Any) -> None:
         """Each is a label, an instruction, or the name and argument of one."""
         for code in codes:
@@ -131,7 +136,7 @@ class _Writer:
         self._put(("POP_TOP",))
 
     def _cover_unwinding(self, operands: int) -> None:
-        """An exception drops what is on the stack, and starts handlers. So a barrier comes first."""
+        """An exception drops what is on the stack and starts handlers, so a barrier comes first."""
         handler, depth = self._source.handler, len(self._source.stack) - operands
         if handler or depth:
             key = handler, max(depth, handler.depth if handler else 0)
@@ -190,14 +195,15 @@ class _Writer:
             label = label_of(instruction.target)
             if not code.is_uncond_jump():  # it can only go forwards
                 on_jump = [x.copy() for x in instruction.on_jump]
-                code.arg = self._aside(lambda: (self._put(*on_jump), self._jump(label)))
+                code.arg = self._detour(on_jump, label)
             else:
                 code.arg = label
         self._put(*[x.copy() for x in instruction.before], code)
 
     def _write_shown(self, instruction: Instruction, treatment: Treatment, done: bc.Label) -> None:
         """If the hook gives a result, the code goes on at `done`, past the instruction."""
-        name, skipped, detail = instruction.name, 0, None
+        name, skipped = instruction.name, 0
+        detail: object = None
         count = 3 if treatment is Treatment.STORE else 2 if name in _BINARY else 1
         if treatment is Treatment.CALL:
             count, skipped, detail = flow.operands_of_call(instruction)
@@ -225,7 +231,7 @@ class _Writer:
             self._put(("COPY", 1), flow.jump_if("NONE", same), ("SWAP", places[0] + 1), same)
         elif treatment in (Treatment.OPERATOR, Treatment.SUBSCRIPT, Treatment.STORE):
             drops = [("POP_TOP",)] * (count + (treatment is Treatment.STORE))
-            taken = self._aside(lambda: (self._put(("SWAP", count + 1), *drops), self._jump(done)))
+            taken = self._detour([("SWAP", count + 1), *drops], done)
             self._put(("COPY", 1), flow.jump_if("NOT_NONE", taken))
         self._put(("POP_TOP",))
 
@@ -239,8 +245,7 @@ class _Writer:
         for variable in variables:
             cover, loaded = self._cover, bc.Label()
             if getattr(variable, "name", variable) not in source.bound:
-                unbound = self._aside(lambda to=loaded: (self._put(("POP_TOP",)), self._jump(to)))  # type: ignore[misc]
-                self._cover = unbound, len(source.stack) + 2, False
+                self._cover = self._detour([("POP_TOP",)], loaded), len(source.stack) + 2, False
             self._put(flow.load_variable(variable))
             self._cover = cover
             self._put(("LIST_APPEND", 1), loaded)
@@ -259,7 +264,7 @@ class _Writer:
         """A free variable's cell comes twice, since the function that has it may end here too."""
         code = self._code
         variables: list[Any] = [x for x in code.co_varnames if x not in code.co_cellvars]
-        variables += [*map(bc.CellVar, code.co_cellvars), *map(bc.FreeVar, 2 * code.co_freevars)]
+        variables += [*map(CellVar, code.co_cellvars), *map(FreeVar, 2 * code.co_freevars)]
         if bound := [x for x in variables if getattr(x, "name", x) in instruction.maybe_bound]:
             self._show_variables(bound)
 
@@ -300,12 +305,12 @@ def _with_handlers(written: list[tuple[Any, Cover]]) -> list[Any]:
             items += [code] * (code in used)
             continue
         if cover != current:
-            items += [bc.TryEnd(entry)] if entry else []
-            entry, current = cover and bc.TryBegin(cover[0], cover[2], cover[1]), cover
+            items += [TryEnd(entry)] if entry else []
+            entry, current = cover and TryBegin(cover[0], cover[2], cover[1]), cover
             items += [entry] if entry else []
         if code.is_uncond_jump():
             is_round = code.name == "JUMP_BACKWARD"  # which must look for signals
             back = "JUMP_BACKWARD" if is_round else "JUMP_BACKWARD_NO_INTERRUPT"
             code.set(back if code.arg in passed else "JUMP_FORWARD", code.arg)
         items.append(code)
-    return [*items, bc.TryEnd(entry)] if entry else items
+    return [*items, TryEnd(entry)] if entry else items

@@ -34,11 +34,11 @@ cdef object clock = time.perf_counter, met = threading.local()
 cdef dict ERRORS_BY_TEXT = {text: error for error, text in ERROR_TEXTS.items()}
 
 
-def note_error(kind, flags):
+def _note_error(kind, flags):
     met.errors |= ERRORS_BY_TEXT[kind]
 
 
-cdef object NOTING_ERRORS = context_within(np.errstate(all="call", call=note_error))[ERRSTATE]
+cdef object NOTING_ERRORS = context_within(np.errstate(all="call", call=_note_error))[ERRSTATE]
 
 
 @cython.final
@@ -154,16 +154,18 @@ cdef int make_by_numpy(Tape tape, int position, str reason, bint shares_memory) 
     if met.errors:
         tape.add_warnings((position,), met.errors)
     if tape.observer is not None:
-        tell(tape, tape.observer.left, signature.operation.name, entry.line, clock() - started, reason)
+        seconds = clock() - started
+        tell(tape, tape.observer.left, (signature.operation.name, entry.line, seconds, reason))
     return 0
 
 
-def tell(Tape tape, method, *facts):
+cdef int tell(Tape tape, method, tuple facts) except -1:
     """The observer is Python code, in which a signal may raise."""
     try:
         method(*facts)
     except BaseException as exception:
         tape.defer(exception)
+    return 0
 
 
 cdef int run_phase(Tape tape, CompiledPhase phase, Progress progress) except -1:
@@ -191,7 +193,7 @@ cdef int run_phase(Tape tape, CompiledPhase phase, Progress progress) except -1:
     if tape.observer is not None:
         size = tape.flat_size() or sum([job.size for job in phase.jobs])
         entries = [tape.entries[position] for position in phase.calls]
-        tell(tape, tape.observer.passed, entries, size, clock() - started)
+        tell(tape, tape.observer.passed, (entries, size, clock() - started))
     return 0
 
 

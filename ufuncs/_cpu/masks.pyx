@@ -1,7 +1,7 @@
-"""``x[mask]`` and ``x[mask] = values``, for contiguous arrays.
+"""``x[mask]`` and ``x[mask] = values``, for elements that lie at even steps.
 
 NumPy copies each run of true elements with a call of its own, which is slow where the mask often
-changes. These loops have no branch on it.
+changes. These loops have no branch on a single element of it.
 """
 
 cimport numpy as cnp
@@ -23,6 +23,12 @@ ctypedef fused element:
 cdef enum:
     RUN = 8  # elements, whose bytes of the mask are tested as one word
 
+cdef struct Move:
+    const uint8_t *mask
+    npy_intp size, count  # of all elements, and of those that the mask picks
+    npy_intp step  # between all elements, in elements
+    bint scatters
+
 
 cdef inline uint64_t word_at(const uint8_t *mask) noexcept nogil:
     cdef uint64_t word
@@ -30,97 +36,82 @@ cdef inline uint64_t word_at(const uint8_t *mask) noexcept nogil:
     return word
 
 
-cdef void compress(
-    element *picked, const element *x, const uint8_t *mask, npy_intp size, npy_intp count
-) noexcept nogil:
+cdef void compress(const element *x, element *picked, Move move) noexcept nogil:
     """Each element is stored, and stays only if the mask is true. So the last few need care."""
     cdef npy_intp i = 0, k, done = 0
-    while i + RUN <= size and done + RUN <= count:
-        if word_at(mask + i) == 0x0101010101010101ULL:
+    while i + RUN <= move.size and done + RUN <= move.count:
+        if word_at(move.mask + i) == 0x0101010101010101ULL and move.step == 1:
             memcpy(picked + done, x + i, RUN * sizeof(element))
             done += RUN
-        elif word_at(mask + i):
+        elif word_at(move.mask + i):
             for k in range(RUN):
-                picked[done] = x[i + k]
-                done += mask[i + k] != 0
+                picked[done] = x[(i + k) * move.step]
+                done += move.mask[i + k] != 0
         i += RUN
-    while i < size and done < count:
-        picked[done] = x[i]
-        done += mask[i] != 0
+    while i < move.size and done < move.count:
+        if i + RUN <= move.size and not word_at(move.mask + i):
+            i += RUN
+            continue
+        picked[done] = x[i * move.step]
+        done += move.mask[i] != 0
         i += 1
 
 
-cdef void expand(
-    element *x, const element *values, const uint8_t *mask, npy_intp size, npy_intp count
-) noexcept nogil:
+cdef void expand(element *x, const element *values, Move move) noexcept nogil:
     """Where the mask is false, a value goes to a spare place, so `x` is not written there."""
     cdef npy_intp i = 0, k, done = 0
     cdef element spare
     cdef element *places[2]
     places[0] = &spare
-    while i < size and done < count:
-        if i + RUN > size or done + RUN > count:
-            if mask[i]:
-                x[i] = values[done]
+    while i < move.size and done < move.count:
+        if i + RUN <= move.size and not word_at(move.mask + i):
+            i += RUN
+        elif i + RUN > move.size or done + RUN > move.count:
+            if move.mask[i]:
+                x[i * move.step] = values[done]
                 done += 1
             i += 1
-            continue
-        if word_at(mask + i) == 0x0101010101010101ULL:
+        elif word_at(move.mask + i) == 0x0101010101010101ULL and move.step == 1:
             memcpy(x + i, values + done, RUN * sizeof(element))
-            done += RUN
-        elif word_at(mask + i):
-            for k in range(RUN):
-                places[1] = x + i + k
-                places[mask[i + k] != 0][0] = values[done]
-                done += mask[i + k] != 0
-        i += RUN
-
-
-cdef int move_masked(cnp.ndarray x, cnp.ndarray mask, cnp.ndarray few, bint is_into_x) except -1:
-    cdef void *to = cnp.PyArray_DATA(x if is_into_x else few)
-    cdef void *source = cnp.PyArray_DATA(few if is_into_x else x)
-    cdef const uint8_t *truths = <uint8_t *>cnp.PyArray_DATA(mask)
-    cdef npy_intp size = cnp.PyArray_SIZE(x), count = cnp.PyArray_SIZE(few)
-    cdef npy_intp itemsize = cnp.PyArray_ITEMSIZE(x)
-    with nogil:
-        if itemsize == 1:
-            move(<uint8_t *>to, <uint8_t *>source, truths, size, count, is_into_x)
-        elif itemsize == 2:
-            move(<uint16_t *>to, <uint16_t *>source, truths, size, count, is_into_x)
-        elif itemsize == 4:
-            move(<uint32_t *>to, <uint32_t *>source, truths, size, count, is_into_x)
+            done, i = done + RUN, i + RUN
         else:
-            move(<uint64_t *>to, <uint64_t *>source, truths, size, count, is_into_x)
-    return 0
+            for k in range(RUN):
+                places[1] = x + (i + k) * move.step
+                places[move.mask[i + k] != 0][0] = values[done]
+                done += move.mask[i + k] != 0
+            i += RUN
 
 
-cdef inline void move(
-    element *to, element *source, const uint8_t *mask, npy_intp size, npy_intp count, bint expands
-) noexcept nogil:
-    if expands:
-        expand(to, source, mask, size, count)
+cdef inline void run(element *x, element *few, Move move) noexcept nogil:
+    if move.scatters:
+        expand(x, few, move)
     else:
-        compress(to, source, mask, size, count)
+        compress(x, few, move)
 
 
-cdef int check(cnp.ndarray x, cnp.ndarray mask, cnp.ndarray few) except -1:
+def move_masked(cnp.ndarray x not None, cnp.ndarray mask not None, cnp.ndarray few not None, bint scatters):
+    """``x[mask] = few`` if it `scatters`, and else ``few[:] = x[mask]``. All have one axis."""
+    cdef npy_intp itemsize = cnp.PyArray_ITEMSIZE(x)
     if not (
         cnp.PyArray_TYPE(mask) == cnp.NPY_BOOL and cnp.PyArray_SAMESHAPE(x, mask)
-        and cnp.PyArray_ISCARRAY_RO(x) and cnp.PyArray_ISCARRAY_RO(mask)
-        and cnp.PyArray_ISCARRAY_RO(few) and x.dtype == few.dtype and not x.dtype.hasobject
-        and cnp.PyArray_ITEMSIZE(x) in (1, 2, 4, 8)
+        and cnp.PyArray_NDIM(x) == 1 and cnp.PyArray_ISALIGNED(x) and itemsize in (1, 2, 4, 8)
+        and cnp.PyArray_STRIDE(x, 0) % itemsize == 0 and x.dtype == few.dtype and not x.dtype.hasobject
+        and cnp.PyArray_IS_C_CONTIGUOUS(mask) and cnp.PyArray_IS_C_CONTIGUOUS(few)
+        and cnp.PyArray_ISALIGNED(few)
     ):
-        raise ValueError("the arrays must be contiguous, aligned and alike")
-    return 0
-
-
-def gather(cnp.ndarray x not None, cnp.ndarray mask not None, cnp.ndarray picked not None):
-    """``picked[:] = x[mask]``"""
-    check(x, mask, picked)
-    move_masked(x, mask, picked, False)
-
-
-def scatter(cnp.ndarray x not None, cnp.ndarray mask not None, cnp.ndarray values not None):
-    """``x[mask] = values``"""
-    check(x, mask, values)
-    move_masked(x, mask, values, True)
+        raise ValueError("the arrays must be aligned and alike, and two of them contiguous")
+    cdef void *every = cnp.PyArray_DATA(x)
+    cdef void *picked = cnp.PyArray_DATA(few)
+    cdef Move move = Move(
+        <uint8_t *>cnp.PyArray_DATA(mask), cnp.PyArray_SIZE(x), cnp.PyArray_SIZE(few),
+        cnp.PyArray_STRIDE(x, 0) // itemsize, scatters,
+    )
+    with nogil:
+        if itemsize == 1:
+            run(<uint8_t *>every, <uint8_t *>picked, move)
+        elif itemsize == 2:
+            run(<uint16_t *>every, <uint16_t *>picked, move)
+        elif itemsize == 4:
+            run(<uint32_t *>every, <uint32_t *>picked, move)
+        else:
+            run(<uint64_t *>every, <uint64_t *>picked, move)

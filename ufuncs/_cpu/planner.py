@@ -28,7 +28,7 @@ def _recorded_calls(tape: Tape, first: int) -> list[RecordedCall]:
     recorded = []
     for position, (signature, muted, arguments) in enumerate(tape.described(first)):
         views: list[Any] = [
-            x if isinstance(x, int) else View(*x, dtype.itemsize)
+            x if isinstance(x, int) else View._make((*x, dtype.itemsize))
             for x, dtype in zip(arguments, signature.dtypes, strict=True)
         ]
         operands, results = tuple(views[: signature.nin]), tuple(views[signature.nin :])

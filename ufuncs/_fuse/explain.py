@@ -153,7 +153,14 @@ _INSTRUCTIONS = {
     ("STORE_DEREF", "DELETE_DEREF"): "a variable that an inner function shares is changed",
     ("BEFORE_WITH", "LOAD_SPECIAL"): "a `with` begins",
     ("FORMAT", "CONVERT", "BUILD_STRING"): "a string is formatted",
-    ("BUILD_MAP", "MAP_ADD", "DICT_", "BUILD_SET", "SET_", "DELETE_SUBSCR"): "a dict or set is changed",
+    (
+        "BUILD_MAP",
+        "MAP_ADD",
+        "DICT_",
+        "BUILD_SET",
+        "SET_",
+        "DELETE_SUBSCR",
+    ): "a dict or set is changed",
     ("IMPORT",): "something is imported",
     ("RAISE", "RERAISE"): "an exception is raised",
 }
@@ -190,7 +197,9 @@ class _Observer:
 
     def begin_call(self, name: str, operands: tuple[Any, ...], reason: str | None) -> bool:
         """Of one that is made in the plain way. Returns whether it works on a large array."""
-        given = [getattr(x, "__self__", None) for x in operands[:1] if type(x) is type(len)]
+        given: list[Any] = [
+            getattr(x, "__self__", None) for x in operands[:1] if type(x) is type(len)
+        ]
         for x in operands:
             given += x[:_MOST_ROWS] if type(x) in (list, tuple) else [x]
         if not any(type(x) in (np.ndarray, np.memmap) and is_large(x.size) for x in given):
@@ -203,7 +212,11 @@ class _Observer:
         self.left(name, line, time.perf_counter() - started, reason)
 
     def ran_plainly(self, is_watched: bool) -> None:
-        own = "a debugger or profiler is on" if is_watched else "it is not an ordinary Python function"
+        own = (
+            "a debugger or profiler is on"
+            if is_watched
+            else "it is not an ordinary Python function"
+        )
         self._report._plain_reason = why_all_run_plainly() or own
 
 

@@ -175,9 +175,7 @@ class Copy(Elementwise):
 
     is_copy = True
 
-    def __init__(
-        self, name: str, dtype: DType | None = None, order: Order = Order.KEPT
-    ) -> None:
+    def __init__(self, name: str, dtype: DType | None = None, order: Order = Order.KEPT) -> None:
         super().__init__(name, order)
         self._dtype, self.is_assignment, self.warns_as = dtype, dtype is None, "cast"
 

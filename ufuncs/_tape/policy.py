@@ -93,7 +93,9 @@ class Policy:
         names = dict.fromkeys(entry.signature.operation.warns_as for entry in suspects)
         name, module = " or ".join(names), _module_of(namespace)
         message, registry = _message(error, name), namespace.setdefault("__warningregistry__", {})
-        warnings.warn_explicit(message, RuntimeWarning, site.filename, site.lineno, module, registry)
+        warnings.warn_explicit(
+            message, RuntimeWarning, site.filename, site.lineno, module, registry
+        )
         if was_costly and self._action(message, module, site.lineno) in _SHOWN_ONCE:
             key = site, name, namespace.get("__name__")
             self.fates[key] = self.fates.get(key, self.fate(site, name, namespace)) | error

@@ -638,6 +638,12 @@ def is_settled(cnp.ndarray x not None):
     return current().is_settled(<PyObject *>x)
 
 
+def may_share_memory(cnp.ndarray a not None, cnp.ndarray b not None):
+    cdef PyObject *owner = owner_of(<PyObject *>a)
+    cdef PyObject *other = owner_of(<PyObject *>b)
+    return arrays_overlap(a, b) if owner == other else may_alias(owner, other)
+
+
 def is_large(size):
     return size >= settings.least_size
 

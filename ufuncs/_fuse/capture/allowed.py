@@ -81,7 +81,7 @@ _INSTRUCTIONS = {
     """,
 }
 INSTRUCTIONS = {name: how for how, names in _INSTRUCTIONS.items() for name in names.split()}
-# From Python 3.13 these are given bools, and from 3.15 a global may be an import that has yet to run.
+# From Python 3.13 these are given bools, and from 3.15 a global may be a lazy import.
 INSTRUCTIONS |= dict.fromkeys(
     _TESTS.split(), Treatment.TEST if sys.version_info < (3, 13) else Treatment.HARMLESS
 )
@@ -109,13 +109,13 @@ VALUES = [
     *(types.CodeType, type(np.empty(0).flags)),
 ]
 # These are as harmless as their items. Iterating over one, or its truth, looks at none of them.
-CONTAINERS = [tuple, list, dict, set, frozenset, slice]
-CONTAINERS += [type(view) for view in ({}.keys(), {}.values(), {}.items())]
+CONTAINERS: list[type] = [tuple, list, dict, set, frozenset, slice]
+CONTAINERS += map(type, ({}.keys(), {}.values(), {}.items()))
 _ITERATED: list[Any] = [(), [], {}, {}.values(), {}.items(), set(), "", range(1), range(1 << 70)]
-ITERATORS = [*[type(iter(x)) for x in _ITERATED], type(reversed([]))]
+ITERATORS: list[type] = [*[type(iter(x)) for x in _ITERATED], type(reversed([]))]
 # These are as harmless as what they iterate over.
 ITERATOR_WRAPPERS = [zip, enumerate, reversed, type(iter(np.empty(0)))]
-# The end of one of these only drops what it refers to, as does that of a subclass with no `__del__`.
+# The end of one of these only drops what it holds, as does that of a subclass with no `__del__`.
 QUIETLY_FREED = [
     *(*CONTAINERS, *ITERATORS, *ITERATOR_WRAPPERS, object, np.ndarray, types.SimpleNamespace),
     *(types.FunctionType, types.MethodType, types.BuiltinFunctionType, types.CellType),
@@ -127,7 +127,9 @@ DESCRIPTORS = [
     type(vars(collections.namedtuple("Pair", "first")).get("first")),
 ]
 # An array's methods are harmless to get, and these attributes too.
-ARRAY_FACTS = frozenset("shape ndim size dtype itemsize nbytes strides flags T mT real".split())
+ARRAY_FACTS = frozenset(
+    ["shape", "ndim", "size", "dtype", "itemsize", "nbytes", "strides", "flags", "T", "mT", "real"]
+)
 
 # Callables.
 
@@ -141,21 +143,21 @@ class Use(enum.IntEnum):
     READS_LAYOUTS = enum.auto()  # of all its positional arguments
     INSPECTS = enum.auto()  # as READS_LAYOUT, and of a container it looks at no item
     ITERATES = enum.auto()  # over its arguments, whose items may be anything and are only kept
-    ENTERED = enum.auto()  # it is written in Python, and runs with hooks as a user's helper does
 
 
 class Listing(NamedTuple):
     use: Use
     inputs: int  # an array after so many positional arguments may be an output
     rule: Callable[..., Any] | None = None
+    is_entered: bool = False  # on large arrays, its Python code runs with hooks as a helper's does
 
 
 _ANY = sys.maxsize
 CALLABLES: dict[Any, Listing] = {}
 
 
-def _list(use: Use, inputs: int, *callables: Any, rule: Callable[..., Any] | None = None) -> None:
-    CALLABLES.update(dict.fromkeys(callables, Listing(use, inputs, rule)))
+def _list(use: Use, inputs: int, *callables: Any, **more: Any) -> None:
+    CALLABLES.update(dict.fromkeys(callables, Listing(use, inputs, **more)))
 
 
 def _named(home: object, names: str) -> Iterable[Any]:
@@ -171,7 +173,9 @@ _list(Use.READS, _ANY, *_named(np, "arange linspace eye isdtype"), *_SCALAR_TYPE
 _list(Use.READS, _ANY, array_utils.normalize_axis_index, array_utils.normalize_axis_tuple)
 _list(Use.READS, 1, np.prod, np.sort, np.argsort, np.cumsum, np.nonzero, _ARRAY.item, _ARRAY.tolist)
 _list(Use.READS, 2, np.dot, _ARRAY.dot)
-_list(Use.INSPECTS, _ANY, len, isinstance, hasattr, type, dict.get, dict.keys, dict.values, dict.items)
+_list(
+    Use.INSPECTS, _ANY, len, isinstance, hasattr, type, dict.get, dict.keys, dict.values, dict.items
+)
 _list(Use.READS_LAYOUT, 1, *_named(np, "shape ndim size isscalar iscomplexobj isrealobj real"))
 _list(Use.READS_LAYOUT, 1, *_named(np, "transpose swapaxes moveaxis rollaxis squeeze expand_dims"))
 _list(Use.READS_LAYOUT, 1, *_named(np, "flip fliplr flipud rot90 broadcast_to matrix_transpose"))
@@ -179,8 +183,10 @@ _list(Use.READS_LAYOUT, 1, *_named(np, "split array_split hsplit vsplit dsplit")
 _list(Use.READS_LAYOUT, 1, *_named(_ARRAY, "transpose swapaxes squeeze view"))
 _list(Use.READS_LAYOUTS, _ANY, *_named(np, "result_type can_cast common_type broadcast_arrays"))
 _list(Use.READS_LAYOUTS, _ANY, np.atleast_1d, np.atleast_2d, np.atleast_3d)
-_list(Use.ENTERED, _ANY, *_named(np, "isclose allclose array_equal nan_to_num isposinf isneginf"))
-_list(Use.ENTERED, _ANY, *_named(np, "pad tile append outer polyval sinc ptp"))
+_list(Use.READS, 2, *_named(np, "isclose allclose array_equal tile append outer"), is_entered=True)
+_list(Use.READS, 1, *_named(np, "isposinf isneginf pad sinc ptp"), is_entered=True)
+_list(Use.READS, 2, np.polyval, is_entered=True)
+_list(Use.WRITES, 0, np.nan_to_num, is_entered=True)
 
 # These have rules, which record the calls that they take. `Use` is for the other calls.
 _list(Use.READS, _ANY, abs, rule=elementwise.absolute)
@@ -242,7 +248,7 @@ for _code in "?bBhHiIlLqQefd":  # as in np.uint32(x)
 # Every ufunc has this rule. NumPy's own, and this package's five, also READ their inputs.
 UFUNC_RULE = elementwise.call_ufunc
 
-# A function written in Python is entered, unless it comes from one of these and its caller does not.
+# A Python function is entered, unless it comes from one of these and its caller does not.
 # They would only spend time in hooks.
 NOT_ENTERED = {"numpy", "ufuncs", "pandas", "xarray", "dask", "polars", "pyarrow", "torch", "jax"}
 NOT_ENTERED |= sys.stdlib_module_names
@@ -253,7 +259,9 @@ def may_start(callee: Any) -> bool:
     if isinstance(callee, types.CodeType):
         return callee in _listed_code() or callee.co_filename.startswith(_DEVICE_FOLDER)
     owner = getattr(callee, "__self__", None)
-    if isinstance(callee, types.BuiltinMethodType) and not isinstance(owner, types.ModuleType | None):
+    if isinstance(callee, types.BuiltinMethodType) and not isinstance(
+        owner, types.ModuleType | None
+    ):
         callee = getattr(type(owner), callee.__name__, None)
     return any(callee is listed for listed in CALLABLES)
 

@@ -6,7 +6,7 @@ returns what a rule has recorded. The function's own instruction then makes the 
 
 cimport cython
 cimport numpy as cnp
-from cpython.object cimport PyObject
+from cpython.object cimport PyObject, PyTypeObject
 from cpython.tuple cimport PyTuple_GetItem
 from libc.stdint cimport uint64_t
 from numpy cimport npy_intp
@@ -32,6 +32,7 @@ from ufuncs._fuse.rules.ufunc_calls import operation_of
 
 cdef extern from "Python.h":
     PyObject *PyEval_GetGlobals()
+    bint PyType_IsSubtype(PyTypeObject *kind, PyTypeObject *base)
     PyObject *PyCFunction_GetSelf(PyObject *function)
 
 cnp.import_array()
@@ -51,7 +52,7 @@ cdef object partial = functools.partial, ndarray = np.ndarray, ufunc = np.ufunc
 cdef dict COPIES = copies.COPIES
 cdef int SUSPENDABLE = copies.SUSPENDABLE
 cdef int WRITES = Use.WRITES, READS_LAYOUT = Use.READS_LAYOUT, READS_LAYOUTS = Use.READS_LAYOUTS
-cdef int ITERATES = Use.ITERATES, ENTERED = Use.ENTERED, INSPECTS = Use.INSPECTS
+cdef int ITERATES = Use.ITERATES, INSPECTS = Use.INSPECTS
 
 
 @cython.final
@@ -62,9 +63,11 @@ cdef class Listed:
     cdef int use
     cdef Py_ssize_t inputs
     cdef Rule rule
+    cdef bint is_entered
 
-    def __init__(self, use, inputs, rule):
+    def __init__(self, use, inputs, rule=None, is_entered=False):
         self.use, self.inputs, self.rule = use, inputs, rule and Rule(rule)
+        self.is_entered = is_entered
 
 
 cdef ByIdentity CALLABLES = ByIdentity({x: Listed(*own) for x, own in allowed.CALLABLES.items()})
@@ -121,18 +124,20 @@ cdef object entered(callee, bint is_asked_for):
     if kind is partial:
         inner = entered(callee.func, is_asked_for)
         return inner and partial(inner, *callee.args, **callee.keywords)
-    if issubclass(kind, FunctionWrapper):
+    if is_wrapper(callee):
         return entered((<FunctionWrapper>callee)._func, True)
-    if type(kind) is type and kind is not type and kind is not BuiltinType:
-        for base in kind.__mro__:
-            if "__call__" in vars(base):
-                call = vars(base)["__call__"]
-                is_function = type(call) is FunctionType or issubclass(type(call), FunctionWrapper)
-                return entered(MethodType(call, callee), is_asked_for) if is_function else None
+    call = class_attribute(kind, "__call__")
+    if type(call) is FunctionType or is_wrapper(call):
+        return entered(MethodType(call, callee), is_asked_for)
     return None
 
 
+cdef inline bint is_wrapper(x) noexcept:
+    return PyType_IsSubtype(<PyTypeObject *>type_of(<PyObject *>x), <PyTypeObject *>FunctionWrapper)
+
+
 @cython.final
+@cython.internal
 cdef class CallHook(Hook):
     """Its operands are the callee and the arguments. It answers with another callee, or None."""
 
@@ -247,7 +252,7 @@ cdef class CallHook(Hook):
                 return answer(result)
         if not operation.is_listed:
             return self.call_plainly(recorder, operands)
-        return self.call_harmlessly(recorder, Listed(Use.READS, function.nin, None), operands, NULL)
+        return self.call_harmlessly(recorder, Listed(Use.READS, function.nin), operands, NULL)
 
     cdef object by_rule(self, Recorder recorder, Rule rule, tuple operands, PyObject *receiver):
         cdef tuple found = self.arguments(operands, receiver)
@@ -266,8 +271,8 @@ cdef class CallHook(Hook):
             result = self.by_rule(recorder, listed.rule, operands, receiver)
             if result is not DECLINED:
                 return answer(result)
-        if listed.use == ENTERED:
-            return self.enter_numpy(recorder, operands)
+        if listed.is_entered and (copy := self.enter_numpy(recorder, operands)) is not None:
+            return copy
         if listed.use == WRITES:
             return self.call_plainly(recorder, operands)
         return self.call_harmlessly(recorder, listed, operands, receiver)
@@ -279,9 +284,8 @@ cdef class CallHook(Hook):
         ]):
             check_drops(recorder, operands)
             function = getattr(operands[0], "__wrapped__", None)
-            if type(function) is FunctionType and (copy := with_hooks(function)) is not None:
-                return copy
-        return self.call_plainly(recorder, operands)
+            return with_hooks(function) if type(function) is FunctionType else None
+        return None
 
     cdef object call_harmlessly(self, Recorder recorder, Listed listed, tuple operands, PyObject *receiver):
         """Lets work wait past the call, if its arguments allow that."""
@@ -337,7 +341,7 @@ cdef inline Recorded answer(result):
 
 
 cdef bint is_fused(callee) except -1:
-    return issubclass(type(callee.__func__ if type(callee) is MethodType else callee), FunctionWrapper)
+    return is_wrapper(callee.__func__ if type(callee) is MethodType else callee)
 
 
 cdef str name_of(callee):

@@ -16,8 +16,10 @@ SUSPENDABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GEN
 COPIES: dict[int, types.CodeType] = {}
 
 
-def make_copy(code: types.CodeType, hooks: Mapping[Treatment, Callable[..., Site]]) -> types.CodeType:
-    from ufuncs._bytecode.rewriting import instrumented  # it imports `bytecode`, which takes a while
+def make_copy(
+    code: types.CodeType, hooks: Mapping[Treatment, Callable[..., Site]]
+) -> types.CodeType:
+    from ufuncs._bytecode.rewriting import instrumented  # `bytecode` is slow to import
 
     def make_hook(request: HookRequest) -> Site:
         return hooks[request.treatment](code.co_filename, request.lineno, request.detail)

@@ -125,12 +125,17 @@ cdef int check_reads(Recorder recorder, tuple operands, str name) except -1:
 
 
 @cython.final
+@cython.internal
 cdef class DropHook(Hook):
     cdef object see(self, Recorder recorder, operands):
-        check_drops(recorder, operands) if self.detail else check_drop(recorder, <PyObject *>operands)
+        if self.detail:
+            check_drops(recorder, operands)
+        else:
+            check_drop(recorder, <PyObject *>operands)
 
 
 @cython.final
+@cython.internal
 cdef class RebindHook(Hook):
     """It also answers whether work waits."""
 
@@ -143,12 +148,14 @@ cdef class RebindHook(Hook):
 
 
 @cython.final
+@cython.internal
 cdef class ReturnHook(Hook):
     cdef object see(self, Recorder recorder, variables):
         check_drops(recorder, variables)
 
 
 @cython.final
+@cython.internal
 cdef class TestHook(Hook):
     cdef object see(self, Recorder recorder, x):
         if not (is_container(<PyObject *>x) or is_plain(recorder, <PyObject *>x, True)):
@@ -157,6 +164,7 @@ cdef class TestHook(Hook):
 
 
 @cython.final
+@cython.internal
 cdef class CompareHook(Hook):
     cdef object see(self, Recorder recorder, operands):
         if type(operands[1]) is dict and is_value(PyTuple_GetItem(operands, 0)):
@@ -166,6 +174,7 @@ cdef class CompareHook(Hook):
 
 
 @cython.final
+@cython.internal
 cdef class IterateHook(Hook):
     cdef object see(self, Recorder recorder, x):
         if not can_iterate(recorder, <PyObject *>x):
@@ -174,6 +183,7 @@ cdef class IterateHook(Hook):
 
 
 @cython.final
+@cython.internal
 cdef class AttributeHook(Hook):
     cdef object see(self, Recorder recorder, x):
         if not can_get_attribute(<PyObject *>x, self.detail):
@@ -182,6 +192,7 @@ cdef class AttributeHook(Hook):
 
 
 @cython.final
+@cython.internal
 cdef class GlobalHook(Hook):
     cdef object see(self, Recorder recorder, _):
         if is_lazy_import((<dict>PyEval_GetGlobals()).get(self.detail)):
@@ -189,6 +200,7 @@ cdef class GlobalHook(Hook):
 
 
 @cython.final
+@cython.internal
 cdef class RoundHook(Hook):
     """It answers whether the loop should go on without hooks."""
 
@@ -203,6 +215,7 @@ cdef class RoundHook(Hook):
 
 
 @cython.final
+@cython.internal
 cdef class OperatorHook(Hook):
     cdef TapeOperation operation
     cdef bint is_in_place, is_unary, is_power
@@ -290,6 +303,7 @@ cdef bint is_large_array(PyObject *x) noexcept:
 
 
 @cython.final
+@cython.internal
 cdef class SubscriptHook(Hook):
     def __cinit__(self):
         self.is_always_asked = True
@@ -298,8 +312,11 @@ cdef class SubscriptHook(Hook):
         cdef PyObject *items[2]
         cdef PyObject *x = PyTuple_GetItem(operands, 0)
         cdef PyObject *key = PyTuple_GetItem(operands, 1)
+        cdef PyObject *first = key
         items[0], items[1] = x, key
-        if is_array(x) and (is_large_array(key) or not is_host_array(x)):
+        if type_of(key) == <PyObject *>tuple and len(<tuple>key):
+            first = PyTuple_GetItem(<tuple>key, 0)
+        if is_array(x) and (is_large_array(first) or not is_host_array(x)):
             if may_record(recorder, self, items, 2):
                 result = by_rule(recorder, indexing.get_item, operands, None)
                 if result is not DECLINED:
@@ -332,6 +349,7 @@ cdef bint is_same_view(cnp.ndarray a, cnp.ndarray b) noexcept:
 
 
 @cython.final
+@cython.internal
 cdef class StoreHook(Hook):
     """Its operands are the value, the target and the key. It answers True if it has recorded."""
 

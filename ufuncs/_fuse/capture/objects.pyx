@@ -65,10 +65,6 @@ cdef ByIdentity set_of(kinds):
     return ByIdentity(dict.fromkeys(kinds, True))
 
 
-class Instance:
-    pass
-
-
 cdef ByIdentity VALUES = set_of(allowed.VALUES), CONTAINERS = set_of(allowed.CONTAINERS)
 cdef ByIdentity ITERATORS = set_of(allowed.ITERATORS), WRAPPERS = set_of(allowed.ITERATOR_WRAPPERS)
 cdef ByIdentity QUIETLY_FREED = set_of(allowed.QUIETLY_FREED)
@@ -76,7 +72,8 @@ cdef ByIdentity DESCRIPTORS = set_of(allowed.DESCRIPTORS)
 cdef frozenset ARRAY_ATTRIBUTES = allowed.ARRAY_FACTS | {
     name for name, x in vars(np.ndarray).items() if type(x) is types.MethodDescriptorType
 }
-cdef void *DEALLOC_OF_CLASSES = slot_of(<PyTypeObject *>Instance, Py_tp_dealloc)
+cdef object any_class = type("AnyClass", (), {})
+cdef void *DEALLOC_OF_CLASSES = slot_of(<PyTypeObject *>any_class, Py_tp_dealloc)
 cdef void *GENERIC_GETATTR = slot_of(<PyTypeObject *>object, Py_tp_getattro)
 cdef object ModuleType = types.ModuleType, FunctionType = types.FunctionType, ufunc = np.ufunc
 cdef object LazyImportType = getattr(types, "LazyImportType", None), MISSING = object()
@@ -149,17 +146,23 @@ cdef bint can_get_attribute(PyObject *x, str name) except -1:
         kind = x
     elif slot_of(<PyTypeObject *>kind, Py_tp_getattro) != GENERIC_GETATTR:
         return False
-    for base in mro_of(<object>kind):
+    found = class_attribute(<object>kind, name)
+    if type(found) is classmethod:  # before Python 3.13 it asks what it wraps
+        return type(found.__func__) is FunctionType
+    kind = type_of(<PyObject *>found)
+    return (
+        DESCRIPTORS.get(kind) != NULL or is_our_descriptor(kind)
+        or slot_of(<PyTypeObject *>kind, Py_tp_descr_get) == NULL
+    )
+
+
+cdef object class_attribute(kind, str name):
+    """As it is stored in the class or a base, whatever the metaclass. None if there is none."""
+    for base in mro_of(kind):
         found = dict_of(base).get(name, MISSING)
         if found is not MISSING:
-            if type(found) is classmethod:  # before Python 3.13 it asks what it wraps
-                return type(found.__func__) is FunctionType
-            kind = type_of(<PyObject *>found)
-            return (
-                DESCRIPTORS.get(kind) != NULL or is_our_descriptor(kind)
-                or slot_of(<PyTypeObject *>kind, Py_tp_descr_get) == NULL
-            )
-    return True
+            return found
+    return None
 
 
 cdef class FunctionWrapper:

@@ -1,9 +1,9 @@
 """From NumPy's calls to recorded ones. `capture.allowed` says which callable has which rule.
 
-A rule's annotations list the forms of arguments that it takes, and it is given no others. It returns
-the call's result, or DECLINED, and then the function's own instruction makes the call. It may look
-at the layout of any array and make views of it, but reads only those that are settled. It declines
-only while it has recorded no write to an argument.
+A rule's annotations list the forms of arguments that it takes, and it is given no others. It
+returns the call's result, or DECLINED, and then the function's own instruction makes the call. It
+may look at the layout of any array and make views of it, but reads only those that are settled. It
+declines only while it has recorded no write to an argument.
 """
 
 from typing import Annotated, Any, TypeAlias

@@ -39,7 +39,7 @@ _CLIP_DROPS_BOUNDS = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 def call_ufunc(
     ufunc: Ufunc,
     /,
-    *given: Operand,
+    *given: Operand | None,
     out: AnyArray | HostArray | Arrays | None = None,
     where: AnyArray | bool = True,
     dtype: DTypeLike | None = None,
@@ -47,6 +47,8 @@ def call_ufunc(
     casting: Casting = "same_kind",
 ) -> Any:
     inputs, outs = given[: ufunc.nin], given[ufunc.nin :]
+    if len(outs) == 1 == ufunc.nout and outs[0] is out is None:
+        outs = ()
     if out is not None:
         if outs or type(out) is list:
             return DECLINED

@@ -47,9 +47,11 @@ cdef dict DTYPES = {
     for dtype in [np.dtype(name)]
 }
 DTYPES |= {name: np.dtype(name) for name in (bool, int, float, "int", "float", "double", "intp")}
-for unit in "Y M W D h m s ms us ns".split():
-    for kind in ("m8", "M8", "timedelta64", "datetime64"):
-        DTYPES[f"{kind}[{unit}]"] = np.dtype(f"{kind}[{unit}]")
+DTYPES |= {
+    f"{kind}[{unit}]": np.dtype(f"{kind}[{unit}]")
+    for kind in ("m8", "M8", "timedelta64", "datetime64")
+    for unit in "Y M W D h m s ms us ns".split()
+}
 
 
 def dtype_of(x):

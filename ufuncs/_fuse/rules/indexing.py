@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ufuncs._cpu import masks
+from ufuncs._cpu.masks import move_masked
+from ufuncs._engine.planning.views import coalesced
 from ufuncs._engine.typing import functions
 from ufuncs._engine.typing.graph import Graph, Value
 from ufuncs._engine.typing.operands import cast
@@ -17,7 +18,15 @@ from ufuncs._fuse.rules.making import assign, copied
 from ufuncs._fuse.rules.shapes import is_in_c_order
 from ufuncs._fuse.rules.ufunc_calls import operation_of
 from ufuncs._tape.operations import LOOK_UP, Unary
-from ufuncs._tape.recorder import barrier, decline, free_memory, is_large, is_settled, record
+from ufuncs._tape.recorder import (
+    barrier,
+    decline,
+    free_memory,
+    is_large,
+    is_settled,
+    may_share_memory,
+    record,
+)
 from ufuncs._tape.signature import Order
 
 _MOST_COLUMNS = 4  # of a table, such as a palette
@@ -52,30 +61,51 @@ def take(table: Array, /, indices: Array, axis: Int | None = None) -> Any:
     return _look_up(table, indices)
 
 
-def _can_be_moved(x: Any, mask: Any) -> bool:
-    """Whether our loops take ``x[mask]``."""
-    return bool(
-        _is_ndarray(x)
-        and x.shape == mask.shape
-        and x.flags.c_contiguous & x.flags.aligned & mask.flags.c_contiguous
-    )
+def _under_mask(x: Any, key: Any) -> tuple[Any, Any] | None:
+    """For a key that starts with a mask: a view of `x`, and a mask of its leading axes."""
+    is_on_host = isinstance(x, np.ndarray)
+    mask, *rest = key if type(key) is tuple and key and is_on_host else (key,)
+    if not (is_known_array(x) and is_known_array(mask)) or mask.dtype != np.bool_:
+        return None
+    if mask.shape != (x.shape[: mask.ndim] if is_on_host else x.shape):
+        return None
+    lengths = x.shape[mask.ndim :]
+    if len(rest) > len(lengths) or not all(map(_is_within, rest, lengths)):
+        return None
+    return (x[(slice(None),) * mask.ndim + tuple(rest)] if rest else x), mask
+
+
+def _is_within(item: Any, length: int) -> bool:
+    if type(item) is slice:
+        return item.step is None and all(
+            type(x) in (int, type(None)) for x in (item.start, item.stop)
+        )
+    return type(item) is int and -length <= item < length
+
+
+def _flat_pair(x: Any, mask: Any) -> tuple[Any, Any] | None:
+    """Views with one axis, if our loops take ``x[mask]``."""
+    if not (_is_ndarray(x) and _is_ndarray(mask) and x.shape == mask.shape and is_large(x.size)):
+        return None
+    [(_, stride), *others] = coalesced(x.shape, x.strides)
+    if others or stride % x.itemsize or not (x.flags.aligned and mask.flags.c_contiguous):
+        return None
+    return x.reshape(-1), mask.reshape(-1)
 
 
 def get_item(x: Any, key: Any) -> Any:
-    """For a key that is a large array, or any key of a device's array."""
+    """For a key that starts with a large array, or any key of a device's array."""
     if not isinstance(x, np.ndarray):
         return x if key is ... else DECLINED
-    if not (_is_ndarray(x) and _is_ndarray(key)):
-        return DECLINED
-    if key.dtype.kind != "b":
+    if _is_ndarray(x) and _is_ndarray(key) and key.dtype.kind != "b":
         return _look_up(x, key) if is_in_c_order(key) else DECLINED  # it lies as the indices do
-    if not _can_be_moved(x, key):
+    if not (found := _under_mask(x, key)) or not (flat := _flat_pair(*found)):
         return DECLINED
-    if not (is_settled(x) and is_settled(key)):
+    if not all(map(is_settled, flat)):
         barrier("the length of `x[mask]` is needed")
     free_memory()
-    picked = np.empty(np.count_nonzero(key), x.dtype)
-    masks.gather(x, key, picked)
+    picked = np.empty(np.count_nonzero(flat[1]), x.dtype)
+    move_masked(*flat, picked, False)
     return picked
 
 
@@ -95,48 +125,37 @@ def _put(target: Any, mask: Any, value: Any) -> Any:
 
 
 def _scatter(target: Any, mask: Any, values: Any) -> Any:
-    if not (_can_be_moved(target, mask) and _is_ndarray(values) and values.dtype == target.dtype):
+    if not (flat := _flat_pair(target, mask)) or not _is_ndarray(values):
         return DECLINED
-    if not (values.flags.c_contiguous and values.flags.aligned and target.flags.num > 0):
-        return DECLINED  # a negative flag asks for a warning
-    if not target.flags.writeable or any(np.may_share_memory(target, x) for x in (mask, values)):
+    if not (values.dtype == target.dtype and values.flags.c_contiguous and values.flags.aligned):
+        return DECLINED
+    if target.flags.num < 0 or not target.flags.writeable:  # a negative flag asks for a warning
+        return DECLINED
+    if not flat[0].strides[0] or any(may_share_memory(target, x) for x in (mask, values)):
         return DECLINED
     barrier("values go back under a mask")
     if values.shape != (np.count_nonzero(mask),):
         return DECLINED
-    return masks.scatter(target, mask, values)
+    return move_masked(*flat, values, True)
 
 
 def set_item(x: Any, key: Any, value: Any) -> Any:
     """For a key that is more than slices and integers, or any key of a device's array."""
-    is_on_host = isinstance(x, np.ndarray)
-    if not is_on_host and (key is ... or (type(key) is slice and key == slice(None) and x.ndim)):
+    is_whole = key is ... or (
+        type(key) is slice and x.ndim and key.start is key.stop is key.step is None
+    )
+    if is_whole:
         return assign(x, value)
-    mask, *rest = key if type(key) is tuple and key and is_on_host else (key,)
-    if not (is_known_array(x) and is_known_array(mask)) or mask.dtype != np.bool_:
+    if not (found := _under_mask(x, key)):
         return DECLINED
-    if mask.shape != (x.shape[: mask.ndim] if is_on_host else x.shape):
-        return DECLINED
-    if rest:
-        lengths = x.shape[mask.ndim :]
-        if len(rest) > len(lengths) or not all(map(_is_within, rest, lengths)):
-            return DECLINED
-        x = x[(slice(None),) * mask.ndim + tuple(rest)]
+    target, mask = found
     rank = 1 if type(value) in (list, tuple) else value.ndim if is_known_array(value) else 0
-    if rank <= x.ndim - mask.ndim:
-        return _put(x, mask, value)
-    return _scatter(x, mask, value) if type(mask) is np.ndarray and is_large(x.size) else DECLINED
-
-
-def _is_within(item: Any, length: int) -> bool:
-    if type(item) is slice:
-        return item.step is None and all(type(x) in (int, type(None)) for x in (item.start, item.stop))
-    return type(item) is int and -length <= item < length
+    return (_put if rank <= target.ndim - mask.ndim else _scatter)(target, mask, value)
 
 
 def _suits(target: Any, mask: Any, values: Any) -> bool:
     """Whether `place` and `putmask`, which cast only safely, write what an assignment would."""
-    if mask.dtype != np.bool_ or mask.shape != target.shape or np.may_share_memory(mask, target):
+    if mask.dtype != np.bool_ or mask.shape != target.shape or may_share_memory(mask, target):
         return False
     if type(values) in (int, float):
         return target.dtype.kind in ("iuf" if type(values) is int else "f")
@@ -153,7 +172,7 @@ def putmask(target: Array, mask: Array, values: Array | Number, /) -> Any:
         return place(target, mask, values)
     if not _suits(target, mask, values) or values.shape != target.shape:
         return DECLINED
-    is_done = not np.may_share_memory(values, target) and assign(target, values, mask) is not DECLINED
+    is_done = not may_share_memory(values, target) and assign(target, values, mask) is not DECLINED
     return None if is_done else DECLINED
 
 
@@ -180,7 +199,10 @@ def unravel_index(
     axes = range(len(lengths))[:: -1 if order == "C" else 1]
     if min(lengths) < 1 or math.prod(lengths) > sys.maxsize or indices.dtype.kind not in "iu":
         return DECLINED
-    if not is_in_c_order(indices) or record(_range_check(math.prod(lengths)), (indices,)) is DECLINED:
+    if (
+        not is_in_c_order(indices)
+        or record(_range_check(math.prod(lengths)), (indices,)) is DECLINED
+    ):
         return DECLINED
     rest, digits = copied(indices, np.dtype(np.uintp), "C", "astype"), {}
     for axis in axes[:-1]:

@@ -7,7 +7,16 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from ufuncs._engine.typing.graph import DType
-from ufuncs._fuse.rules import DECLINED, AnyArray, Array, Arrays, DTypeLike, HostArray, Number, Shape
+from ufuncs._fuse.rules import (
+    DECLINED,
+    AnyArray,
+    Array,
+    Arrays,
+    DTypeLike,
+    HostArray,
+    Number,
+    Shape,
+)
 from ufuncs._fuse.rules.forms import dtype_of, is_known_array, is_number
 from ufuncs._tape.operations import ASSIGN, copy_as, masked
 from ufuncs._tape.recorder import axes_in_memory, blank, record
@@ -19,11 +28,15 @@ Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 _ORDERS = {"K": Order.KEPT, None: Order.KEPT, "C": Order.C_ORDER, "F": Order.F_ORDER}
 _FLOAT = np.dtype(float)
 # For each size of float: the least and greatest normal values, and up to where integers are exact.
-_FLOAT_RANGES = {2: (6.2e-5, 65504, 1 << 11), 4: (1.2e-38, 3.4e38, 1 << 24), 8: (0, math.inf, 1 << 53)}
+_FLOAT_RANGES = {
+    2: (6.2e-5, 65504, 1 << 11),
+    4: (1.2e-38, 3.4e38, 1 << 24),
+    8: (0, math.inf, 1 << 53),
+}
 
 
 def as_element(value: Any, dtype: DType) -> Any:
-    """A number as a scalar for this dtype, if every NumPy converts it silently to that. Else None."""
+    """A number as a scalar for this dtype, if every NumPy converts it silently. Else None."""
     if isinstance(value, np.generic):
         if value.dtype.kind in "mM" or dtype.kind in "mM":
             return value if value.dtype.str[1:] == dtype.str[1:] else None
@@ -45,7 +58,7 @@ def as_element(value: Any, dtype: DType) -> Any:
 
 def assign(target: Any, value: Any, mask: Any = True) -> Any:
     """``target[...] = value``, where `mask` is true. The value may be anything."""
-    if not is_known_array(target) and getattr(target, "ndim", 1):
+    if not is_known_array(target) and target.ndim:
         return DECLINED
     if is_number(value):
         value = as_element(value, target.dtype)

@@ -19,7 +19,7 @@ from ufuncs._fuse.rules.shapes import axes_of, is_in_c_order
 from ufuncs._fuse.rules.ufunc_calls import UfuncCall, operation_of
 from ufuncs._settings import get_num_threads
 from ufuncs._tape.operations import DTypes, Elementwise, Resolution
-from ufuncs._tape.recorder import decline, is_large, is_settled, record
+from ufuncs._tape.recorder import decline, is_large, is_settled, note_temporary, record
 from ufuncs._tape.signature import Order
 
 _LOGICAL = (np.logical_and, np.logical_or)
@@ -82,7 +82,11 @@ def _dtype_of_total(ufunc: np.ufunc, dtype: DType, asked: DType | None) -> DType
         return None
     if asked is not None and not (asked.isnative and asked.char in _CODES):
         return None
-    if asked is not None and ufunc is not np.add and asked != (_TRUTH if ufunc in _LOGICAL else dtype):
+    if (
+        asked is not None
+        and ufunc is not np.add
+        and asked != (_TRUTH if ufunc in _LOGICAL else dtype)
+    ):
         return None
     total: DType = ufunc.reduce(np.zeros((1, 1), dtype), 0, asked).dtype
     return total if total == _TRUTH or np.can_cast(dtype, total) else None
@@ -163,7 +167,12 @@ def reduce(
 
 
 def sum_(
-    x: Array, /, axis: Int | Ints | None = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+    x: Array,
+    /,
+    axis: Int | Ints | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    keepdims: bool = False,
 ) -> Any:
     return _reduced(np.add, x, axis, dtype, keepdims, "sum")
 
@@ -175,8 +184,10 @@ def _with_no_dtype(ufunc: np.ufunc, name: str) -> Callable[..., Any]:
     return rule
 
 
-any_, all_ = _with_no_dtype(np.logical_or, "any"), _with_no_dtype(np.logical_and, "all")
-min_, max_ = _with_no_dtype(np.minimum, "min"), _with_no_dtype(np.maximum, "max")
+any_ = _with_no_dtype(np.logical_or, "any")
+all_ = _with_no_dtype(np.logical_and, "all")
+min_ = _with_no_dtype(np.minimum, "min")
+max_ = _with_no_dtype(np.maximum, "max")
 
 
 def count_nonzero(x: Array, /, axis: Int | Ints | None = None, *, keepdims: bool = False) -> Any:
@@ -194,7 +205,12 @@ def count_nonzero(x: Array, /, axis: Int | Ints | None = None, *, keepdims: bool
 
 
 def mean(
-    x: Array, /, axis: Int | Ints | None = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
+    x: Array,
+    /,
+    axis: Int | Ints | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    keepdims: bool = False,
 ) -> Any:
     """The sum and NumPy's own division. Narrow integers add up exactly in float64, in any order."""
     is_exact = x.dtype.kind in "biu" and x.size << 8 * x.dtype.itemsize <= 1 << 53

@@ -129,9 +129,7 @@ class _FixedPower(UfuncCall):
 
 
 @functools.lru_cache(512, typed=True)
-def operation_of(
-    ufunc: np.ufunc, order: Order = Order.ITERATED, **options: Any
-) -> UfuncCall:
+def operation_of(ufunc: np.ufunc, order: Order = Order.ITERATED, **options: Any) -> UfuncCall:
     return UfuncCall(ufunc, order, **options)
 
 
@@ -194,7 +192,7 @@ def power(base: Any, exponent: Any, is_in_place: bool) -> Any:
     if ufunc is np.power:
         found = power_call(base, exponent)
     else:
-        found = ufunc and (operation_of(ufunc), (base,))
+        found = None if ufunc is None else (operation_of(ufunc), (base,))
     return record(*found, outs, consumes=not outs) if found else DECLINED
 
 

@@ -1,0 +1,16 @@
+from collections.abc import Sequence
+from typing import Any, final
+
+from ufuncs._engine.interpreter.code import Code
+
+@final
+class CompiledJob:
+    size: int
+    def __init__(
+        self,
+        code: Code,
+        size: int,
+        views: Sequence[tuple[Any, ...]],
+        tables: Sequence[tuple[int, int, int]],
+        reduction: Any = None,
+    ) -> None: ...

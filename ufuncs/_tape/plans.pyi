@@ -1,0 +1,18 @@
+from typing import final
+
+from ufuncs._engine.planning.programs import Numbers
+from ufuncs._tape.tape import Tape
+
+NUMBER_BYTES: int
+
+class Plan:
+    bits: bytes
+    varying: bytes
+    def __init__(self, bits: bytes, varying: bytes) -> None: ...
+
+@final
+class PlanCache:
+    def __len__(self) -> int: ...
+
+def varying_numbers(bits: bytes, earlier: Plan | Numbers | None) -> bytes: ...
+def rough_nanoseconds(tape: Tape) -> float: ...
