@@ -30,7 +30,7 @@ cdef extern from "<fenv.h>":
 cnp.import_array()
 
 cdef enum:
-    LEAST_SIZE = 1024
+    LEAST_SIZE = 512
     LONGEST_TAPE = 256  # calls
     LONGEST_LIST = 64  # of numbers, as an operand
     MOST_ABANDONED_BYTES = 2 << 20  # that the plain function has freed, and a tape still reads

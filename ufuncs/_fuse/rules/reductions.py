@@ -184,10 +184,10 @@ def _with_no_dtype(ufunc: np.ufunc, name: str) -> Callable[..., Any]:
     return rule
 
 
-any_ = _with_no_dtype(np.logical_or, "any")
-all_ = _with_no_dtype(np.logical_and, "all")
-min_ = _with_no_dtype(np.minimum, "min")
-max_ = _with_no_dtype(np.maximum, "max")
+any_: Callable[..., Any] = _with_no_dtype(np.logical_or, "any")
+all_: Callable[..., Any] = _with_no_dtype(np.logical_and, "all")
+min_: Callable[..., Any] = _with_no_dtype(np.minimum, "min")
+max_: Callable[..., Any] = _with_no_dtype(np.maximum, "max")
 
 
 def count_nonzero(x: Array, /, axis: Int | Ints | None = None, *, keepdims: bool = False) -> Any:
