@@ -262,7 +262,8 @@ struct VectorMachine {
             n = left <= most || left >= most + granule ? smaller(left, most) : left - granule;
             if (n < granule) n = smaller(granule, stop - start);
             const ptrdiff_t padded = n < granule ? granule : n;
-            for (int i = 0; i < nin; i++) frame.places[i] = streams[i].read(n, padded);
+            for (int i = 0; i < nin; i++)
+                frame.places[i] = streams[i].read(n, padded, start + n == stop);
             for (int i = nin; i < operands; i++) frame.places[i] = streams[i].place(n, granule);
             for (int i = 0; i < prefetched; i++) streams[i].find_upcoming(n, i < nin, upcoming + i);
             frame.run(n, padded);

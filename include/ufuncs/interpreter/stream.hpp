@@ -229,21 +229,22 @@ public:
     }
 
     // The next `n` elements of an input, of which `padded` may be read.
-    UF_INLINE char *read(ptrdiff_t n, ptrdiff_t padded) {
+    UF_INLINE char *read(ptrdiff_t n, ptrdiff_t padded, bool is_last_block) {
         if (way_ == dense && in_place_ && padded <= cursor_.left && padded == n) {
             char *const block = cursor_.here;
             cursor_.advance(n);
             return block;
         }
-        return read_into_buffer(n, padded);
+        return read_into_buffer(n, padded, is_last_block);
     }
 
-    UF_NOINLINE char *read_into_buffer(ptrdiff_t n, ptrdiff_t padded) {
+    UF_NOINLINE char *read_into_buffer(ptrdiff_t n, ptrdiff_t padded, bool is_last_block) {
         char *block = buffer_;
         if (way_ == follower || is_one_value()) return block;
         if (way_ == channels) {
             const bool reads_last_channel = planes_[period_ - 1] != nullptr;
-            const bool reaches_row_end = n >= cursor_.left;
+            // What follows the last block may be another thread's to write, so it ends a row too.
+            const bool reaches_row_end = is_last_block || n >= cursor_.left;
             cursor_.each_piece(n, [&](char *here, ptrdiff_t done, ptrdiff_t count) {
                 char *planes[most_channels];
                 for (int c = 0; c < period_; c++)
