@@ -136,6 +136,9 @@ UF_INLINE V32 operator*(V32 a, V32 b) { return {_mm256_mullo_epi32(a.raw, b.raw)
 UF_INLINE V16 mul_high(V16 a, V16 b) { return {_mm256_mulhi_epu16(a.raw, b.raw)}; }
 // Shuffles move the halves, since on Intel cores shifts and multiplies share their two ports.
 UF_INLINE V32 mul_high(V32 a, V32 b) {
+#ifdef __GNUC__
+    __asm__("" : "+x"(a.raw));  // or GCC loads it twice, and half of unaligned loads span two lines
+#endif
     const __m256i even = _mm256_mul_epu32(a.raw, b.raw);
     const __m256i odd =
         _mm256_mul_epu32(_mm256_shuffle_epi32(a.raw, 0xF5), _mm256_shuffle_epi32(b.raw, 0xF5));
