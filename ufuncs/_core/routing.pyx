@@ -36,10 +36,19 @@ cdef extern from "numpy/ufuncobject.h":
 cdef extern from *:
     # This is C because under the stable ABI each of Cython's reference counts is a call.
     """
+    static inline int uf_is_plain_array(PyObject *x) {
+        return Py_TYPE(x) == &PyArray_Type &&
+               (unsigned)PyArray_TYPE((PyArrayObject *)x) < NPY_NTYPES_LEGACY;
+    }
+
     static inline int uf_is_common(PyObject *x) {
         const PyTypeObject *kind = Py_TYPE(x);
-        if (kind == &PyArray_Type)
-            return (unsigned)PyArray_TYPE((PyArrayObject *)x) < NPY_NTYPES_LEGACY;
+        if (uf_is_plain_array(x)) return 1;
+        if (kind == &PyTuple_Type) { /* of outputs */
+            Py_ssize_t left = Py_SIZE(x);
+            while (left > 0 && uf_is_plain_array(PyTuple_GetItem(x, left - 1))) left--;
+            return left == 0;
+        }
         return kind == &PyLong_Type || kind == &PyFloat_Type || kind == &PyBool_Type ||
                x == Py_None || PyArray_CheckAnyScalarExact(x);
     }
