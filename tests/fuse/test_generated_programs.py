@@ -3,10 +3,8 @@
 The slow test takes its seeds from TESTS_SEEDS, such as ``0:50000``, which is the default.
 """
 
-import itertools
 import os
 
-import numpy as np
 import pytest
 from support.compare import outcome
 from support.programs.checks import check_interrupts, check_runs, program_of

@@ -90,8 +90,17 @@ def check(func, *args, fuses=True, **kwargs):
 
     Unless `fuses` is false, NumPy must be left only what it does as fast.
     """
-    ours, theirs = ([x.copy("K") if type(x) is np.ndarray else x for x in args] for _ in range(2))
-    expected = compare_calls(watched := Watched(func), ours, theirs, kwargs)
+
+    def compared():
+        copies = [[x.copy("K") if type(x) is np.ndarray else x for x in args] for _ in range(2)]
+        return compare_calls(watched, *copies, kwargs)
+
+    watched = Watched(func)
+    expected = compared()
+    if expected.warnings and not expected.error:
+        # To find the line of a warning, NumPy may have made the calls again.
+        with np.errstate(all="ignore"):
+            compared()
     if fuses and not expected.error:
         assert watched.was_fused, watched.report
     return expected

@@ -22,13 +22,14 @@ import threading
 import traceback
 
 import pytest
-from ufuncs._fuse.capture.allowed import may_start
-from ufuncs._fuse.capture.copies import is_instrumented
 
 import ufuncs
+from ufuncs._fuse.capture.allowed import may_start
+from ufuncs._fuse.capture.copies import is_instrumented
 from ufuncs._tape import recorder
 
 _BY_DEFAULT = pathlib.Path(__file__).parents[1] / "fuse"
+_LIBRARIES = {"numpy", "ufuncs", *sys.stdlib_module_names}
 _PROBES = pytest.StashKey[itertools.count]()
 
 
@@ -38,6 +39,20 @@ def _is_in_a_signal_handler(frame):
     return any(own.f_code in codes for own, _ in traceback.walk_stack(frame))
 
 
+def _is_part_of_a_listed_call(frame, compiled_call):
+    """Whether this is NumPy's own code or Python's, at work for a function that may start.
+
+    A compiled function has no frame, so `compiled_call` says where the last listed one was called.
+    """
+    while frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
+        if may_start(frame.f_code) and not is_instrumented(frame.f_code):
+            return True
+        frame = frame.f_back
+        if (id(frame), frame.f_lasti) == compiled_call:
+            return True
+    return False
+
+
 @contextlib.contextmanager
 def watching():
     """Poisons and watches. Gives a list, which gets a line for each start that breaks the rule.
@@ -45,20 +60,23 @@ def watching():
     The cycle collector and signal handlers start from outside the function, so the rule leaves
     them out.
     """
-    breaches, phases, is_exposed = [], {}, recorder.is_exposed
+    breaches, phases, compiled_calls, is_exposed = [], {}, {}, recorder.is_exposed
 
     def profile(frame, event, callee):
         if not is_exposed() or event not in ("call", "c_call"):
             return
-        if event == "call":
-            callee = frame.f_code
-            if is_instrumented(callee) or callee is collecting.__code__:
-                return
-        elif frame.f_code is collecting.__code__:
+        callee, thread = frame.f_code if event == "call" else callee, threading.get_ident()
+        if frame.f_code is collecting.__code__ or phases.get(thread) == "start":
             return
-        if may_start(callee) or phases.get(threading.get_ident()) == "start":
+        if event == "call" and is_instrumented(callee):
             return
-        if not _is_in_a_signal_handler(frame):
+        if may_start(callee):
+            if event == "c_call" and is_instrumented(frame.f_code):
+                compiled_calls[thread] = id(frame), frame.f_lasti
+        elif not (
+            _is_part_of_a_listed_call(frame, compiled_calls.get(thread))
+            or _is_in_a_signal_handler(frame)
+        ):
             caller = frame.f_back if event == "call" else frame
             breaches.append(f"{callee!r}, from {caller.f_code.co_filename}:{caller.f_lineno}")
 

@@ -22,7 +22,11 @@ def _fail(program, heading, differences):
 
 
 def check_runs(program, action="always", fuse=ufuncs.fuse):
-    """Gives the report of the first run, or None if that raises."""
+    """Gives the report of the first run, or None if that raises.
+
+    To find the line of a warning, `fuse` may have NumPy make the calls again. So only a run that
+    ignores warnings is sure to show the engine's own values.
+    """
     reports = []
 
     def explained(fused, *arguments):
@@ -31,20 +35,25 @@ def check_runs(program, action="always", fuse=ufuncs.fuse):
         return result
 
     @functools.cache
-    def plain(k):
+    def plain(k, action):
         with unwatched():
             stage = Stage(program.code, program.inputs, k)
             return run(stage, stage.function, action)
 
-    # The second run finds its plans ready, and the third gives them another number.
-    for position, k in enumerate([3, 3, program.seed % 7]):
+    quiet = "ignore" if action == "always" else action
+    runs = [(3, quiet), (3, action), (3, action), (program.seed % 7, quiet)]
+    for position, (k, own) in enumerate(runs):
         with unwatched():
             stage = Stage(program.code, program.inputs, k, fuse)
         fused = fuse(stage.function)
-        found = run(stage, fused if position else functools.partial(explained, fused), action)
+        found = run(stage, fused if position else functools.partial(explained, fused), own)
         # The first warning from a pass may name all the calls that could have caused it.
-        if differences := found.differences(plain(k), but=() if position == 1 else ["warnings"]):
-            _fail(program, f"run {position}, with k = {k}, differs", differences)
+        if differences := found.differences(plain(k, own), but=["warnings"] * (position == 1)):
+            _fail(
+                program,
+                f"run {position}, with k = {k} and the filter {own!r}, differs",
+                differences,
+            )
     return reports[0] if reports else None
 
 
