@@ -183,7 +183,7 @@ def test_an_errstate_inside_another(target, eager_threads, outside, inside):
 
     for y, z in itertools.product([ramp() % 7, ramp() + 1], repeat=2):
         with np.errstate(divide=outside, invalid="ignore"):
-            check(function, ramp() - 9, y, z, fuses="raise" not in (inside, outside))
+            check(function, ramp() - 9, y, z, fuses=inside == "ignore" and outside != "raise")
 
 
 @pytest.mark.parametrize("kind", [KeyboardInterrupt, SystemExit, StopIteration])

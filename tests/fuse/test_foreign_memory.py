@@ -97,9 +97,12 @@ def test_a_buffer_is_released_when_its_array_is_dropped(fuse):
 
     @fuse
     def function(raw, mapped):
-        y = np.frombuffer(raw, "u1") * 2 + np.frombuffer(mapped, "u1")
+        first, second = np.frombuffer(raw, "u1"), np.frombuffer(mapped, "u1")
+        y = first * 2 + second
+        del first
         raw += b"more"
-        y = y + np.frombuffer(mapped, "u1")
+        y = y * 2 + second
+        del second
         mapped.close()
         return y, len(raw)
 

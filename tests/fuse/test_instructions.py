@@ -8,6 +8,7 @@ import functools
 import logging
 import operator
 import pickle
+import re
 import sys
 import types
 from math import sqrt
@@ -48,9 +49,8 @@ def test_a_python_that_is_not_listed_runs_plainly(python):
         ufuncs.show_config()
     """
     explained, *configuration = python(code=code, UFUNCS_FUSE="always").stdout.splitlines()
-    assert "plainly" in explained
-    assert "Python" in explained
-    assert any("fuse" in line and "plainly" in line for line in configuration)
+    assert re.search("ran plainly.*does not know.*Python", explained)
+    assert any(re.search("fuse.*off.*does not know.*Python", line) for line in configuration)
 
 
 def test_the_function_itself_is_left_as_it_was(always_fused):

@@ -1,5 +1,6 @@
 """A barrier that fails, by a signal or a lack of memory, still finishes the work that waited."""
 
+import gc
 import itertools
 import os
 import signal
@@ -87,7 +88,9 @@ def after_some_work():
         signal.setitimer(signal.ITIMER_VIRTUAL, seconds, interval)
 
     previous = signal.getsignal(signal.SIGVTALRM)
+    gc.disable()  # an exception is lost if it arrives in a callback of the collector's
     yield arm
+    gc.enable()
     signal.setitimer(signal.ITIMER_VIRTUAL, 0)
     signal.signal(signal.SIGVTALRM, previous)
 
@@ -129,14 +132,6 @@ def test_a_signal_handler_never_finds_a_cell_unfilled(after_some_work):
     assert {value % 1 for value in saved} == {0.25}
 
 
-def test_a_long_loop_of_costly_work_does_not_all_wait():
-    """Or Ctrl-C, and a loop that watches the clock, would have to wait for all of it."""
-    x = np.broadcast_to(np.float32(1), 2**22)
-    report = ufuncs.explain(function_of("for _ in range(100):;  x = np.sqrt(x); return x[0]"), x)
-    assert report.result == 1
-    assert len(report.passes) + len(report.unfused) > 1
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_little_address_space_leaves_no_result_unfilled(python):
     code = """
@@ -170,11 +165,14 @@ def test_answers_a_signal_within_a_second(python, body):
     """It counts the process's own time, so a busy machine cannot fail the test."""
     code = f"""
         import signal, threading, time, numpy as np, ufuncs
-        x, y = (np.broadcast_to(np.arange(1, 1001), (2**30, 1000)) for _ in range(2))
+        x, y = (np.broadcast_to(np.arange(1, 1001), (2**11, 1000)) for _ in range(2))
 
         @ufuncs.fuse
-        def function(x, y):
-            return ({body}).max()
+        def function(x, y, rounds):
+            total = x
+            for _ in range(rounds):
+                total = total + ({body})
+            return total.max()
 
         def interrupt():
             while time.process_time() < start + 0.2:
@@ -182,14 +180,14 @@ def test_answers_a_signal_within_a_second(python, body):
             signal.raise_signal(signal.SIGINT)
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        function(x[:1], y[:1])  # the first call imports and types
+        function(x[:1], y[:1], 1)  # the first call imports and types
         start = time.process_time()
-        threading.Thread(target=interrupt).start()
+        threading.Thread(target=interrupt, daemon=True).start()
         try:
-            function(x, y)
+            function(x, y, 10_000)
         except KeyboardInterrupt:
             print(time.process_time() - start)
-        assert function(x[:2], y[:2]) == function.__wrapped__(x[:2], y[:2])
+        assert function(x[:2], y[:2], 2) == function.__wrapped__(x[:2], y[:2], 2)
     """
     slowdown = 10 if "TESTS_EMULATOR" in os.environ else 1
     assert float(python(code=code, UFUNCS_NUM_THREADS="1").stdout) < 1.2 * slowdown

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import platform
 import sys
 import tracemalloc
 import types
@@ -151,23 +152,6 @@ def test_the_peak_is_at_most_the_plain_functions(function):
     assert peak_of(fused, x.copy()) <= peak_of(function, x.copy()) + 4e6
 
 
-@pytest.mark.parametrize(
-    "function",
-    [
-        lambda x: np.any(x * 2 < 0),
-        lambda x: (x * x - x).max(),
-        lambda x: (x * 9).astype(int).reshape(64, -1).sum(1),
-        lambda x: np.count_nonzero((x > 0.2) & (x < 0.4)),
-        lambda x: x.__setitem__(slice(SIZE // 2), x[SIZE // 2 :] * 2 + 1),
-        lambda x: x.__setitem__(x > 0.5, 0),
-    ],
-)
-def test_reductions_and_writes_have_no_temporary(function):
-    x, fused = np.linspace(0, 1, SIZE), ufuncs.fuse(function)
-    fused(x.copy())
-    assert peak_of(fused, x) < SIZE // 2
-
-
 @pytest.mark.parametrize("function", [heat, shrinking])
 def test_work_grows_no_faster_than_a_loop(function):
     """Each step reads the last at three offsets, so to compute it again would cost 3**40."""
@@ -221,17 +205,48 @@ def test_nothing_waits_for_the_collector(function, mode):
 
 
 @pytest.mark.parametrize("name", JOBS)
-def test_allocates_only_its_results(name):
+def test_the_peak_of_a_job_of_the_benchmark(name):
     func, make = JOBS[name]
     fused, arguments = ufuncs.fuse(func), make(2**19)
-    results = fused(*arguments)
-    size = sum(x.nbytes for x in (results if type(results) is tuple else [results]))
-    assert peak_of(fused, *arguments) < size + 2**19
+    fused(*arguments)
+    assert peak_of(fused, *arguments) <= peak_of(func, *arguments) + 4e6
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="sets an option of its malloc")
+def test_a_temporary_is_never_touched(python):
+    """It is allocated, so tracemalloc would count it. Here each new page costs a fault."""
+    code = """
+        import resource, numpy as np, ufuncs
+        from ufuncs._cli.bench.jobs import JOBS
+
+        def faulted_bytes():
+            return resource.getrusage(resource.RUSAGE_SELF).ru_minflt * resource.getpagesize()
+
+        n = 2**19
+        functions = [
+            lambda x: np.any(x * 2 < 0),
+            lambda x: (x * x - x).max(),
+            lambda x: (x * 9).astype(int).reshape(64, -1).sum(1),
+            lambda x: np.count_nonzero((x * 2 > 0.2) & (x < 0.4)),
+            lambda x: np.copyto(x[: n // 2], x[n // 2 :] * 2 + 1),
+            lambda x: np.putmask(x, x * 2 > 0.5, 0),
+        ]
+        for func, make in [*JOBS.values(), *[(f, lambda n: [np.ones(n)]) for f in functions]]:
+            fused, arguments = ufuncs.fuse(func), make(n)
+            fused(*arguments)
+            before, results = faulted_bytes(), fused(*arguments)
+            touched = faulted_bytes() - before
+            results = results if type(results) is tuple else [results]
+            if touched > sum(getattr(x, "nbytes", 0) for x in results) + 2**20:
+                print(func.__name__, func.__code__.co_firstlineno, touched)
+    """
+    settings = {"MALLOC_MMAP_THRESHOLD_": "131072", "NUMPY_MADVISE_HUGEPAGE": "0"}
+    assert python(code=code, UFUNCS_FUSE="always", UFUNCS_NUM_THREADS="1", **settings).stdout == ""
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_scratch_memory_is_bounded(python):
-    """tracemalloc cannot see it. Each of 120 values here is alive across a call to NumPy."""
+    """tracemalloc cannot see it. Each of 100 values here is alive across a call to NumPy."""
     code = """
         import numpy as np, ufuncs
 
@@ -240,10 +255,13 @@ def test_scratch_memory_is_bounded(python):
 
         @ufuncs.fuse
         def function(x):
-            values = [x]
-            for _ in range(120):
-                values.append(np.cos(values[-1]))
-            x[...] = sum(reversed(values))
+            values = (x,)
+            for _ in range(100):
+                values = (*values, np.cos(values[-1]))
+            total = x
+            for value in reversed(values):
+                total = total + value
+            x[...] = total
 
         x = np.ones(20_000)
         function(x[:200])

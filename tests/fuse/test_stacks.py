@@ -5,7 +5,10 @@ import sys
 
 import numpy as np
 import pytest
+from support.compare import assert_identical
 from support.scenes import error_of, ramp, scene
+
+import ufuncs
 
 
 @scene
@@ -23,14 +26,13 @@ def test_recursion_and_a_call_that_enters_again(fuse):
     return horner(ramp(), 5), sorted_by_itself(ramp(), 1)
 
 
-@scene
-def test_a_fused_function_recurses_as_deep_as_a_plain_one(fuse):
-    @fuse
+def test_a_fused_function_recurses_as_deep_as_a_plain_one(always_fused):
+    @ufuncs.fuse
     def count(x, n):
         return count(x + 1, n - 1) if n else x
 
     room = sys.getrecursionlimit() - len(inspect.stack(0))
-    return count(ramp(), room * 3 // 4)
+    assert_identical(count(ramp(), room - 50), ramp() + room - 50)
 
 
 @scene

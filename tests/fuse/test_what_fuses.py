@@ -112,7 +112,7 @@ def test_shapes(view):
 @pytest.mark.parametrize("width", ["u1", "i2", "u4"])
 def test_a_view_at_another_width(width):
     check_passes(f"x.view('{width}') // 3 + 1")
-    check_passes("(x.view('u8') >> 3) + 1", x=GRID.astype(width))
+    check_passes("(x.view('u8') >> 3) + 1", x=np.tile(GRID, 2).astype(width))
     check_passes(f"(x * 3 + 1).view('{width}')")
 
 

@@ -21,9 +21,12 @@ import sys
 import threading
 import traceback
 
+import numpy as np
 import pytest
 
 import ufuncs
+from ufuncs._bytecode import rewriting
+from ufuncs._cpu.planner import TapePlanner
 from ufuncs._fuse.capture.allowed import may_start
 from ufuncs._fuse.capture.copies import is_instrumented
 from ufuncs._tape import recorder
@@ -33,10 +36,20 @@ _LIBRARIES = {"numpy", "ufuncs", *sys.stdlib_module_names}
 _PROBES = pytest.StashKey[itertools.count]()
 
 
-def _is_in_a_signal_handler(frame):
-    handlers = map(signal.getsignal, signal.valid_signals())
+def _is_in_a_handler(frame):
+    """Of a signal, or of the start and end of a collection."""
+    handlers = *map(signal.getsignal, signal.valid_signals()), *gc.callbacks
     codes = [getattr(handler, "__code__", None) for handler in handlers]
     return any(own.f_code in codes for own, _ in traceback.walk_stack(frame))
+
+
+def _is_started_by_numpy(frame):
+    """NumPy's compiled code runs these to list a call's arrays, or to word an error."""
+    module, name = frame.f_globals.get("__name__", ""), frame.f_code.co_name
+    if module == "numpy._core.multiarray":  # it has the dispatchers of the compiled functions
+        return may_start(getattr(np, name, None))
+    is_dispatcher = module.startswith("numpy.") and name.endswith("_dispatcher")
+    return is_dispatcher or module in ("numpy._core._exceptions", "numpy._core._internal")
 
 
 def _is_part_of_a_listed_call(frame, compiled_call):
@@ -45,7 +58,8 @@ def _is_part_of_a_listed_call(frame, compiled_call):
     A compiled function has no frame, so `compiled_call` says where the last listed one was called.
     """
     while frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
-        if may_start(frame.f_code) and not is_instrumented(frame.f_code):
+        is_listed = may_start(frame.f_code) and not is_instrumented(frame.f_code)
+        if is_listed or _is_started_by_numpy(frame):
             return True
         frame = frame.f_back
         if (id(frame), frame.f_lasti) == compiled_call:
@@ -66,7 +80,7 @@ def watching():
         if not is_exposed() or event not in ("call", "c_call"):
             return
         callee, thread = frame.f_code if event == "call" else callee, threading.get_ident()
-        if frame.f_code is collecting.__code__ or phases.get(thread) == "start":
+        if phases.get(thread) == "start":
             return
         if event == "call" and is_instrumented(callee):
             return
@@ -74,8 +88,7 @@ def watching():
             if event == "c_call" and is_instrumented(frame.f_code):
                 compiled_calls[thread] = id(frame), frame.f_lasti
         elif not (
-            _is_part_of_a_listed_call(frame, compiled_calls.get(thread))
-            or _is_in_a_signal_handler(frame)
+            _is_part_of_a_listed_call(frame, compiled_calls.get(thread)) or _is_in_a_handler(frame)
         ):
             caller = frame.f_back if event == "call" else frame
             breaches.append(f"{callee!r}, from {caller.f_code.co_filename}:{caller.f_lineno}")
@@ -143,6 +156,9 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "unpoisoned: a test that needs `fuse` as users have it")
+    # These run only within a hook, and a profiler would double their time.
+    for owner, name in (TapePlanner, "plan"), (TapePlanner, "proof"), (rewriting, "instrumented"):
+        setattr(owner, name, unwatched()(getattr(owner, name)))
 
 
 def pytest_sessionstart(session):

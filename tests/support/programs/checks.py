@@ -29,26 +29,22 @@ def check_runs(program, action="always", fuse=ufuncs.fuse):
     """
     reports = []
 
-    def explained(fused, *arguments):
-        reports.append(ufuncs.explain(fused, *arguments))
+    def explained(enter, function, arguments):
+        reports.append(enter(functools.partial(ufuncs.explain, function), arguments))
         result, reports[0].result = reports[0].result, None
         return result
 
-    @functools.cache
-    def plain(k, action):
-        with unwatched():
-            stage = Stage(program.code, program.inputs, k)
-            return run(stage, stage.function, action)
-
+    with unwatched():
+        plain = functools.cache(functools.partial(run, Stage(program.code, program.inputs)))
+        stage = Stage(program.code, program.inputs, fuse)
     quiet = "ignore" if action == "always" else action
     runs = [(3, quiet), (3, action), (3, action), (program.seed % 7, quiet)]
     for position, (k, own) in enumerate(runs):
         with unwatched():
-            stage = Stage(program.code, program.inputs, k, fuse)
-        fused = fuse(stage.function)
-        found = run(stage, fused if position else functools.partial(explained, fused), own)
+            expected = plain(k, own)
+        found = run(stage, k, own, operator.call if position else explained)
         # The first warning from a pass may name all the calls that could have caused it.
-        if differences := found.differences(plain(k, own), but=["warnings"] * (position == 1)):
+        if differences := found.differences(expected, but=["warnings"] * (position == 1)):
             _fail(
                 program,
                 f"run {position}, with k = {k} and the filter {own!r}, differs",
@@ -103,12 +99,12 @@ class _PlainInterrupts:
     _UNSAFE = frozenset(dis.opmap[name] for name in ("PUSH_EXC_INFO", "POP_EXCEPT", "COPY"))
 
     def __init__(self, program, kind):
-        self._program, self._kind, self._steps = program, kind, []
+        self._stage, self._kind, self._steps = Stage(program.code, program.inputs), kind, []
         self.at = functools.cache(self._run)
         self.whole = self._run(None)
 
     def _run(self, target):
-        stage, count = Stage(self._program.code, self._program.inputs), itertools.count()
+        stage, count = self._stage, itertools.count()
 
         def trace(frame, event, argument):
             if not _is_the_programs(frame):
@@ -121,7 +117,7 @@ class _PlainInterrupts:
                     raise self._kind
             return trace
 
-        def entered(*arguments):
+        def traced(enter, *arguments):
             sys._getframe().f_trace_opcodes = True  # Python 3.12 reads this as the tracing starts
             sys.settrace(trace)
             try:
@@ -129,18 +125,17 @@ class _PlainInterrupts:
             finally:
                 sys.settrace(previous)
 
-        previous, enter = sys.gettrace(), stage.names["enter"]
-        stage.names["enter"] = entered
-        return run(stage, stage.function)
+        previous = sys.gettrace()
+        return run(stage, call=traced)
 
     def nearest_first(self, moment):
         distances = [*map(moment.distance, self._steps)]
         return map(self.at, sorted(range(len(distances)), key=distances.__getitem__))
 
 
-def _interrupted(program, position, kind):
+def _interrupted(stage, position, kind):
     """The fused run in which call `position` of the probe interrupts, and when that arrived."""
-    stage, moments = Stage(program.code, program.inputs, fuse=ufuncs.fuse), []
+    moments = []
 
     def arrive(frame):
         moments.append(_Moment.of(_frames_to_the_program(frame)[-1], stage))
@@ -162,7 +157,7 @@ def _interrupted(program, position, kind):
     previous = signal.signal(signal.SIGINT, handler)
     try:
         with probing(map(operator.call, calls).__next__):
-            return run(stage, ufuncs.fuse(stage.function)), moments
+            return run(stage), moments
     finally:
         signal.signal(signal.SIGINT, previous)
 
@@ -175,11 +170,13 @@ def check_interrupts(program, kind):
     probes, arrived = itertools.count(), 0
     with unwatched():  # a signal would arrive in the watcher, and so end it
         with probing(probes.__next__):
-            stage = Stage(program.code, program.inputs, fuse=ufuncs.fuse)
-            run(stage, ufuncs.fuse(stage.function))
+            stage = Stage(program.code, program.inputs, ufuncs.fuse)
+            run(stage)
         plain = _PlainInterrupts(program, kind)
         for position in range(next(probes)):
-            found, moments = _interrupted(program, position, kind)
+            if kind is KeyboardInterrupt and position % 5 == 0:  # so that some arrive in planning
+                stage = Stage(program.code, program.inputs, ufuncs.fuse)
+            found, moments = _interrupted(stage, position, kind)
             arrived += len(moments)
             runs = plain.nearest_first(moments[0]) if moments else iter([plain.whole])
             nearest, but = next(runs), ["warnings", "error_line"]

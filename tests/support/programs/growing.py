@@ -87,7 +87,7 @@ class _Writer:
     def _variables_after(self, statements):
         """As one namespace, in which further statements can be tried."""
         stage = Stage(compile(_source([*statements, "return locals()"]), "", "exec"), self._inputs)
-        variables = stage.function(*stage.arguments)
+        variables = stage.function(*stage.reset().arguments)
         stage.names.update(variables.items())  # this fails if the function returned early
         return stage.names
 

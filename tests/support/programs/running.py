@@ -29,25 +29,31 @@ _NAMES["composed"] = ufuncs.compose(lambda a, b: a // b if b else a)
 
 
 class Stage:
-    """A fresh world, with the program's function and its arguments."""
+    """A world, with the program's function, passed through `fuse`, and its arguments."""
 
-    def __init__(self, code, inputs, k=3, fuse=lambda function: function):
-        self.names = names = dict(_NAMES)
+    def __init__(self, code, inputs, fuse=lambda function: function):
+        self._inputs, self.names = inputs, dict(_NAMES)
+        exec(code, self.names)
+        exec(_WORLD_CODE, self.names)
+        function = self.names["make"](None)
+        self.function, [self._cell] = fuse(function), function.__closure__
+        self.names["fused_helper"] = fuse(self.names["helper"])
+
+    def reset(self, k=3):
+        """Makes all anew but the function, which so keeps its plans."""
+        names, arrays = self.names, self._inputs.fresh()
+        self.arguments = None
         exec(_WORLD_CODE, names)
-        exec(code, names)
-        arrays = inputs.fresh()
         arrays += [np.ones(3) for _ in range(10 - len(arrays))]
-        names["G"], cell, *held, names["Model"].shared = arrays[3:]
-        names["fused_helper"] = fuse(names["helper"])
-        self.function = names["make"](cell)
-        self.arguments = [*arrays[:3], inputs.table.copy(), k, names["Derived"](*held), []]
+        names["G"], self._cell.cell_contents, *held, names["Model"].shared = arrays[3:]
+        self.arguments = [*arrays[:3], self._inputs.table.copy(), k, names["Derived"](*held), []]
+        return self
 
     def state(self):
         """All that outlives a call, but for the log."""
         names = self.names
         shared = [names[name] for name in ("G", "GAIN", "TABLE", "ROW")]
-        cell = self.function.__closure__[0].cell_contents
-        return [self.arguments, shared, cell, names["Model"].shared]
+        return [self.arguments, shared, self._cell.cell_contents, names["Model"].shared]
 
 
 class Run(NamedTuple):
@@ -78,18 +84,20 @@ def _first_difference(mine, theirs, path=""):
     return f"{path}\n    fused: {mine!r:.900}\n    plain: {theirs!r:.900}"
 
 
-def run(stage, function, action="always"):
-    """Calls `function` on the stage's arguments, with `action` as the filter of warnings."""
+def run(stage, k=3, action="always", call=operator.call):
+    """Has `call` call the function in a fresh world, with `action` as the filter of warnings."""
+    enter = stage.reset(k).names["enter"]
     log, hook = stage.names["LOG"], sys.unraisablehook
     error = line = None
     sys.unraisablehook = lambda report: log.append(("unraisable", report.exc_type))
     gc.disable()  # the time of a collection differs, and with it that of the finalizers in cycles
+    log.clear()  # of what the last run's finalizers have said since
     try:
         with warnings.catch_warnings(record=True, action=action) as caught:
             try:
                 # An interrupt can leave an errstate open, so that gets a context of its own.
                 result = contextvars.copy_context().run(
-                    stage.names["enter"], function, stage.arguments
+                    call, enter, stage.function, stage.arguments
                 )
             except (Exception, KeyboardInterrupt) as exception:
                 error = type(exception), str(exception)
