@@ -260,7 +260,6 @@ def test_a_generator_that_reuses_its_buffer(fuse):
         "y = x + 1; y[1:] = y[:-1]; y[:, :-1] += y[:, 1:]; return y",
         "y = x + 1; y[0], y[1] = y[1], y[0]; return y",
         "y = x + 1; y.shape = (-1,); y[::2] = 0; return y",
-        "y = x + 1; y.resize(5000); return y + 1",
         "y = x + 1; y.flags.writeable = False; y += 1",
         "y = x + 1; y.setflags(write=False); return y, y[1:]",
         "y = x + 1; a, b = y[:30], y[30:]; a += b; b -= a; return a, b",

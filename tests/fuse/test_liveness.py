@@ -172,11 +172,17 @@ def test_a_result_that_only_a_traceback_keeps(fuse):
         "for k in range(40):;  x = x * 3 + k;  y = x[::-1]; return y",
         "kept = [x * k for k in range(9)]; del kept[::2]; return *kept, x * 9",
         "a = x * 2; b = a + 1; a = x * 5; a += b; b = x * 7; return a, b",
-        "a = b = x + 1; a.resize(5000); return b",
     ],
 )
 def test_a_new_result_at_a_dead_ones_address(text):
     check(function_of(text), ramp(), fuses=False)
+
+
+@pytest.mark.unpoisoned  # a profiler has a reference of its own
+@pytest.mark.parametrize(("names", "error"), [("y", None), ("y = other", ValueError)])
+def test_resize_counts_only_the_functions_references(always_fused, names, error):
+    function = function_of(f"{names} = x * 2 + 1; y.resize(5000); return y + 1")
+    assert check(function, ramp(), fuses=False).error is error
 
 
 @pytest.mark.parametrize("start", [lambda x: x * 2, np.zeros_like, np.copy])
