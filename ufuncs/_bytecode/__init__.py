@@ -24,6 +24,7 @@ class Treatment(enum.Enum):
     GLOBAL = enum.auto()
     REBIND = enum.auto()  # it drops a local variable's value
     RETURN = enum.auto()  # it drops them all
+    YIELD = enum.auto()  # it leaves a generator, for the code that resumed that
     ROUND = enum.auto()  # it ends a round of a loop
 
     # A hook may also record the work, and then gives the result in the instruction's place.
@@ -34,8 +35,14 @@ class Treatment(enum.Enum):
 
 
 class HookRequest(NamedTuple):
-    """`detail` is a name, a call's keywords, or whether a drop has two operands."""
+    """`detail` is a name, a call's keywords, or whether a drop has two operands.
+
+    The target of a store, or the object whose method is called, `is_local` if a local variable holds
+    it. A call `is_consumed` if its result is at once the only argument of `sum`, `tuple` or `list`.
+    """
 
     treatment: Treatment
     lineno: int
     detail: object = None
+    is_local: bool = False
+    is_consumed: bool = False

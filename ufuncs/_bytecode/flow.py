@@ -18,6 +18,8 @@ _PAIRS = dict.fromkeys(_LOADS, ("LOAD_FAST", "LOAD_FAST")) | {
     "STORE_FAST_STORE_FAST": ("STORE_FAST", "STORE_FAST"),
 }
 _OPPOSITES = {"TRUE": "FALSE", "FALSE": "TRUE", "NONE": "NOT_NONE", "NOT_NONE": "NONE"}
+_PUSHES = {"LOAD_FAST", "LOAD_FAST_CHECK", "LOAD_CONST", "LOAD_SMALL_INT", "LOAD_COMMON_CONSTANT"}
+_PUSHES |= {"LOAD_GLOBAL", "LOAD_DEREF", "LOAD_CLOSURE", "PUSH_NULL"}
 _CALLS = ("CALL", "CALL_KW", "CALL_FUNCTION_EX")
 
 
@@ -64,9 +66,9 @@ class Instruction:
 
     @property
     def guard(self) -> "Instruction | None":
-        """Where its `try` or `with` handles errors. A comprehension's clean-up is neither."""
+        """Where its `try` or `with` handles errors. A comprehension's own handler is neither."""
         handler = self.handler
-        while handler and handler.target.name == "SWAP":
+        while handler and handler.target.name in ("SWAP", "CALL_INTRINSIC_1"):
             handler = handler.target.handler
         return handler.target if handler else None
 
@@ -219,6 +221,7 @@ def _stack_after(instruction: Instruction, jumps: bool) -> tuple[Slot, ...]:
         return (*stack, stack[-code.arg])
     others = [*instruction.before, *(instruction.on_jump if jumps else ())]
     effect = code.stack_effect(jumps) + sum(other.stack_effect() for other in others)
+    effect = 1 if name == "RETURN_GENERATOR" else effect  # what is sent to it at first
     stack = (stack + [Slot.OBJECT] * effect)[: len(stack) + effect]
     if name in _CALLS:
         stack[-1] = Slot.OBJECT
@@ -227,6 +230,27 @@ def _stack_after(instruction: Instruction, jumps: bool) -> tuple[Slot, ...]:
     elif name in ("LOAD_SPECIAL", "LOAD_FAST_AND_CLEAR") or _counts_references(code):
         stack[-1] = Slot.UNKNOWN
     return tuple(stack)
+
+
+def producer(instruction: Instruction, place: int) -> Instruction | None:
+    """What has put the value at this depth on the stack, if one way leads here from there.
+
+    It may also be a later instruction that only might have replaced the value.
+    """
+    position = len(instruction.stack) - place
+    while len(instruction.sources) == 1 and instruction.sources[0].next is instruction:
+        [source] = instruction.sources
+        before, after = len(source.stack), len(instruction.stack)
+        if source.name == "SWAP":
+            pair = {before - 1: before - source.code.arg, before - source.code.arg: before - 1}
+            position = pair.get(position, position)
+        elif source.name in _PUSHES:
+            if position >= before:
+                return source
+        elif position >= min(before, after) - 1 or source.name == "STORE_FAST":
+            return source
+        instruction = source
+    return None
 
 
 def operands_of_call(instruction: Instruction) -> tuple[int, int, tuple[str, ...] | None]:

@@ -4,6 +4,7 @@ A hook is a constant that the code subscripts with its operand, or with a tuple 
 Afterwards the original instruction runs, so frames, line numbers and errors stay Python's own.
 """
 
+import inspect
 import types
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -19,8 +20,9 @@ Cover = tuple[bc.Label, int, bool] | None  # a handler's label and depth, and if
 
 _BINARY = {"BINARY_OP", "COMPARE_OP", "CONTAINS_OP", "IS_OP", "BINARY_SUBSCR"}
 _KEEPING_LOADS = {"LOAD_FAST", "LOAD_FAST_CHECK", "LOAD_CONST", "LOAD_SMALL_INT"}
-_KEEPING_LOADS |= {"LOAD_COMMON_CONSTANT"}
+_KEEPING_LOADS |= {"LOAD_COMMON_CONSTANT", "RETURN_GENERATOR"}
 _MAY_RAISE = {"LOAD_DEREF", "LOAD_FAST_CHECK", "LOAD_GLOBAL"}
+_CONSUMERS = ("sum", "tuple", "list")
 _SPARE_DEPTH = 5  # for a hook, its operands and a list of variables
 
 
@@ -47,6 +49,21 @@ def _leaves_guard(source: Instruction, target: Instruction) -> bool:
     """If so, a barrier must come while the handler of `source` would get its exceptions."""
     fits = not source.handler or source.handler.depth <= len(target.stack)
     return target.guard is not source.guard and fits
+
+
+def _is_local(instruction: Instruction, place: int) -> bool:
+    source = flow.producer(instruction, place)
+    if source and source.name == "LOAD_ATTR" and instruction.name == "CALL":
+        source = flow.producer(source, 1)
+    return source is not None and source.name in ("LOAD_FAST", "LOAD_FAST_CHECK")
+
+
+def _is_consumed(call: Instruction) -> bool:
+    outer = call.next
+    if outer is None or outer.name != "CALL" or outer.code.arg != 1:
+        return False
+    source = flow.producer(outer, 3 if outer.stack[-3] is Slot.OBJECT else 2)
+    return source is not None and source.name == "LOAD_GLOBAL" and source.code.arg[1] in _CONSUMERS
 
 
 def _operands_are_kept(instruction: Instruction, count: int) -> bool:
@@ -119,8 +136,18 @@ class _Writer:
         return handler and (labels[handler.target], handler.depth, handler.pushes_position)
 
     def _push_hook(self, treatment: Treatment, detail: object = None) -> None:
-        lineno = self._source.code.lineno or self._code.co_firstlineno
-        self._put(("LOAD_CONST", self._make_hook(HookRequest(treatment, lineno, detail))))
+        source = self._source
+        request = HookRequest(treatment, source.code.lineno or self._code.co_firstlineno, detail)
+        if treatment is Treatment.STORE:
+            request = request._replace(is_local=_is_local(source, 2))
+        elif treatment is Treatment.CALL and source.name == "CALL":
+            callee = source.code.arg + (
+                2 if source.stack[-source.code.arg - 2] is Slot.OBJECT else 1
+            )
+            request = request._replace(
+                is_local=_is_local(source, callee), is_consumed=_is_consumed(source)
+            )
+        self._put(("LOAD_CONST", self._make_hook(request)))
 
     def _ask(self, treatment: Treatment, places: Sequence[int] = (), detail: object = None) -> None:
         """Push a hook's answer about the values at these depths, where 1 is the top."""
@@ -162,6 +189,9 @@ class _Writer:
             self._write_rebinding(instruction)
         elif treatment is Treatment.RETURN:
             self._write_return(instruction)
+        elif treatment is Treatment.YIELD:
+            self._ask(treatment)
+            self._put(("POP_TOP",))
         elif treatment is Treatment.ROUND:
             self._write_round(instruction)
         elif treatment in (Treatment.BARRIER, Treatment.REPLACED):
@@ -267,6 +297,9 @@ class _Writer:
         variables += [*map(CellVar, code.co_cellvars), *map(FreeVar, 2 * code.co_freevars)]
         if bound := [x for x in variables if getattr(x, "name", x) in instruction.maybe_bound]:
             self._show_variables(bound)
+        if code.co_flags & inspect.CO_GENERATOR:
+            self._ask(Treatment.YIELD)
+            self._put(("POP_TOP",))
 
     def _write_round(self, jump: Instruction) -> None:
         """A loop that records nothing goes on in a copy that has no hooks."""

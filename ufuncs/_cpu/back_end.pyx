@@ -6,7 +6,6 @@ and whatever can be finished is finished before an exception is raised.
 
 cimport cython
 cimport numpy as cnp
-from cpython.list cimport PyList_GetItem
 
 from ufuncs._core.kernels cimport UF_REJECTED
 from ufuncs._cpu.jobs cimport CompiledJob
@@ -26,6 +25,7 @@ cnp.import_array()
 
 cdef enum:
     LONGEST_PROOF = 8  # calls
+    A_REPLAY = 2000  # nanoseconds, to hand a recorded call to NumPy
     MOST_TRIES = 3  # of one call of NumPy's, which a signal may interrupt before it starts
 
 cdef double HOPED_SAVING = 0.3  # of NumPy's time, on a tape that has yet to earn its plan
@@ -99,12 +99,12 @@ cdef class Progress:
 
 
 cdef inline Buffer buffer_at(Tape tape, int slot):
-    return <Buffer>PyList_GetItem(tape.buffers, slot)
+    return <Buffer>tape.buffer(slot)
 
 
 cdef inline Buffer last_heir(Buffer buffer):
-    while buffer.heir is not None:
-        buffer = buffer.heir
+    while buffer.heir != NULL:
+        buffer = <Buffer>buffer.heir
     return buffer
 
 
@@ -125,7 +125,7 @@ cdef object real_argument(Tape tape, const Argument *argument, dtype, bint share
 
 cdef int make_by_numpy(Tape tape, int position, str reason, bint shares_memory) except -1:
     """Makes one recorded call. Python code runs only before it, so a signal cannot split it."""
-    cdef Entry entry = tape.entries[position]
+    cdef Entry entry = <Entry>tape.entry(position)
     cdef Signature signature = entry.signature
     cdef const Argument *arguments = &tape.arguments[entry.first_argument]
     cdef int k, tries = 0
@@ -192,7 +192,7 @@ cdef int run_phase(Tape tape, CompiledPhase phase, Progress progress) except -1:
         progress.plan.has_warned |= tape.add_warnings(phase.calls, progress.errors)
     if tape.observer is not None:
         size = tape.flat_size() or sum([job.size for job in phase.jobs])
-        entries = [tape.entries[position] for position in phase.calls]
+        entries = [<Entry>tape.entry(position) for position in phase.calls]
         tell(tape, tape.observer.passed, (entries, size, clock() - started))
     return 0
 
@@ -229,9 +229,9 @@ cdef int run_by_numpy(Tape tape, Progress progress) except -1:
     cdef Buffer buffer
     cdef int k, slot
     tape.was_made_by_numpy = True
-    while progress.done < len(tape.entries):
+    while progress.done < tape.length:
         make_by_numpy(tape, progress.done, progress.reason, True)
-        entry = tape.entries[progress.done]
+        entry = <Entry>tape.entry(progress.done)
         for k in range(entry.signature.nin + entry.signature.nout):
             slot = tape.arguments[entry.first_argument + k].slot
             buffer = None if slot < 0 else buffer_at(tape, slot)
@@ -253,7 +253,7 @@ cdef class CpuBackEnd(BackEnd):
         self.make_plan, self.make_proof = planner.plan, planner.proof
 
     cpdef bint cannot_raise(self, Tape tape) except -1:
-        cdef int first = max(len(tape.entries) - LONGEST_PROOF, 0)
+        cdef int first = max(tape.length - LONGEST_PROOF, 0)
         cdef Proof proof = self.plans.find(tape, first, True, tape.must_plan, self.make_proof)
         return proof is not None and proof.holds
 
@@ -262,7 +262,7 @@ cdef class CpuBackEnd(BackEnd):
         cdef CompiledPlan plan = None
         tape.call_probe()
         try:
-            if tape.entries and tape.exception is None:
+            if tape.length and tape.exception is None:
                 plan = self.plans.find(tape, 0, False, tape.must_plan, self.make_plan)
         except RecursionError:
             pass  # the function is near the limit, which NumPy's calls would not pass
@@ -271,7 +271,7 @@ cdef class CpuBackEnd(BackEnd):
         progress.plan, progress.reason = plan, "it has no plan"
         progress.is_by_numpy = plan is None or plan.phases is None
         if plan is None:
-            tape.saved = HOPED_SAVING * numpy_nanoseconds(tape)
+            tape.saved = HOPED_SAVING * numpy_nanoseconds(tape) - A_REPLAY * tape.length
         elif plan.has_warned:
             # Values that a pass has written over cannot show which call warned, so NumPy goes first.
             progress.is_by_numpy |= tape.writes_values or not tape.must_plan
@@ -283,7 +283,7 @@ cdef class CpuBackEnd(BackEnd):
             tape.progress = self.begin(tape)
         cdef Progress progress = tape.progress
         cdef CompiledPlan plan = progress.plan
-        cdef Buffer buffer
+        cdef int i
         if not progress.is_by_numpy:
             try:
                 run_plan(tape, progress)
@@ -303,8 +303,8 @@ cdef class CpuBackEnd(BackEnd):
             if plan is not None and plan.phases is not None:
                 plan.has_warned = tape.warnings is not None
         elif progress.is_rejected:  # by the last call, whose operands were stored for this
-            make_by_numpy(tape, len(tape.entries) - 1, "only NumPy knows the outcome for its values", False)
-        for buffer in tape.held:
-            if buffer.is_live and buffer.lacks_zeros:
-                buffer.memory()
+            make_by_numpy(tape, tape.length - 1, "only NumPy knows the outcome for its values", False)
+        for i in range(tape.held_count):
+            if (<Buffer>tape.held[i]).lacks_zeros:
+                (<Buffer>tape.held[i]).memory()
         return 0

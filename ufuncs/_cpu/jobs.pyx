@@ -3,7 +3,6 @@
 cimport cython
 cimport numpy as cnp
 from cpython.bytes cimport PyBytes_AsString
-from cpython.list cimport PyList_GetItem
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
@@ -116,7 +115,7 @@ cdef unsigned reduce_part(void *context, ptrdiff_t start, ptrdiff_t stop, int th
 cdef inline char *address(Tape tape, ptrdiff_t slot, ptrdiff_t offset) except NULL:
     if slot < 0:
         return <char *>&tape.bits[~slot]
-    return (<Buffer>PyList_GetItem(tape.buffers, slot)).memory() + offset
+    return (<Buffer>tape.buffer(slot)).memory() + offset
 
 
 @cython.final
@@ -182,7 +181,7 @@ cdef class CompiledJob:
                 table += 3
             code.link()
             if self.reduce_loop != NULL:
-                return self.reduce(&call, tape.buffers[tape.arguments[tape.argument_count - 1].slot])
+                return self.reduce(&call, <Buffer>tape.buffer(tape.arguments[tape.argument_count - 1].slot))
             size = flat_size or self.size
             if size < HOLD_GIL_BELOW and size * code.work < HOLD_GIL_BELOW:
                 return code.run(&call, 0, size, False, &scratch)

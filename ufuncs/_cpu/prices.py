@@ -15,7 +15,7 @@ PRICES = Prices(
     arithmetic=Arithmetic(lane_bytes=0.008, borrowed_bytes=0.32, looked_up_bytes=0.096),
     numpy_call=550,
     numpy_row=8,
-    replay=1200,
+    replay=2000,
     handicap=Handicap(casts=0.1, branches=1.0, divisions=2.0, byte_products=0.015),
     short_row=64,
     short_copy=16,

@@ -15,8 +15,8 @@ from ufuncs import _compose
 from ufuncs._cpu.back_end import CpuBackEnd
 from ufuncs._cpu.planner import TapePlanner
 from ufuncs._fuse.capture.allowed import CALLABLES, PYTHON_IS_LISTED
-from ufuncs._fuse.capture.calls import Dispatcher
 from ufuncs._fuse.capture.copies import SUSPENDABLE
+from ufuncs._fuse.capture.dispatcher import Dispatcher
 from ufuncs._tape import recorder
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

@@ -216,6 +216,19 @@ cdef inline bint is_broadcast_to(const Layout *layout, const Layout *result) noe
     return False
 
 
+cdef inline npy_intp size_of(cnp.ndarray x) noexcept:
+    """NumPy's own macro is a call into it."""
+    cdef npy_intp size = 1
+    cdef int axis
+    for axis in range(cnp.PyArray_NDIM(x)):
+        size *= cnp.PyArray_DIM(x, axis)
+    return size
+
+
+cdef inline npy_intp nbytes_of(cnp.ndarray x) noexcept:
+    return size_of(x) * cnp.PyArray_ITEMSIZE(x)
+
+
 cdef inline uf_byte_range range_of(cnp.ndarray x) noexcept:
     return uf_range_of(
         cnp.PyArray_BYTES(x), cnp.PyArray_NDIM(x), <const ptrdiff_t *>cnp.PyArray_DIMS(x),

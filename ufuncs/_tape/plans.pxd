@@ -13,7 +13,7 @@ cdef class Plan:
 @cython.final
 cdef class PlanCache:
     cdef dict known  # by a tape's key: its plan, or the time that NumPy has spent on it
-    cdef int free_plans
+    cdef int unearned_plans
 
     cdef Plan find(self, Tape tape, int first, bint is_proof, bint must_plan, make)
     cdef int keep(self, key, value) except -1

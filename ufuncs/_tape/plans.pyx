@@ -2,24 +2,25 @@
 
 cimport cython
 from cpython.bytes cimport PyBytes_AsString, PyBytes_FromStringAndSize
-from cpython.list cimport PyList_GetItem
+from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint8_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcmp
 from numpy cimport npy_intp
 
+from ufuncs._tape.allowance cimport now
 from ufuncs._tape.layout cimport MOST_AXES, Layout
 from ufuncs._tape.tape cimport Argument, Buffer, Entry
 
 cdef enum:
     MOST_PLANS = 128  # for each fused function
-    FREE_PLANS = 24  # made at first sight; later ones must earn the time that planning takes
+    MOST_UNEARNED_PLANS = 32
     LONGEST_VARINT = 10  # bytes
     LARGE_FLAT_SIZE = 1 << 14  # elements; a flat plan serves all smaller sizes
 
     # Estimates in nanoseconds.
-    PLANNING_A_PASS = 600_000
-    PLANNING_A_CALL = 60_000
+    PLANNING_A_PASS = 2_000_000
+    PLANNING_A_CALL = 200_000
     A_NUMPY_CALL = 550
     BYTES_A_NANOSECOND = 64
 
@@ -51,7 +52,7 @@ def varying_numbers(bytes bits, earlier):
 
 
 cdef double numpy_nanoseconds(Tape tape) noexcept:
-    return len(tape.entries) * <double>A_NUMPY_CALL + <double>tape.traffic / BYTES_A_NANOSECOND
+    return tape.length * <double>A_NUMPY_CALL + <double>tape.traffic / BYTES_A_NANOSECOND
 
 
 def rough_nanoseconds(Tape tape not None):
@@ -62,27 +63,33 @@ def rough_nanoseconds(Tape tape not None):
 @cython.final
 cdef class PlanCache:
     def __cinit__(self):
-        self.known, self.free_plans = {}, FREE_PLANS
+        self.known = {}
 
     def __len__(self):
         return len(self.known)
 
     cdef Plan find(self, Tape tape, int first, bint is_proof, bint must_plan, make):
-        """For the calls from `first` on. None until NumPy has spent as long as planning takes."""
+        """For the calls from `first` on. None if planning has yet to pay.
+
+        It pays once NumPy has spent as long on such tapes as planning takes. Until then it is done
+        out of the allowance, unless so many tapes differ that each may be the only one of its kind.
+        """
         cdef bytes key = key_of(tape, first, is_proof)
         found = self.known.get(key)
         cdef Plan plan = found if isinstance(found, Plan) else None
-        if plan is not None and plan.suits(tape.bits + (<Entry>tape.entries[first]).first_number):
+        if plan is not None and plan.suits(tape.bits + (<Entry>tape.entry(first)).first_number):
             return plan
         cdef double spent
         if plan is None and not must_plan:
             spent = numpy_nanoseconds(tape) + (found or 0)
-            if self.free_plans > 0:
-                self.free_plans -= 1
-            elif spent < PLANNING_A_PASS + len(tape.entries) * PLANNING_A_CALL:
-                self.keep(key, spent)
-                return None
+            if spent < PLANNING_A_PASS + tape.length * PLANNING_A_CALL:
+                if self.unearned_plans == MOST_UNEARNED_PLANS or not tape.allowance.has_time():
+                    self.keep(key, spent)
+                    return None
+                self.unearned_plans += 1
+        cdef double started = now()
         plan = make(tape, first, plan)
+        tape.allowance.charge_since(started)
         self.keep(key, plan)
         return plan
 
@@ -108,9 +115,9 @@ cdef bytes key_of(Tape tape, int first, bint is_proof):
 
     For a proof it says only which arguments share a buffer, so that the rounds of a loop are alike.
     """
-    cdef int i, axis, length = len(tape.entries)
-    cdef int first_argument = (<Entry>tape.entries[first]).first_argument
-    cdef npy_intp most = 3 + length + len(tape.buffers)
+    cdef int i, axis, length = tape.length
+    cdef int first_argument = (<Entry>tape.entry(first)).first_argument
+    cdef npy_intp most = 3 + length + tape.buffer_count
     most += (tape.argument_count - first_argument) * (1 if tape.is_flat else 3 + 2 * MOST_AXES)
     cdef uint8_t *start = <uint8_t *>malloc(most * LONGEST_VARINT)
     if start == NULL:
@@ -118,19 +125,20 @@ cdef bytes key_of(Tape tape, int first, bint is_proof):
     cdef npy_intp size_class = tape.is_flat, size = tape.flat_size() // LARGE_FLAT_SIZE
     cdef const Argument *argument
     cdef const Layout *layout
-    cdef Entry entry
-    cdef Buffer buffer
+    cdef PyObject *entry
+    cdef PyObject *buffer
     while size:
         size_class, size = size_class + 1, size >> 2
     cdef uint8_t *end = write_varint(start, -1 - tape.is_flat if is_proof else size_class)
     end = write_varint(end, length - first)
     for i in range(first, length):
-        entry = <Entry>PyList_GetItem(tape.entries, i)
-        end = write_varint(end, entry.signature.number * 16 + entry.muted)
-    for i in range(0 if is_proof else len(tape.buffers)):
-        buffer = <Buffer>PyList_GetItem(tape.buffers, i)
-        size = 0 if tape.is_flat else buffer.nbytes
-        end = write_varint(end, 8 * size + 4 * buffer.is_zeroed + 2 * buffer.is_live + buffer.is_new)
+        entry = tape.entry(i)
+        end = write_varint(end, (<Entry>entry).signature.number * 16 + (<Entry>entry).muted)
+    for i in range(0 if is_proof else tape.buffer_count):
+        buffer = tape.buffer(i)
+        size = 0 if tape.is_flat else 8 * (<Buffer>buffer).nbytes
+        size += 4 * (<Buffer>buffer).is_zeroed + 2 * (<Buffer>buffer).is_live + (<Buffer>buffer).is_new
+        end = write_varint(end, size)
     for i in range(first_argument, tape.argument_count):
         argument, layout = &tape.arguments[i], &tape.arguments[i].layout
         if argument.slot < 0:

@@ -15,7 +15,6 @@ from ufuncs._tape.tape import Entry, Site
 ERROR_TEXTS = {1: "divide by zero", 2: "overflow", 4: "underflow", 8: "invalid value"}
 RAISED_SHIFT = 4  # a fate is the errors that are muted, and above them those that raise
 _SHOWN_ONCE = ("default", "module", "once")
-_MOST_FATES = 4096
 
 # On free-threaded Python, catch_warnings keeps its filters in a context variable.
 get_filters = getattr(warnings, "_get_filters", functools.partial(getattr, warnings, "filters"))
@@ -56,7 +55,7 @@ class Policy:
     def __init__(self) -> None:
         self._filters = tuple(get_filters())
         self._modes = {ERROR_BITS[kind]: str(mode) for kind, mode in np.geterr().items()}
-        self.fates: dict[tuple[Site, str, object], int] = {}
+        self._shown: dict[tuple[Site, str, str], int] = {}  # errors that no one will hear of again
         # Any call of NumPy's, even on scalars, would run such a handler.
         self.has_handler = bool({"call", "log"} & {*self._modes.values()})
         self.may_raise_warnings = any(action == "error" for action, *_ in self._filters)
@@ -69,8 +68,9 @@ class Policy:
         return str(warnings.defaultaction)  # type: ignore[attr-defined]
 
     def fate(self, site: Site, name: str, namespace: dict[str, Any]) -> int:
-        """Of the errors of a call that NumPy knows by `name`. It is kept in `fates`."""
-        fate, module = 0, _module_of(namespace)
+        """Of the errors of a call that NumPy knows by `name`."""
+        module = _module_of(namespace)
+        fate = self._shown.get((site, name, module), 0)
         for error, mode in self._modes.items():
             if mode == "warn":
                 mode = self._action(_message(error, name), module, site.lineno)
@@ -78,9 +78,6 @@ class Policy:
                 fate |= error
             elif mode in ("raise", "error", "print"):
                 fate |= error << RAISED_SHIFT
-        if len(self.fates) >= _MOST_FATES:
-            self.fates.clear()
-        self.fates[site, name, namespace.get("__name__")] = fate
         return fate
 
     def warn(self, error: int, suspects: Sequence[Entry], was_costly: bool) -> None:
@@ -97,5 +94,4 @@ class Policy:
             message, RuntimeWarning, site.filename, site.lineno, module, registry
         )
         if was_costly and self._action(message, module, site.lineno) in _SHOWN_ONCE:
-            key = site, name, namespace.get("__name__")
-            self.fates[key] = self.fates.get(key, self.fate(site, name, namespace)) | error
+            self._shown[site, name, module] = self._shown.get((site, name, module), 0) | error

@@ -22,17 +22,27 @@ cdef Settings *settings
 
 
 @cython.final
+cdef class PolicyInForce:
+    cdef object policy, errstate, filters
+    cdef tuple items  # of `filters`
+    cdef uint64_t serial  # changes whenever the fate of any error does
+    cdef bint has_handler
+
+    cdef bint holds(self, errstate, filters) except -1
+
+
+@cython.final
 cdef class Recorder:
     cdef Tape tape  # None while nothing waits
     cdef BackEnd host
-    cdef object policy  # in force since the tape began
+    cdef PolicyInForce in_force  # since the tape began
     cdef object observer  # for `explain`
     cdef bint is_timing  # the observer has yet to learn that a call of NumPy's has ended
     cdef str reason  # why the last call was not recorded
 
     # The instruction whose hook is running.
-    cdef Site site
-    cdef dict namespace  # its globals
+    cdef PyObject *site
+    cdef PyObject *namespace  # its globals
     cdef bint is_in_hook
     cdef PyObject *temporaries[MOST_ARGUMENTS]  # owners to which only its operands refer
     cdef int temporary_count
@@ -42,6 +52,9 @@ cdef class Recorder:
     cdef bint has_met_device
     cdef double saved, spent  # nanoseconds, by estimate
     cdef Request request
+    cdef object converted  # what stands for its operands, where those were lists or had no axes
+    cdef tuple routine  # see `record`
+    cdef PyObject *driven  # the frame of the generator that a hook is driving
 
     cdef object enter(self)
     cdef int leave(self, outer) except -1
@@ -52,16 +65,18 @@ cdef class Recorder:
     cdef void note_if_temporary(self, PyObject *item, Py_ssize_t references) noexcept
     cdef object decline(self, str reason)
     cdef str why_nothing_may_wait(self, BackEnd back_end)
-    cdef Tape tape_for(self, BackEnd back_end)
+    cdef bint has_time(self) except -1
+    cdef Tape start_tape(self, BackEnd back_end)
+    cdef PyObject *keep(self, converted) except NULL
     cdef object record(
         self, TapeOperation operation, PyObject **items, int nin, int count, bint consumes,
         bint is_part,
     )
-    cdef int describe(self, int position, PyObject *item, bint consumes, list kept) except -2
+    cdef int describe(self, int position, PyObject *item, bint consumes) except -2
     cdef bint tape_cannot_raise(self) except -1
     cdef int muted_errors(self, Signature signature) except -2
     cdef bint must_run_first(self, Signature signature, BackEnd back_end, bint writes_values)
-    cdef object spare_array(self, Signature signature)
+    cdef object array_for_result(self, Signature signature, int position)
     cdef object append(
         self, Signature signature, BackEnd back_end, int muted, const int *inner_first
     )

@@ -8,6 +8,9 @@ from ufuncs._tape.signature import TapeOperation
 from ufuncs._tape.tape import BackEnd
 
 @final
+class PolicyInForce: ...
+
+@final
 class Recorder: ...
 
 def record(
@@ -16,6 +19,7 @@ def record(
     outs: tuple[Any, ...] = (),
     consumes: bool = False,
     is_part: bool = False,
+    is_routine: bool = False,
 ) -> Any: ...
 def blank(
     shape: Sequence[int],

@@ -12,11 +12,13 @@ from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.tuple cimport PyTuple_GetItem
 from libc.string cimport memset
 
+from ufuncs._tape.allowance cimport now
 from ufuncs._tape.layout cimport *
 from ufuncs._tape.request cimport fault_of_layouts, find_shape, lay_out
 from ufuncs._tape.signature cimport *
-from ufuncs._tape.tape cimport FLOAT_ERRORS, Buffer, Entry
+from ufuncs._tape.tape cimport FLOAT_ERRORS, LONGEST_TAPE, Buffer, Entry
 
+import itertools
 import sys
 
 import numpy as np
@@ -31,7 +33,7 @@ cnp.import_array()
 
 cdef enum:
     LEAST_SIZE = 512
-    LONGEST_TAPE = 256  # calls
+    LEAST_WORTH_TYPING = 1 << 18  # elements, on which one call of NumPy's takes about as long
     LONGEST_LIST = 64  # of numbers, as an operand
     MOST_ABANDONED_BYTES = 2 << 20  # that the plain function has freed, and a tape still reads
     LEAST_ELIDED_BYTES = 256 << 10  # from which NumPy may write a result over a temporary
@@ -39,8 +41,8 @@ cdef enum:
     POISON = 0x7B
 
     # What waiting costs, in nanoseconds.
-    A_RECORD = 250
-    A_BARRIER = 900
+    A_RECORD = 300
+    A_BARRIER = 1200
 
 cdef double HEAVIEST_TAPE = 1e10  # about a tenth of a second, for which a signal may have to wait
 
@@ -48,9 +50,11 @@ cdef object DECLINED = NotImplemented
 cdef object ndarray = np.ndarray, memmap = np.memmap, generic = np.generic
 cdef object get_errstate = ERRSTATE.get, gettrace = sys.gettrace, getprofile = sys.getprofile
 cdef object get_tool = getattr(getattr(sys, "monitoring", None), "get_tool", None)
+cdef int RAISED_BITS = RAISED_SHIFT
 cdef BackEnd device = None
 cdef object probe = None
-cdef list last_policy = [(None,) * 4]  # its errstate, its list of filters, their items, and itself
+cdef list last_policy = [None]
+cdef object serial_numbers = itertools.count(1)
 cdef uint64_t recorders_made = 0
 
 cdef Settings only_settings = Settings(ON, LEAST_SIZE, False, NULL)
@@ -76,16 +80,33 @@ cdef bint is_watched() except -1:
     return False
 
 
-cdef object policy_in_force():
+@cython.final
+cdef class PolicyInForce:
+    """A `Policy`, and what tells whether it still holds."""
+
+    def __cinit__(self, errstate, filters):
+        self.errstate, self.filters, self.items = errstate, filters, tuple(filters)
+        self.policy, self.serial = Policy(), next(serial_numbers)
+        self.has_handler = self.policy.has_handler
+
+    cdef bint holds(self, errstate, filters) except -1:
+        if errstate is not self.errstate or filters is not self.filters or type(filters) is not list:
+            return False
+        cdef Py_ssize_t i, count = len(self.items)
+        if count != len(<list>filters):
+            return False
+        for i in range(count):
+            if PyList_GetItem(filters, i) != PyTuple_GetItem(self.items, i):
+                return False
+        return True
+
+
+cdef PolicyInForce policy_in_force():
     errstate, filters = get_errstate(), get_filters()
-    cdef tuple last = <tuple>last_policy[0], items = <tuple>last[2]
-    cdef bint is_same = last[0] is errstate and last[1] is filters and len(items) == len(filters)
-    cdef Py_ssize_t i
-    for i in range(len(items) if is_same else 0):
-        is_same &= filters[i] is items[i]
-    if not is_same:
-        last_policy[0] = last = errstate, filters, tuple(filters), Policy()
-    return last[3]
+    cdef PolicyInForce last = last_policy[0]
+    if last is None or not last.holds(errstate, filters):
+        last_policy[0] = last = PolicyInForce(errstate, filters)
+    return last
 
 
 cdef bint is_list_of_numbers(x) except -1:
@@ -162,8 +183,7 @@ cdef inline bint lie_alike(const Layout *a, const Layout *b) noexcept:
 
 
 cdef inline void poison(Buffer buffer) noexcept:
-    if settings.poisons:
-        memset(buffer.start, POISON, buffer.nbytes)
+    memset(buffer.start, POISON, buffer.nbytes)
 
 
 @cython.final
@@ -208,7 +228,7 @@ cdef class Recorder:
     cdef int run(self, PyObject **dying, int count, str reason) except -1:
         cdef Tape tape = self.tape
         if not tape.has_begun:
-            if self.observer is not None and tape.entries and reason is not None:
+            if self.observer is not None and tape.length and reason is not None:
                 self.observer.barrier(reason)
             tape.find_the_live(dying, count)
         tape.back_end.run(tape)
@@ -217,9 +237,14 @@ cdef class Recorder:
         self.saved += tape.saved
         exception, tape.exception = tape.exception, None
         try:
-            for error, suspects in tape.warnings or ():
-                self.policy.warn(error, suspects, tape.was_made_by_numpy)
-            if exception is not None:
+            if tape.warnings is not None:
+                for error, suspects in tape.warnings:
+                    self.in_force.policy.warn(error, suspects, tape.was_made_by_numpy)
+                self.in_force.serial = next(serial_numbers)  # some may be muted now
+            if exception is None:  # or else its frames may still have the tape
+                tape.clear()
+                self.host.spare_tapes.append(tape)
+            else:
                 raise exception
         finally:
             exception = None
@@ -246,10 +271,16 @@ cdef class Recorder:
             references = 1
         if references_to(owner) > references + 1 or not owns_memory(owner):
             return
-        references += self.tape is not None and self.tape.buffer_of(owner) is not None
+        references += self.tape is not None and self.tape.buffer_of(owner) != NULL
         if references_to(owner) == references:
             self.temporaries[self.temporary_count] = owner
             self.temporary_count += 1
+
+    cdef bint has_time(self) except -1:
+        """For work that is done only once."""
+        if settings.mode == ALWAYS or self.observer is not None or self.has_met_device:
+            return True
+        return self.host.allowance.has_time()
 
     cdef object decline(self, str reason):
         self.reason = reason
@@ -257,25 +288,31 @@ cdef class Recorder:
 
     cdef str why_nothing_may_wait(self, BackEnd back_end):
         """Only code behind a barrier can change these, so they are asked once for each tape."""
-        if self.tape is not None:
-            return None
         if is_watched():
             return "a debugger or profiler is on"
         if back_end.is_on_host and fegetround() != FE_TONEAREST:
             return "the rounding mode is not to nearest"
-        self.policy = policy_in_force()
-        return "np.errstate has a handler" if self.policy.has_handler else None
+        self.in_force = policy_in_force()
+        return "np.errstate has a handler" if self.in_force.has_handler else None
 
-    cdef Tape tape_for(self, BackEnd back_end):
-        cdef Tape tape = self.tape
-        if tape is None:
-            tape = self.tape = Tape.__new__(Tape)
-            tape.back_end, tape.observer, tape.probe = back_end, self.observer, probe
-            tape.must_plan = settings.mode == ALWAYS or self.observer is not None
+    cdef Tape start_tape(self, BackEnd back_end):
+        cdef Tape tape
+        try:
+            tape = self.host.spare_tapes.pop()
+        except IndexError:
+            tape = Tape.__new__(Tape)
+        tape.back_end, tape.observer, tape.probe = back_end, self.observer, probe
+        tape.must_plan = settings.mode == ALWAYS or self.observer is not None
+        self.tape, tape.allowance = tape, self.host.allowance
         return tape
 
-    cdef int describe(self, int position, PyObject *item, bint consumes, list kept) except -2:
-        """Fills in an operand, and returns its kind, or -1. `kept` takes any conversion of it."""
+    cdef PyObject *keep(self, converted) except NULL:
+        """What stands for an operand, until the next call is recorded."""
+        self.converted = converted, self.converted
+        return <PyObject *>converted
+
+    cdef int describe(self, int position, PyObject *item, bint consumes) except -2:
+        """Fills in an operand, and returns its kind, or -1."""
         cdef Operand *operand = &self.request.operands[position]
         cdef bint is_output = position >= self.request.nin
         cdef int i
@@ -292,8 +329,7 @@ cdef class Recorder:
             if cnp.PyArray_NDIM(array) == 0 and not is_output:
                 if not self.is_settled(item):
                     self.barrier("a value is needed")
-                kept.append(array[()])
-                return self.describe(position, PyList_GetItem(kept, len(kept) - 1), False, kept)
+                return self.describe(position, self.keep(array[()]), False)
             operand.owner, operand.data = owner_of(item), cnp.PyArray_BYTES(array)
             operand.itemsize = cnp.PyArray_ITEMSIZE(array)
             read_layout(&operand.layout, array)
@@ -312,8 +348,7 @@ cdef class Recorder:
             return code_of(dtype)
         i = -1 if is_output else kind_of_number(item)
         if i < 0 and not is_output and is_list_of_numbers(<object>item):
-            kept.append(np.array(<object>item))
-            return self.describe(position, PyList_GetItem(kept, len(kept) - 1), False, kept)
+            return self.describe(position, self.keep(np.array(<object>item)), False)
         return i
 
     cdef object record(
@@ -331,7 +366,7 @@ cdef class Recorder:
         cdef int inner_first[MOST_AXES]
         for i in range(count):
             if is_host_array(items[i]):
-                most_elements *= cnp.PyArray_SIZE(<cnp.ndarray>items[i])
+                most_elements *= size_of(<cnp.ndarray>items[i])
             elif type_of(items[i]) == settings.device_type:
                 back_end, self.has_met_device = device, True
         if back_end.is_on_host and most_elements < settings.least_size and not is_part:
@@ -339,10 +374,11 @@ cdef class Recorder:
         if self.tape is not None and (self.tape.back_end is not back_end or self.tape.has_begun):
             self.barrier("work goes on elsewhere")
 
-        cdef list kept = []
         request.nin, request.count = nin, count
+        if self.converted is not None:
+            self.converted = None
         for i in range(count):
-            kind = self.describe(i, items[i], consumes, kept)
+            kind = self.describe(i, items[i], consumes)
             if kind < 0 or (i >= nin and is_host_array(items[i]) != back_end.is_on_host):
                 return self.decline("an operand is not an array or number that the engine knows")
             request.kinds[i] = kind + OUTPUT * (i >= nin)
@@ -355,16 +391,21 @@ cdef class Recorder:
 
         cdef Signature signature = operation.known(request.kinds, count)
         if signature is None:
+            if request.result.size < LEAST_WORTH_TYPING and not self.has_time():
+                return self.decline(None)
+            started = now()
             given = [<object>request.operands[i].item for i in range(count)]
             signature = operation.typed(given[:nin], given[nin:])
             operation.keep(request.kinds, count, signature)
-        reason = signature.reason
-        if reason is None and back_end.is_on_host:
-            reason = fault_of_layouts(request, signature)
-        elif reason is None and not back_end.takes(signature):
-            reason = "the device does not have it"
-        if reason is not None:
-            return self.decline(reason)
+            self.host.allowance.charge_since(started)
+        if signature.reason is not None:
+            return self.decline(signature.reason)
+        if not back_end.is_on_host:
+            if not back_end.takes(signature):
+                return self.decline("the device does not have it")
+        elif count > nin or signature.depends_on_stride_sign or signature.depends_on_broadcasting:
+            if (reason := fault_of_layouts(request, signature)) is not None:
+                return self.decline(reason)
         for i in range(nin):
             if request.operands[i].owner == NULL and not convert(
                 <object>request.operands[i].item, request.kinds[i], <cnp.dtype>signature.descrs[i],
@@ -381,14 +422,13 @@ cdef class Recorder:
                 return self.decline("NumPy may write its result over a temporary")
 
         cdef bint writes_values = False
-        cdef Buffer buffer
+        cdef PyObject *buffer
         for i in range(nin, count - operation.reduces):
-            buffer = None if self.tape is None else self.tape.buffer_of(request.operands[i].owner)
-            writes_values |= buffer is None or not buffer.is_new
+            buffer = NULL if self.tape is None else self.tape.buffer_of(request.operands[i].owner)
+            writes_values |= buffer == NULL or not (<Buffer>buffer).is_new
         if count > nin and (signature.may_raise or (signature.may_need_numpy and writes_values)):
             return self.decline("it may raise an exception")
-        reason = self.why_nothing_may_wait(back_end)
-        if reason is not None:
+        if self.tape is None and (reason := self.why_nothing_may_wait(back_end)) is not None:
             return self.decline(reason)
         cdef int muted = self.muted_errors(signature)
         if muted < 0:
@@ -425,7 +465,7 @@ cdef class Recorder:
 
     cdef int muted_errors(self, Signature signature) except -2:
         """-1 if an error would be an exception, which must come from the call itself."""
-        if signature.may_warn and self.policy.may_raise_warnings:
+        if signature.may_warn and self.in_force.policy.may_raise_warnings:
             return -1
         if not signature.errors:
             return FLOAT_ERRORS
@@ -434,17 +474,20 @@ cdef class Recorder:
             memset(&minus_one, 0xFF, signature.itemsizes[1])
             if divisor != 0 and divisor != minus_one:
                 return FLOAT_ERRORS  # it has none
-        cdef dict namespace = self.namespace
-        name = signature.operation.warns_as
-        fate = (<dict>self.policy.fates).get((self.site, name, namespace.get("__name__")))
-        cdef int bits = self.policy.fate(self.site, name, namespace) if fate is None else fate
-        return -1 if bits >> <int>RAISED_SHIFT & signature.errors else bits & FLOAT_ERRORS
+        cdef uint64_t key = (self.in_force.serial << 32) + signature.number
+        key = (key * 0x9E3779B97F4A7C15ULL ^ <size_t>self.namespace) * 0x9E3779B97F4A7C15ULL
+        cdef uint64_t fate = (<Site>self.site).last_fate
+        if fate >> 8 != key >> 8:
+            name = signature.operation.warns_as
+            fate = key >> 8 << 8 | <int>self.in_force.policy.fate(<Site>self.site, name, <dict>self.namespace)
+            (<Site>self.site).last_fate = fate
+        return -1 if fate >> RAISED_BITS & signature.errors else fate & FLOAT_ERRORS
 
     cdef bint must_run_first(self, Signature signature, BackEnd back_end, bint writes_values):
         """Whether the calls that wait cannot share a tape with this one."""
         cdef Tape tape = self.tape
         cdef int i
-        if len(tape.entries) == LONGEST_TAPE or (back_end.is_on_host and tape.weight > HEAVIEST_TAPE):
+        if tape.length == LONGEST_TAPE or (back_end.is_on_host and tape.weight > HEAVIEST_TAPE):
             return True
         if (tape.may_need_numpy and writes_values) or (signature.may_need_numpy and tape.writes_values):
             return True
@@ -454,100 +497,110 @@ cdef class Recorder:
                     return True
         return False
 
-    cdef object spare_array(self, Signature signature):
-        """An array that can become the result: None if there is none, and DECLINED if one is needed.
+    cdef object array_for_result(self, Signature signature, int position):
+        """One that has the result's layout, or DECLINED if memory must be freed first.
 
-        Taking a temporary, as NumPy would, or one that has died keeps memory at the plain level.
-        An array that had values before the tape is then written in place.
+        Taking a temporary, as NumPy would, or an array that has died keeps memory at the plain
+        level. One that had values before the tape is then written in place.
         """
         cdef Request *request = &self.request
-        cdef Tape tape = self.tape
-        cdef int i, code = signature.codes[request.nin]
+        cdef int i, code = signature.codes[position]
         cdef bint is_sure = not (signature.may_raise or signature.may_need_numpy)
-        cdef bint may_write_values = is_sure and not tape.may_need_numpy
+        cdef bint may_write_values = is_sure and not self.tape.may_need_numpy
         cdef PyObject *array
-        cdef Buffer buffer
+        cdef PyObject *buffer
+        cdef PyObject *abandoned = NULL
         for i in range(request.nin if is_sure and signature.operation.takes_out else 0):
-            array = request.operands[i].item
-            if request.operands[i].is_temporary and is_alike(array, code, &request.result):
-                buffer = tape.buffer_of(array)
-                if buffer.is_new or (may_write_values and buffer.nbytes >= LEAST_ELIDED_BYTES):
-                    return <object>array
-        abandoned = DECLINED
-        for buffer in tape.held:
-            array = <PyObject *>buffer.array
+            array, buffer = request.operands[i].item, request.operands[i].buffer
+            if request.operands[i].is_temporary and signature.nout == 1:
+                if (<Buffer>buffer).is_new or (
+                    may_write_values and (<Buffer>buffer).nbytes >= LEAST_ELIDED_BYTES
+                ):
+                    if is_alike(array, code, &request.result):
+                        return <object>array
+        for i in range(self.tape.held_count):
+            buffer = self.tape.held[i]
+            array = <PyObject *>(<Buffer>buffer).array
             if references_to(array) == 1 and is_alike(array, code, &request.result):
-                if buffer.is_new:
+                if (<Buffer>buffer).is_new:
                     return <object>array
-                abandoned = buffer if may_write_values else DECLINED
-        if tape.drop_the_dead() <= MOST_ABANDONED_BYTES:
-            return None
-        return abandoned if abandoned is DECLINED else (<Buffer>abandoned).array
+                abandoned = array if may_write_values else NULL
+        if self.tape.drop_the_dead() <= MOST_ABANDONED_BYTES:
+            return new_array(<object>signature.descrs[position], &request.result, NULL)
+        return DECLINED if abandoned == NULL else <object>abandoned
 
     cdef object append(
         self, Signature signature, BackEnd back_end, int muted, const int *inner_first
     ):
         """Puts the request on the tape. DECLINED if that would take too much memory."""
         cdef Request *request = &self.request
-        cdef Tape tape = self.tape_for(back_end)
+        cdef Tape tape = self.tape if self.tape is not None else self.start_tape(back_end)
         cdef Operand *operand
-        cdef Buffer buffer, dead
-        cdef int i
-        cdef list buffers = []
+        cdef int i, nin = request.nin, end = nin + signature.nout
+        tape.reserve(end)
         for i in range(request.count):
             operand = &request.operands[i]
-            buffer = None if operand.owner == NULL else tape.buffer_of(operand.owner)
-            if buffer is None and operand.owner != NULL:
+            operand.buffer = NULL if operand.owner == NULL else tape.buffer_of(operand.owner)
+            if operand.buffer == NULL and operand.owner != NULL:
                 # Offsets count from the first view, so a loop over chunks of an array has one plan.
-                buffer = tape.add_buffer(<object>operand.owner, (<object>operand.item).dtype, False)
-                buffer.start = operand.data
-            buffers.append(buffer)
+                operand.buffer = tape.add_buffer(operand.owner, signature.descrs[i], False)
+                (<Buffer>operand.buffer).start = operand.data
 
-        cdef list results = []
-        for i in range(request.count, signature.nin + signature.nout):
-            dtype = <object>signature.descrs[i]
-            pack(&request.result, inner_first, signature.itemsizes[i])
-            if not back_end.is_on_host:
+        results = result = None
+        for i in range(nin, end):
+            if i < request.count:
+                result = <object>request.operands[i].item
+            elif back_end.is_on_host:
+                pack(&request.result, inner_first, signature.itemsizes[i])
+                result = self.array_for_result(signature, i)
+                if result is DECLINED:
+                    return result
+            else:
                 shape = as_tuple(request.result.shape, request.result.ndim)
-                results.append(back_end.unfilled(shape, dtype))
-                continue
-            array = self.spare_array(signature) if signature.nout == 1 else None
-            if array is DECLINED:
-                return array
-            results.append(new_array(dtype, &request.result, NULL) if array is None else array)
+                result = back_end.unfilled(shape, <object>signature.descrs[i])
+            request.operands[i].item = <PyObject *>result
+            results = result if signature.nout == 1 else (*(results or ()), result)
 
-        line = self.observer and self.observer.line()
-        cdef Entry entry = tape.add_entry(signature, muted)
-        entry.site, entry.namespace, entry.line = self.site, self.namespace, line
+        line = self.observer.line() if self.observer is not None else None
+        cdef PyObject *entry = tape.add_entry(signature, muted)
+        if signature.errors & ~muted:
+            (<Entry>entry).site, (<Entry>entry).namespace = <Site>self.site, <dict>self.namespace
+        if line is not None:
+            (<Entry>entry).line = line
         for i in range(request.count):
-            operand, buffer = &request.operands[i], <Buffer>PyList_GetItem(buffers, i)
-            if buffer is None:
+            operand = &request.operands[i]
+            if operand.buffer == NULL:
                 tape.add_number(<object>operand.item, operand.bits)
                 continue
-            operand.layout.offset = operand.data - buffer.start if back_end.is_on_host else 0
-            tape.add_view(buffer, &operand.layout, i >= request.nin)
-            tape.writes_values |= i >= request.nin and not (buffer.is_new or signature.operation.reduces)
-        for i, array in enumerate(results, request.nin):
+            if back_end.is_on_host:
+                operand.layout.offset = operand.data - (<Buffer>operand.buffer).start
+            tape.add_view(<Buffer>operand.buffer, &operand.layout, i >= nin)
+            if i >= nin and not signature.operation.reduces:
+                tape.writes_values |= not (<Buffer>operand.buffer).is_new
+        for i in range(request.count, end):
             pack(&request.result, inner_first, signature.itemsizes[i])
-            buffer = dead = tape.buffer_of(<PyObject *>array)
-            if buffer is None or buffer.is_new:
-                buffer = tape.add_buffer(array, <object>signature.descrs[i], True)
-                buffer.layout = request.result
-                if dead is not None:
-                    dead.give_up_array()
-                    dead.heir = buffer
-                    tape.held.remove(dead)
-                if back_end.is_on_host:
-                    poison(buffer)
-            else:
-                request.result.offset = cnp.PyArray_BYTES(<cnp.ndarray>array) - buffer.start
-                tape.writes_values = True
-            tape.add_view(buffer, &request.result, True)
+            add_result(tape, request.operands[i].item, signature.descrs[i], &request.result)
         tape.weight += signature.weight * request.result.size
         tape.may_need_numpy |= signature.may_need_numpy
         self.stamp, self.idle_rounds, self.spent = self.stamp + 1, 0, self.spent + A_RECORD
-        results = results or [<object>request.operands[i].item for i in range(request.nin, request.count)]
-        return results[0] if len(results) == 1 else tuple(results)
+        return results
+
+
+cdef void add_result(Tape tape, PyObject *array, PyObject *dtype, Layout *layout) noexcept:
+    cdef PyObject *earlier = tape.buffer_of(array)
+    cdef PyObject *buffer = earlier
+    if earlier != NULL and not (<Buffer>earlier).is_new:
+        layout.offset = cnp.PyArray_BYTES(<cnp.ndarray>array) - (<Buffer>earlier).start
+        tape.writes_values = True
+    else:
+        buffer = tape.add_buffer(array, dtype, True)
+        (<Buffer>buffer).layout = layout[0]
+        if earlier != NULL:
+            (<Buffer>earlier).heir = buffer
+            tape.let_go(earlier)
+        if settings.poisons and tape.back_end.is_on_host:
+            poison(<Buffer>buffer)
+    tape.add_view(<Buffer>buffer, layout, True)
 
 
 cdef inline bint is_worth_waiting(const Layout *layout, bint is_part) noexcept:
@@ -571,18 +624,23 @@ cdef inline Recorder current():
 
 def record(
     TapeOperation operation not None, tuple operands, tuple outs=(), bint consumes=False,
-    bint is_part=False,
+    bint is_part=False, bint is_routine=False,
 ):
     """See `Recorder.record`. After a call that `consumes`, a rule must not decline.
 
-    A call that `is_part` of a large one is recorded however small it is.
+    A call that `is_part` of a large one is recorded however small it is. One that
+    `is_routine` is all that its rule does, and depends only on dtypes and on arguments that are
+    neither arrays nor floats. So its call site may record it next time without the rule.
     """
     cdef PyObject *items[MOST_ARGUMENTS]
     cdef tuple given = operands + outs
     if len(given) > MOST_OPERANDS:
         return current().decline("it has too many operands")
+    cdef Py_ssize_t i
     for i in range(len(given)):
         items[i] = PyTuple_GetItem(given, i)
+    if is_routine:
+        current().routine = operation, operands, outs
     return current().record(operation, items, len(operands), len(given), consumes, is_part)
 
 
@@ -602,15 +660,17 @@ def blank(shape, dtype, outer_first, bint is_zeroed, bint is_on_device=False):
     if recorder.tape is not None and recorder.tape.back_end is not back_end:
         recorder.barrier("work goes on elsewhere")
     recorder.free_memory()
-    if recorder.why_nothing_may_wait(back_end) is not None:
+    if recorder.tape is None and recorder.why_nothing_may_wait(back_end) is not None:
         return DECLINED
     for axis in range(layout.ndim):
         inner_first[axis] = outer_first[layout.ndim - 1 - axis]
     pack(&layout, inner_first, dtype.itemsize)
     array = device.unfilled(tuple(shape), dtype) if is_on_device else new_array(dtype, &layout, NULL)
-    cdef Buffer buffer = recorder.tape_for(back_end).add_buffer(array, dtype, True)
+    cdef Tape tape = recorder.tape if recorder.tape is not None else recorder.start_tape(back_end)
+    tape.reserve(1)
+    cdef Buffer buffer = <Buffer>tape.add_buffer(<PyObject *>array, <PyObject *>dtype, True)
     buffer.layout, buffer.is_zeroed, buffer.lacks_zeros = layout, is_zeroed, is_zeroed
-    if not is_on_device:
+    if settings.poisons and not is_on_device:
         poison(buffer)
     return array
 

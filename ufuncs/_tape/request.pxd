@@ -12,6 +12,7 @@ from ufuncs._tape.signature cimport MOST_ARGUMENTS, SCALAR, Signature, TapeOpera
 cdef struct Operand:
     PyObject *item
     PyObject *owner  # NULL for a number
+    PyObject *buffer  # on the tape
     uint64_t bits  # of a number
     char *data
     npy_intp itemsize

@@ -3,11 +3,13 @@ from cpython.object cimport PyObject
 from libc.stdint cimport uint64_t
 from numpy cimport npy_intp
 
+from ufuncs._tape.allowance cimport Allowance
 from ufuncs._tape.layout cimport Layout
 from ufuncs._tape.signature cimport Signature
 
 cdef enum:
     FLOAT_ERRORS = 15
+    LONGEST_TAPE = 256  # calls
 
 cdef struct Argument:
     int slot  # of its buffer, or the complement of a number's position
@@ -17,12 +19,13 @@ cdef struct Argument:
 cdef class Site:
     cdef readonly str filename
     cdef readonly int lineno
+    cdef uint64_t last_fate  # of its errors, below a hash of all on which that depends
 
 
 @cython.final
 cdef class Buffer:
     cdef readonly object array  # the owner of its memory; None for a new one that has died
-    cdef Buffer heir  # the later result that was given this one's array
+    cdef PyObject *heir  # the later result that was given this one's array
     cdef readonly object dtype
     cdef Layout layout  # of a new one
     cdef char *start  # from which its views' offsets count
@@ -33,8 +36,8 @@ cdef class Buffer:
     cdef bint is_written
     cdef bint is_zeroed, lacks_zeros  # by np.zeros; and whether those have yet to be written
 
-    cdef int take(self, array) except -1
-    cdef object give_up_array(self)
+    cdef void take(self, array) noexcept
+    cdef void give_up_array(self) noexcept
     cdef char *memory(self) except NULL
 
 
@@ -48,6 +51,15 @@ cdef class Entry:
     cdef readonly object line  # for `explain`
 
 
+@cython.final
+cdef class Pool:
+    cdef list records
+    cdef PyObject **at  # the same, borrowed
+    cdef int count, room
+
+    cdef int reserve(self, int count, kind) except -1
+
+
 cdef class BackEnd
 
 
@@ -57,8 +69,10 @@ cdef class Tape:
     cdef readonly object observer  # for `explain`
     cdef bint must_plan  # however little that would pay
     cdef object probe  # a test's, which may raise
-    cdef readonly list entries, buffers
-    cdef list held  # the buffers that still have their arrays
+    cdef Allowance allowance  # of the fused function
+    cdef Pool entry_pool, buffer_pool
+    cdef int length, buffer_count, held_count, held_room, number_count
+    cdef PyObject **held  # the buffers that still have their arrays
     cdef list numbers
     cdef Argument *arguments
     cdef uint64_t *bits  # of each number
@@ -78,11 +92,26 @@ cdef class Tape:
     cdef double saved  # nanoseconds, by estimate
     cdef public object exception  # to be raised once it has run
 
-    cdef Buffer buffer_of(self, PyObject *owner)
-    cdef Buffer add_buffer(self, array, dtype, bint is_new)
-    cdef Entry add_entry(self, Signature signature, int muted)
+    cdef inline PyObject *entry(self, int position) noexcept:
+        return self.entry_pool.at[position]
+
+    cdef inline PyObject *buffer(self, int slot) noexcept:
+        return self.buffer_pool.at[slot]
+
+    cdef inline PyObject *buffer_of(self, PyObject *owner) noexcept:
+        cdef int i
+        for i in range(self.held_count - 1, -1, -1):
+            if <PyObject *>(<Buffer>self.held[i]).array == owner:
+                return self.held[i]
+        return NULL
+
+    cdef int clear(self) except -1
+    cdef int reserve(self, int arguments) except -1
+    cdef PyObject *add_buffer(self, PyObject *array, PyObject *dtype, bint is_new) noexcept
+    cdef void let_go(self, PyObject *buffer) noexcept
+    cdef PyObject *add_entry(self, Signature signature, int muted) noexcept
     cdef int add_number(self, number, uint64_t bits) except -1
-    cdef int add_view(self, Buffer buffer, const Layout *layout, bint is_written) except -1
+    cdef void add_view(self, Buffer buffer, const Layout *layout, bint is_written) noexcept
     cdef npy_intp flat_size(self) noexcept
     cdef bint conflicts_with(self, PyObject *owner, bint writes) noexcept
     cdef bint is_settled(self, PyObject *array) noexcept
@@ -95,6 +124,8 @@ cdef class Tape:
 
 cdef class BackEnd:
     cdef public bint is_on_host
+    cdef readonly Allowance allowance
+    cdef list spare_tapes
 
     cpdef bint takes(self, Signature signature) except -1
     cpdef bint cannot_raise(self, Tape tape) except -1

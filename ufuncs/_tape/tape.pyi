@@ -3,6 +3,7 @@ from typing import Any, TypeAlias, final
 
 import numpy as np
 
+from ufuncs._tape.allowance import Allowance
 from ufuncs._tape.signature import Signature
 
 # A signature, the errors that are muted, and the arguments. Each of those is the position of a
@@ -30,6 +31,9 @@ class Entry:
     line: Any
 
 @final
+class Pool: ...
+
+@final
 class Tape:
     observer: Any
     entries: list[Entry]
@@ -43,6 +47,7 @@ class Tape:
 
 class BackEnd:
     is_on_host: bool
+    allowance: Allowance
     def takes(self, signature: Signature) -> bool: ...
     def cannot_raise(self, tape: Tape) -> bool: ...
     def run(self, tape: Tape) -> int: ...

@@ -8,7 +8,6 @@ or given to a later result.
 cimport cython
 cimport numpy as cnp
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from cpython.list cimport PyList_GetItem
 from libc.stdlib cimport free, realloc
 from libc.string cimport memset
 
@@ -38,15 +37,13 @@ cdef class Site:
 cdef class Buffer:
     """The memory that an array and its views share."""
 
-    cdef int take(self, array) except -1:
+    cdef void take(self, array) noexcept:
         self.array = array
         if cnp.PyArray_Check(array):
-            self.start, self.nbytes = cnp.PyArray_BYTES(array), cnp.PyArray_NBYTES(array)
-        return 0
+            self.start, self.nbytes = cnp.PyArray_BYTES(<cnp.ndarray>array), nbytes_of(<cnp.ndarray>array)
 
-    cdef object give_up_array(self):
-        array, self.array, self.lacks_zeros = self.array, None, self.is_zeroed
-        return array
+    cdef void give_up_array(self) noexcept:
+        self.array, self.lacks_zeros = None, self.is_zeroed
 
     cdef char *memory(self) except NULL:
         """Its start, for one that is about to be used. One that has died gets memory again."""
@@ -66,67 +63,127 @@ cdef class Entry:
 
 @cython.final
 @cython.no_gc
+cdef class Pool:
+    """Records that are used again by later tapes, so that recording allocates none."""
+
+    def __cinit__(self):
+        self.records = []
+
+    def __dealloc__(self):
+        free(self.at)
+
+    cdef int reserve(self, int count, kind) except -1:
+        while self.count < count:
+            self.at = <PyObject **>grown(self.at, &self.room, count, sizeof(PyObject *))
+            self.records.append(record := kind.__new__(kind))
+            self.at[self.count] = <PyObject *>record
+            self.count += 1
+        return 0
+
+
+@cython.final
+@cython.no_gc
 cdef class Tape:
     def __cinit__(self):
-        self.entries, self.buffers, self.held, self.numbers = [], [], [], []
-        self.is_flat, self.first_array = True, -1
+        self.entry_pool, self.buffer_pool, self.numbers = Pool(), Pool(), []
+        self.clear()
 
     def __dealloc__(self):
         free(self.arguments)
         free(self.bits)
+        free(self.held)
 
-    cdef Buffer buffer_of(self, PyObject *owner):
-        cdef PyObject *buffer
-        cdef Py_ssize_t i
-        for i in range(len(self.held) - 1, -1, -1):
-            buffer = PyList_GetItem(self.held, i)
-            if <PyObject *>(<Buffer>buffer).array == owner:
-                return <Buffer>buffer
-        return None
+    @property
+    def entries(self):
+        return self.entry_pool.records[:self.length]
 
-    cdef Buffer add_buffer(self, array, dtype, bint is_new):
-        cdef Buffer buffer = Buffer.__new__(Buffer)
-        buffer.take(array)
-        buffer.dtype, buffer.is_new, buffer.slot = dtype, is_new, len(self.buffers)
-        self.buffers.append(buffer)
-        self.held.append(buffer)
-        self.has_foreign_memory |= self.back_end.is_on_host and not owns_memory(<PyObject *>array)
-        return buffer
+    @property
+    def buffers(self):
+        return self.buffer_pool.records[:self.buffer_count]
 
-    cdef Entry add_entry(self, Signature signature, int muted):
-        """Its operands and then its results must follow."""
+    cdef int clear(self) except -1:
+        """Afterwards it keeps nothing of the user's alive."""
+        cdef int i
+        for i in range(self.buffer_count):
+            (<Buffer>self.buffer(i)).array = None
+        for i in range(self.length):
+            (<Entry>self.entry(i)).namespace = None
+        if self.number_count:
+            del self.numbers[:]
+        self.length = self.buffer_count = self.held_count = self.number_count = 0
+        self.argument_count, self.first_array, self.is_flat = 0, -1, True
+        self.traffic, self.weight, self.saved = 0, 0, 0
+        self.writes_values = self.may_need_numpy = self.has_foreign_memory = False
+        self.has_begun = self.was_made_by_numpy = False
+        self.back_end = self.observer = self.progress = self.warnings = None
+        return 0
+
+    cdef int reserve(self, int arguments) except -1:
+        """Room for one more call, so that nothing can fail while it is being added."""
         self.arguments = <Argument *>grown(
-            self.arguments, &self.argument_room,
-            self.argument_count + signature.nin + signature.nout, sizeof(Argument),
+            self.arguments, &self.argument_room, self.argument_count + arguments, sizeof(Argument)
         )
         self.bits = <uint64_t *>grown(
-            self.bits, &self.bits_room, len(self.numbers) + signature.nin, sizeof(uint64_t)
+            self.bits, &self.bits_room, self.number_count + arguments, sizeof(uint64_t)
         )
-        cdef Entry entry = Entry.__new__(Entry)
-        entry.signature, entry.muted = signature, muted
-        entry.first_argument, entry.first_number = self.argument_count, len(self.numbers)
-        self.entries.append(entry)
+        self.held = <PyObject **>grown(
+            self.held, &self.held_room, self.held_count + arguments, sizeof(PyObject *)
+        )
+        if self.entry_pool.count <= self.length:
+            self.entry_pool.reserve(self.length + 1, Entry)
+        if self.buffer_pool.count < self.buffer_count + arguments:
+            self.buffer_pool.reserve(self.buffer_count + arguments, Buffer)
+        return 0
+
+    cdef PyObject *add_buffer(self, PyObject *array, PyObject *dtype, bint is_new) noexcept:
+        cdef Buffer buffer = <Buffer>self.buffer(self.buffer_count)
+        buffer.take(<object>array)
+        if <PyObject *>buffer.dtype != dtype:
+            buffer.dtype = <object>dtype
+        buffer.is_new, buffer.slot, buffer.heir = is_new, self.buffer_count, NULL
+        buffer.is_live = buffer.is_written = buffer.is_zeroed = buffer.lacks_zeros = False
+        self.held[self.held_count] = <PyObject *>buffer
+        self.buffer_count, self.held_count = self.buffer_count + 1, self.held_count + 1
+        self.has_foreign_memory |= self.back_end.is_on_host and not owns_memory(array)
+        return <PyObject *>buffer
+
+    cdef void let_go(self, PyObject *buffer) noexcept:
+        """Of the array of a new buffer that has died."""
+        cdef int i = self.held_count - 1
+        while self.held[i] != buffer:
+            i -= 1
+        self.held_count -= 1
+        self.held[i] = self.held[self.held_count]
+        (<Buffer>buffer).give_up_array()
+
+    cdef PyObject *add_entry(self, Signature signature, int muted) noexcept:
+        """Its operands and then its results must follow."""
+        cdef PyObject *entry = self.entry(self.length)
+        if (<Entry>entry).signature is not signature:
+            (<Entry>entry).signature = signature
+        (<Entry>entry).muted = muted
+        (<Entry>entry).first_argument = self.argument_count
+        (<Entry>entry).first_number = self.number_count
+        self.length += 1
         self.is_flat &= not (signature.operation.takes_table or signature.operation.reduces)
         return entry
 
     cdef int add_number(self, number, uint64_t bits) except -1:
-        cdef int position = len(self.numbers)
-        self.bits[position] = bits
+        self.bits[self.number_count] = bits
         self.numbers.append(number)
-        self.arguments[self.argument_count].slot = ~position
-        self.argument_count += 1
+        self.arguments[self.argument_count].slot = ~self.number_count
+        self.argument_count, self.number_count = self.argument_count + 1, self.number_count + 1
         return 0
 
-    cdef int add_view(self, Buffer buffer, const Layout *layout, bint is_written) except -1:
-        cdef int position = len(self.entries) - 1
-        cdef Entry entry = <Entry>PyList_GetItem(self.entries, position)
-        cdef npy_intp itemsize = entry.signature.itemsizes[
-            self.argument_count - entry.first_argument
+    cdef void add_view(self, Buffer buffer, const Layout *layout, bint is_written) noexcept:
+        cdef PyObject *entry = self.entry(self.length - 1)
+        cdef npy_intp itemsize = (<Entry>entry).signature.itemsizes[
+            self.argument_count - (<Entry>entry).first_argument
         ]
         cdef Argument *argument = &self.arguments[self.argument_count]
         argument.slot, argument.layout = buffer.slot, layout[0]
         buffer.is_written |= is_written
-        buffer.last_use = position
+        buffer.last_use = self.length - 1
         if self.first_array < 0:
             self.first_array = self.argument_count
         self.argument_count += 1
@@ -140,7 +197,6 @@ cdef class Tape:
             and is_contiguous(layout, itemsize, C_ORDER)
             and (not buffer.is_new or buffer.nbytes == layout.size * itemsize)
         )
-        return 0
 
     cdef npy_intp flat_size(self) noexcept:
         return self.arguments[self.first_array].layout.size if self.is_flat else 0
@@ -155,8 +211,8 @@ cdef class Tape:
         cdef Py_ssize_t i
         if not self.back_end.is_on_host or (owns_memory(owner) and not self.has_foreign_memory):
             return False
-        for i in range(len(self.held)):
-            buffer = PyList_GetItem(self.held, i)
+        for i in range(self.held_count):
+            buffer = self.held[i]
             other = <PyObject *>(<Buffer>buffer).array
             if other != owner and (writes or (<Buffer>buffer).is_written):
                 if may_alias(owner, other):
@@ -166,8 +222,8 @@ cdef class Tape:
     cdef bint is_settled(self, PyObject *array) noexcept:
         """Whether an ndarray has the values that it will have once the tape has run."""
         cdef PyObject *owner = owner_of(array)
-        cdef Buffer buffer = self.buffer_of(owner)
-        if buffer is not None and (buffer.is_new or buffer.is_written):
+        cdef PyObject *buffer = self.buffer_of(owner)
+        if buffer != NULL and ((<Buffer>buffer).is_new or (<Buffer>buffer).is_written):
             return False
         return not self.conflicts_with(owner, False)
 
@@ -176,13 +232,12 @@ cdef class Tape:
         cdef npy_intp abandoned = 0
         cdef PyObject *buffer
         cdef Py_ssize_t i
-        for i in range(len(self.held) - 1, -1, -1):
-            buffer = PyList_GetItem(self.held, i)
+        for i in range(self.held_count - 1, -1, -1):
+            buffer = self.held[i]
             if references_to(<PyObject *>(<Buffer>buffer).array) > 1:
                 continue
             if (<Buffer>buffer).is_new:
-                (<Buffer>buffer).give_up_array()
-                del self.held[i]
+                self.let_go(buffer)
             else:
                 abandoned += (<Buffer>buffer).nbytes
         return abandoned
@@ -191,8 +246,9 @@ cdef class Tape:
         """Before it runs. The `dying` owners are operands of the last call that no one else has."""
         cdef Buffer buffer
         cdef PyObject *array
-        cdef int i
-        for buffer in self.held:
+        cdef int i, k
+        for k in range(self.held_count - 1, -1, -1):
+            buffer = <Buffer>self.held[k]
             array = <PyObject *>buffer.array
             buffer.is_live = references_to(array) > 1 or (
                 not buffer.is_new and not (self.back_end.is_on_host and owns_memory(array))
@@ -200,7 +256,7 @@ cdef class Tape:
             for i in range(count):
                 buffer.is_live &= not (buffer.is_new and array == dying[i])
             if buffer.is_new and not buffer.is_live:
-                buffer.give_up_array()
+                self.let_go(<PyObject *>buffer)
         self.has_begun = True
         return 0
 
@@ -227,7 +283,7 @@ cdef class Tape:
                 continue
             suspects = []
             for position in positions:
-                entry = self.entries[position]
+                entry = <Entry>self.entry(position)
                 if entry.signature.errors & ~entry.muted & error:
                     suspects.append(entry)
             is_ambiguous |= len(suspects) > 1
@@ -245,13 +301,13 @@ cdef class Tape:
 
     def number_bits(self, int first=0):
         """Eight bytes for each number of the calls from `first` on."""
-        cdef int start = (<Entry>self.entries[first]).first_number
-        cdef Py_ssize_t count = len(self.numbers) - start
+        cdef int start = (<Entry>self.entry(first)).first_number
+        cdef Py_ssize_t count = self.number_count - start
         return PyBytes_FromStringAndSize(<char *>(self.bits + start), count * sizeof(uint64_t))
 
     def described(self, int first=0):
         """The calls from `first` on as plain values, with their numbers counted from there."""
-        cdef int k, first_number = (<Entry>self.entries[first]).first_number
+        cdef int k, first_number = (<Entry>self.entry(first)).first_number
         cdef const Argument *argument
         cdef const Layout *layout
         cdef Entry entry
@@ -271,6 +327,9 @@ cdef class Tape:
 
 cdef class BackEnd:
     """What runs tapes. One that is not on the host also has `owner_of` and `unfilled`."""
+
+    def __cinit__(self):
+        self.allowance, self.spare_tapes = Allowance(), []
 
     cpdef bint takes(self, Signature signature) except -1:
         return True

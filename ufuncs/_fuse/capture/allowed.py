@@ -37,7 +37,7 @@ _INSTRUCTIONS = {
         LOAD_FAST LOAD_FAST_BORROW LOAD_FAST_CHECK LOAD_FAST_AND_CLEAR LOAD_DEREF LOAD_CLOSURE
         MAKE_CELL COPY_FREE_VARS MAKE_FUNCTION SET_FUNCTION_ATTRIBUTE PUSH_EXC_INFO
         BUILD_TUPLE BUILD_LIST BUILD_SLICE BUILD_CONST_KEY_MAP BUILD_EMPTY_MAP
-        LIST_APPEND LIST_TO_TUPLE
+        LIST_APPEND LIST_TO_TUPLE RETURN_GENERATOR
     """,
     Treatment.DROP: """
         POP_TOP POP_ITER IS_OP POP_JUMP_IF_NONE POP_JUMP_IF_NOT_NONE
@@ -52,6 +52,7 @@ _INSTRUCTIONS = {
     Treatment.ATTRIBUTE: "LOAD_ATTR",
     Treatment.REBIND: "STORE_FAST DELETE_FAST",
     Treatment.RETURN: "RETURN_VALUE",
+    Treatment.YIELD: "YIELD_VALUE",  # of a generator expression; no other generator has hooks
     Treatment.ROUND: "JUMP_BACKWARD",
     Treatment.OPERATOR: "BINARY_OP COMPARE_OP UNARY_NEGATIVE UNARY_POSITIVE UNARY_INVERT",
     Treatment.SUBSCRIPT: "BINARY_SUBSCR",
@@ -76,7 +77,7 @@ _INSTRUCTIONS = {
         IMPORT_NAME IMPORT_FROM IMPORT_STAR LOAD_BUILD_CLASS LOAD_SUPER_ATTR SETUP_ANNOTATIONS
         LOAD_NAME LOAD_LOCALS LOAD_CLASSDEREF LOAD_FROM_DICT_OR_DEREF LOAD_FROM_DICT_OR_GLOBALS
         GET_LEN MATCH_CLASS MATCH_KEYS MATCH_MAPPING MATCH_SEQUENCE
-        RETURN_GENERATOR YIELD_VALUE SEND END_SEND CLEANUP_THROW GET_YIELD_FROM_ITER
+        SEND END_SEND CLEANUP_THROW GET_YIELD_FROM_ITER
         ASYNC_GEN_WRAP BEFORE_ASYNC_WITH END_ASYNC_FOR GET_AITER GET_ANEXT GET_AWAITABLE
     """,
 }
@@ -142,6 +143,7 @@ class Use(enum.IntEnum):
     READS_LAYOUT = enum.auto()  # of its first argument, which may be unfilled; it READS the others
     READS_LAYOUTS = enum.auto()  # of all its positional arguments
     INSPECTS = enum.auto()  # as READS_LAYOUT, and of a container it looks at no item
+    ADDS_ITEM = enum.auto()  # to a list, which must be one that only a local variable holds
     ITERATES = enum.auto()  # over its arguments, whose items may be anything and are only kept
 
 
@@ -166,6 +168,7 @@ def _named(home: object, names: str) -> Iterable[Any]:
 
 _ARRAY = np.ndarray
 _list(Use.ITERATES, _ANY, zip, enumerate, reversed, tuple, list)
+_list(Use.ADDS_ITEM, _ANY, list.append)
 _list(Use.READS, _ANY, int, float, bool, complex, range, slice, min, max, sum, round, pow, any, all)
 _list(Use.READS, _ANY, issubclass, *[x for x in vars(math).values() if type(x) is type(math.sin)])
 _list(Use.READS, _ANY, *_named(np, "dtype iinfo finfo issubdtype promote_types broadcast_shapes"))
@@ -184,7 +187,7 @@ _list(Use.READS_LAYOUT, 1, *_named(_ARRAY, "transpose swapaxes squeeze view"))
 _list(Use.READS_LAYOUTS, _ANY, *_named(np, "result_type can_cast common_type broadcast_arrays"))
 _list(Use.READS_LAYOUTS, _ANY, np.atleast_1d, np.atleast_2d, np.atleast_3d)
 _list(Use.READS, 2, *_named(np, "isclose allclose array_equal tile append outer"), is_entered=True)
-_list(Use.READS, 1, *_named(np, "isposinf isneginf pad sinc ptp"), is_entered=True)
+_list(Use.READS, 1, *_named(np, "isposinf isneginf pad sinc ptp gradient"), is_entered=True)
 _list(Use.READS, 2, np.polyval, is_entered=True)
 _list(Use.WRITES, 0, np.nan_to_num, is_entered=True)
 
@@ -244,6 +247,9 @@ _list(Use.READS, 1, np.max, np.amax, _ARRAY.max, rule=reductions.max_)
 _list(Use.READS, 1, np.count_nonzero, rule=reductions.count_nonzero)
 for _code in "?bBhHiIlLqQefd":  # as in np.uint32(x)
     _list(Use.READS, 1, np.dtype(_code).type, rule=making.converter_to(np.dtype(_code)))
+
+# A hook drives a generator expression that goes straight to one of these, and work waits past that.
+CONSUMERS = (sum, tuple, list)
 
 # Every ufunc has this rule. NumPy's own, and this package's five, also READ their inputs.
 UFUNC_RULE = elementwise.call_ufunc

@@ -1,4 +1,4 @@
-"""The hook before a call, and the call of a fused function itself.
+"""The hook before a call.
 
 The hook only changes the callee: to an instrumented copy of a Python function, or to an object that
 returns what a rule has recorded. The function's own instruction then makes the call.
@@ -6,53 +6,45 @@ returns what a rule has recorded. The function's own instruction then makes the 
 
 cimport cython
 cimport numpy as cnp
-from cpython.object cimport PyObject, PyTypeObject
+from cpython.object cimport PyObject
 from cpython.tuple cimport PyTuple_GetItem
 from libc.stdint cimport uint64_t
-from numpy cimport npy_intp
 
+from ufuncs._fuse.capture.consumers cimport consumed
+from ufuncs._fuse.capture.entering cimport *
 from ufuncs._fuse.capture.hooks cimport *
 from ufuncs._fuse.capture.objects cimport *
 from ufuncs._fuse.rules.forms cimport Rule
 from ufuncs._tape.layout cimport references_to, type_of
 from ufuncs._tape.recorder cimport *
 from ufuncs._tape.signature cimport MOST_OPERANDS, TapeOperation
-from ufuncs._tape.tape cimport BackEnd
 
-import functools
-import time
 import types
 
 import numpy as np
 
 from ufuncs._bytecode import Treatment
-from ufuncs._fuse.capture import allowed, copies, hooks
+from ufuncs._fuse.capture import allowed, hooks
 from ufuncs._fuse.capture.allowed import Use
 from ufuncs._fuse.rules.ufunc_calls import operation_of
 
 cdef extern from "Python.h":
-    PyObject *PyEval_GetGlobals()
-    bint PyType_IsSubtype(PyTypeObject *kind, PyTypeObject *base)
     PyObject *PyCFunction_GetSelf(PyObject *function)
 
 cnp.import_array()
 
 cdef enum:
     MOST_IDLE_ENTRIES = 32  # from one place in a row, with nothing recorded in between
-    SIZE_CLASSES = 64
-    A_RULE = 1000  # nanoseconds
-    A_FUSED_CALL = 600
+    A_RULE = 2500  # nanoseconds
+    AN_ENTRY = 900
+    A_LOOK_AT_ARGUMENTS = 150
 
-cdef double PLAIN_TIME_FOR_A_LOSS = 50  # times the loss, after which `fuse` tries again
-
-cdef object DECLINED = NotImplemented, clock = time.perf_counter
+cdef object DECLINED = NotImplemented
 cdef object FunctionType = types.FunctionType, MethodType = types.MethodType
 cdef object BuiltinType = types.BuiltinFunctionType, ModuleType = types.ModuleType
-cdef object partial = functools.partial, ndarray = np.ndarray, ufunc = np.ufunc
-cdef dict COPIES = copies.COPIES
-cdef int SUSPENDABLE = copies.SUSPENDABLE
+cdef object ndarray = np.ndarray, ufunc = np.ufunc
 cdef int WRITES = Use.WRITES, READS_LAYOUT = Use.READS_LAYOUT, READS_LAYOUTS = Use.READS_LAYOUTS
-cdef int ITERATES = Use.ITERATES, INSPECTS = Use.INSPECTS
+cdef int ITERATES = Use.ITERATES, INSPECTS = Use.INSPECTS, ADDS_ITEM = Use.ADDS_ITEM
 
 
 @cython.final
@@ -63,7 +55,7 @@ cdef class Listed:
     cdef int use
     cdef Py_ssize_t inputs
     cdef Rule rule
-    cdef bint is_entered
+    cdef bint is_entered, is_consumer
 
     def __init__(self, use, inputs, rule=None, is_entered=False):
         self.use, self.inputs, self.rule = use, inputs, rule and Rule(rule)
@@ -71,6 +63,9 @@ cdef class Listed:
 
 
 cdef ByIdentity CALLABLES = ByIdentity({x: Listed(*own) for x, own in allowed.CALLABLES.items()})
+for consumer in allowed.CONSUMERS:
+    (<Listed>CALLABLES.get(<PyObject *>consumer)).is_consumer = True
+del consumer
 cdef Rule UFUNC_RULE = Rule(allowed.UFUNC_RULE)
 
 
@@ -86,54 +81,52 @@ cdef class Recorded:
         return self.result
 
 
-cdef object with_hooks(function):
-    """A function that has the same globals, cells and defaults, or None."""
-    code, namespace = function.__code__, function.__globals__
-    copy = COPIES.get(<size_t><PyObject *>code)
-    if type(namespace) is not dict or type(function.__builtins__) is not dict or is_watched():
-        return None
-    if copy is None:
-        if <int>code.co_flags & SUSPENDABLE:
-            return None
-        try:
-            copy = copies.make_copy(code, ALL_HOOKS)
-        except RecursionError:
-            return None
-    result = FunctionType(copy, namespace, None, function.__defaults__, function.__closure__)
-    result.__kwdefaults__, result.__qualname__ = function.__kwdefaults__, function.__qualname__
-    return result
+@cython.final
+@cython.internal
+cdef class Routine:
+    """What a rule did at one call site, and for which arguments it would do the same again.
 
+    It keeps no array: only the dtypes of those, and arguments such as a type or an integer.
+    """
 
-cdef str package_of(namespace):
-    name = namespace.get("__name__") if type(namespace) is dict else None
-    return name.partition(".")[0] if type(name) is str else ""
+    cdef Listed listed
+    cdef TapeOperation operation
+    cdef tuple kinds, expected  # of each argument, the method's object last
+    cdef int nin, count
+    cdef int positions[MOST_OPERANDS]  # of the operands and outputs among the arguments
 
+    def __init__(self, Listed listed, tuple given, TapeOperation operation, tuple operands, tuple outs):
+        self.operation, self.nin, self.count = operation, len(operands), len(operands + outs)
+        for i, x in enumerate(operands + outs):
+            found = [position for position, argument in enumerate(given) if argument is x]
+            if len(found) != 1:
+                return
+            self.positions[i] = found[0]
+        if any([is_container(<PyObject *>x) or type_of(<PyObject *>x) == settings.device_type for x in given]):
+            return
+        self.listed, self.kinds = listed, tuple(map(type, given))
+        self.expected = tuple([x.dtype if is_host_array(<PyObject *>x) else x for x in given])
 
-cdef object entered(callee, bint is_asked_for):
-    """A callable that does the same with hooks, or None. One that `is_asked_for` may be anyone's."""
-    kind = type(callee)
-    if kind is FunctionType:
-        if not is_asked_for:
-            package = package_of(callee.__globals__)
-            if package in allowed.NOT_ENTERED and package != package_of(<object>PyEval_GetGlobals()):
-                return None
-        return with_hooks(callee)
-    if kind is MethodType:
-        inner = entered(callee.__func__, is_asked_for)
-        return inner and MethodType(inner, callee.__self__)
-    if kind is partial:
-        inner = entered(callee.func, is_asked_for)
-        return inner and partial(inner, *callee.args, **callee.keywords)
-    if is_wrapper(callee):
-        return entered((<FunctionWrapper>callee)._func, True)
-    call = class_attribute(kind, "__call__")
-    if type(call) is FunctionType or is_wrapper(call):
-        return entered(MethodType(call, callee), is_asked_for)
-    return None
-
-
-cdef inline bint is_wrapper(x) noexcept:
-    return PyType_IsSubtype(<PyTypeObject *>type_of(<PyObject *>x), <PyTypeObject *>FunctionWrapper)
+    cdef object recorded(self, Recorder recorder, tuple operands, PyObject *receiver):
+        cdef PyObject *given[MOST_OPERANDS]
+        cdef PyObject *items[MOST_OPERANDS]
+        cdef int i, count = len(operands) - 1
+        if count + (receiver != NULL) != len(self.kinds):
+            return DECLINED
+        for i in range(len(self.kinds)):
+            given[i] = PyTuple_GetItem(operands, i + 1) if i < count else receiver
+            if type_of(given[i]) != PyTuple_GetItem(self.kinds, i):
+                return DECLINED
+            if is_host_array(given[i]):
+                if not cnp.PyArray_NDIM(<cnp.ndarray>given[i]) or (
+                    <PyObject *>cnp.PyArray_DESCR(<cnp.ndarray>given[i]) != PyTuple_GetItem(self.expected, i)
+                ):
+                    return DECLINED
+            elif type_of(given[i]) != <PyObject *>float and given[i] != PyTuple_GetItem(self.expected, i):
+                return DECLINED
+        for i in range(self.count):
+            items[i] = given[self.positions[i]]
+        return recorder.record(self.operation, items, self.nin, self.count, False, False)
 
 
 @cython.final
@@ -143,6 +136,8 @@ cdef class CallHook(Hook):
 
     cdef uint64_t stamp  # of the recorder, when a function was last entered from here
     cdef int idle_entries
+    cdef Routine routine
+    cdef object operation  # of the ufunc that was last called here
 
     def __cinit__(self):
         self.is_always_asked = True
@@ -227,7 +222,11 @@ cdef class CallHook(Hook):
             return self.call_plainly(recorder, operands)
         if recorder.tape is not None:
             check_drops(recorder, operands)
-        copy = entered(<object>callee, False)
+        recorder.spent += AN_ENTRY
+        if self.is_consumed and is_generator_expression(<object>callee):
+            copy = with_hooks(<object>callee, recorder, all_hooks)
+        else:
+            copy = entered(<object>callee, False, recorder, all_hooks)
         return self.call_plainly(recorder, operands) if copy is None else copy
 
     cdef object call_ufunc(self, Recorder recorder, tuple operands):
@@ -240,7 +239,10 @@ cdef class CallHook(Hook):
         if not is_large and recorder.tape is None and is_simple:
             return None
         function = operands[0]
-        operation = operation_of(function)
+        operation = self.operation
+        if operation is None or operation.ufunc is not function:
+            operation = operation_of(function)
+            self.operation = operation if operation.is_listed else None  # NumPy's never end
         if (is_large or self.detail is None) and self.get_ready(recorder, operands, NULL):
             if is_simple and count == function.nin and not operation.has_rule:
                 for i in range(count):
@@ -248,6 +250,7 @@ cdef class CallHook(Hook):
                 result = recorder.record(<TapeOperation>operation, items, count, count, True, False)
             else:
                 result = self.by_rule(recorder, UFUNC_RULE, operands, <PyObject *>function)
+                recorder.routine = None
             if result is not DECLINED:
                 return answer(result)
         if not operation.is_listed:
@@ -267,13 +270,32 @@ cdef class CallHook(Hook):
         return by_rule(recorder, rule.function, found[0], found[1])
 
     cdef object call_listed(self, Recorder recorder, Listed listed, PyObject *receiver, tuple operands):
+        cdef Routine routine
+        if receiver == NULL and listed.use != WRITES and are_values(operands):
+            if listed.rule is None or not listed.rule.takes_shape:
+                return None
+        if listed.use == ADDS_ITEM and is_private(self, receiver, 2):
+            return None
+        if listed.is_consumer and len(operands) == 2 and self.detail is not None and not self.detail:
+            result = consumed(recorder, self, operands)
+            if result is not DECLINED:
+                return answer(result)
         if listed.rule is not None and self.get_ready(recorder, operands, receiver):
-            result = self.by_rule(recorder, listed.rule, operands, receiver)
+            result = DECLINED
+            if (routine := self.routine) is not None and routine.listed is listed:
+                result = routine.recorded(recorder, operands, receiver)
+            if result is DECLINED:
+                recorder.routine = None
+                result = self.by_rule(recorder, listed.rule, operands, receiver)
+                if recorder.routine is not None and self.detail is not None:
+                    given = operands[1:] + ((<object>receiver,) if receiver != NULL else ())
+                    self.routine = Routine(listed, given, *recorder.routine)
+                recorder.routine = None
             if result is not DECLINED:
                 return answer(result)
         if listed.is_entered and (copy := self.enter_numpy(recorder, operands)) is not None:
             return copy
-        if listed.use == WRITES:
+        if listed.use in (WRITES, ADDS_ITEM):
             return self.call_plainly(recorder, operands)
         return self.call_harmlessly(recorder, listed, operands, receiver)
 
@@ -284,12 +306,13 @@ cdef class CallHook(Hook):
         ]):
             check_drops(recorder, operands)
             function = getattr(operands[0], "__wrapped__", None)
-            return with_hooks(function) if type(function) is FunctionType else None
+            return with_hooks(function, recorder, all_hooks) if type(function) is FunctionType else None
         return None
 
     cdef object call_harmlessly(self, Recorder recorder, Listed listed, tuple operands, PyObject *receiver):
         """Lets work wait past the call, if its arguments allow that."""
         if recorder.tape is not None:
+            recorder.spent += A_LOOK_AT_ARGUMENTS
             check_drops(recorder, operands)
             if not is_harmless(recorder, listed, self.arguments(operands, receiver)):
                 name = name_of(operands[0]) if recorder.observer is not None else "a function"
@@ -322,6 +345,15 @@ cdef bint is_harmless(Recorder recorder, Listed listed, tuple found) except -1:
     return not kwargs or (kwargs.get("out") is None and is_plain(recorder, <PyObject *>kwargs, True))
 
 
+cdef inline bint are_values(tuple operands) noexcept:
+    """Of the arguments."""
+    cdef Py_ssize_t i
+    for i in range(1, len(operands)):
+        if not is_value(PyTuple_GetItem(operands, i)):
+            return False
+    return True
+
+
 cdef bint holds_array(x) except -1:
     return is_array(<PyObject *>x) or (type(x) is tuple and any([holds_array(item) for item in x]))
 
@@ -340,10 +372,6 @@ cdef inline Recorded answer(result):
     return recorded
 
 
-cdef bint is_fused(callee) except -1:
-    return is_wrapper(callee.__func__ if type(callee) is MethodType else callee)
-
-
 cdef str name_of(callee):
     """Without running any code of the callee's."""
     if type(callee) is MethodType:
@@ -354,79 +382,5 @@ cdef str name_of(callee):
     return type(callee).__name__
 
 
-cdef dict ALL_HOOKS = hooks.HOOKS | {Treatment.CALL: CallHook}
-
-
-cdef int size_class_of(tuple args, dict kwargs) except -1:
-    """The bit length of the size of the largest array among the arguments."""
-    cdef npy_intp largest = 0
-    cdef int size_class = 0
-    for x in args + tuple(kwargs.values()) if kwargs else args:
-        if is_host_array(<PyObject *>x):
-            largest = max(largest, cnp.PyArray_SIZE(<cnp.ndarray>x))
-        elif is_array(<PyObject *>x):
-            return SIZE_CLASSES - 1
-    while largest:
-        size_class, largest = size_class + 1, largest >> 1
-    return min(size_class, SIZE_CLASSES - 1)
-
-
-cdef class Dispatcher(FunctionWrapper):
-    """After a call that lost time to its hooks, such calls run plainly for a while.
-
-    Both ways give the same outcome, so threads may race here, and a poor choice costs only time.
-    """
-
-    cdef readonly BackEnd _back_end
-    cdef object relay  # a Python function that calls `_func`, if that is none
-    cdef double plain_seconds[SIZE_CLASSES]  # that are left
-    cdef int plain_depth
-    cdef bint has_met_device
-
-    def __init__(self, function, relay, BackEnd back_end):
-        self._func, self.relay, self._back_end = function, relay, back_end
-
-    def __call__(self, /, *args, **kwargs):
-        cdef int size_class = size_class_of(args, kwargs)
-        cdef double started
-        if self.plain_seconds[size_class] > 0 and settings.mode == ON and not self.plain_depth:
-            started = clock()
-            self.plain_depth += 1
-            try:
-                return self._func(*args, **kwargs)
-            finally:
-                self.plain_depth -= 1
-                self.plain_seconds[size_class] -= <double>clock() - started
-        callee = self.callee()
-        if callee is None:
-            return self._func(*args, **kwargs)
-        cdef Recorder recorder = Recorder.__new__(Recorder, self._back_end, None)
-        outer = recorder.enter()
-        try:
-            return callee(*args, **kwargs)
-        finally:
-            recorder.leave(outer)
-            self.has_met_device |= recorder.has_met_device
-            if not self.has_met_device:  # or else some calls would be refused
-                loss = recorder.spent + A_FUSED_CALL - recorder.saved
-                self.plain_seconds[size_class] = PLAIN_TIME_FOR_A_LOSS * 1e-9 * loss
-
-    cdef object callee(self):
-        if settings.mode == OFF or not allowed.PYTHON_IS_LISTED:
-            return None
-        return entered(self.relay or self._func, True)
-
-    def _observed(self, observer, tuple args, dict kwargs):
-        """One call for `explain`, which has hooks even where they were found not to pay."""
-        callee = self.callee()
-        if callee is None:
-            observer.ran_plainly(is_watched())
-            return self._func(*args, **kwargs)
-        cdef Recorder recorder = Recorder.__new__(Recorder, self._back_end, observer)
-        outer = recorder.enter()
-        try:
-            return callee(*args, **kwargs)
-        finally:
-            if recorder.is_timing:
-                observer.end_call()
-            recorder.leave(outer)
+ALL_HOOKS = hooks.HOOKS | {Treatment.CALL: CallHook}
+cdef dict all_hooks = ALL_HOOKS

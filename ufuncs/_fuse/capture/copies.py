@@ -1,13 +1,17 @@
 """The instrumented copy of each function's code. It is kept for as long as the original lives."""
 
+import dis
 import inspect
 import types
 import weakref
 from collections.abc import Callable, Mapping
+from typing import TypeAlias
 
 from ufuncs._bytecode import HookRequest, Treatment
 from ufuncs._fuse.capture.allowed import INSTRUCTIONS
 from ufuncs._tape.tape import Site
+
+Hooks: TypeAlias = Mapping[Treatment, Callable[[str, HookRequest], Site]]
 
 # Their frames are resumed by code that we do not see.
 SUSPENDABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
@@ -16,17 +20,20 @@ SUSPENDABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GEN
 COPIES: dict[int, types.CodeType] = {}
 
 
-def make_copy(
-    code: types.CodeType, hooks: Mapping[Treatment, Callable[..., Site]]
-) -> types.CodeType:
-    from ufuncs._bytecode.rewriting import instrumented  # `bytecode` is slow to import
+def copier() -> Callable[[types.CodeType, Hooks], types.CodeType]:
+    """The first call imports `bytecode`, which is no one function's cost."""
+    from ufuncs._bytecode.rewriting import instrumented
 
-    def make_hook(request: HookRequest) -> Site:
-        return hooks[request.treatment](code.co_filename, request.lineno, request.detail)
+    def make_copy(code: types.CodeType, hooks: Hooks) -> types.CodeType:
+        copy = instrumented(code, INSTRUCTIONS, lambda x: hooks[x.treatment](code.co_filename, x))
+        weakref.finalize(code, COPIES.pop, id(code), None).atexit = False
+        return COPIES.setdefault(id(code), copy)
 
-    copy = instrumented(code, INSTRUCTIONS, make_hook)
-    weakref.finalize(code, COPIES.pop, id(code), None).atexit = False
-    return COPIES.setdefault(id(code), copy)
+    return make_copy
+
+
+def has_loop(code: types.CodeType) -> bool:
+    return dis.opmap["FOR_ITER"] in code.co_code[::2]
 
 
 def is_instrumented(code: types.CodeType) -> bool:

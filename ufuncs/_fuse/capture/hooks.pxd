@@ -6,6 +6,7 @@ from ufuncs._tape.tape cimport Site
 
 cdef class Hook(Site):
     cdef object detail
+    cdef bint is_local, is_consumed
     cdef bint is_always_asked  # and not only while work waits
     cdef object idle_answer
 
@@ -16,4 +17,5 @@ cdef bint may_record(Recorder recorder, Hook hook, PyObject **items, int count) 
 cdef object by_rule(Recorder recorder, rule, tuple args, dict kwargs)
 cdef int tell_observer(Recorder recorder, name, tuple operands) except -1
 cdef int check_drops(Recorder recorder, operands) except -1
+cdef bint is_private(Hook hook, PyObject *container, Py_ssize_t references) noexcept
 cdef bint is_large_array(PyObject *x) noexcept

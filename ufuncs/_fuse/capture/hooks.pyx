@@ -8,10 +8,11 @@ cimport cython
 cimport numpy as cnp
 from cpython.list cimport PyList_GetItem
 from cpython.tuple cimport PyTuple_GetItem
+from libc.stdint cimport uint64_t
 
 from ufuncs._fuse.capture.objects cimport *
-from ufuncs._tape.layout cimport Layout, read_layout, same_layout, type_of, MOST_AXES
-from ufuncs._tape.recorder cimport current_recorder, is_array, is_host_array, settings
+from ufuncs._tape.layout cimport *
+from ufuncs._tape.recorder cimport ALWAYS, current_recorder, is_array, is_host_array, settings
 from ufuncs._tape.signature cimport TapeOperation
 
 import numpy as np
@@ -23,25 +24,25 @@ from ufuncs._tape.operations import ASSIGN
 
 cdef extern from "Python.h":
     PyObject *PyEval_GetGlobals()
+    PyObject *current_frame "(PyObject *)PyEval_GetFrame" ()
 
 cnp.import_array()
 
 cdef enum:
     A_HOOK = 30  # nanoseconds
     MOST_OPERANDS = 256
-    # Of rounds of loops in a row that record nothing. A loop may be waiting for another thread to
-    # see a write, and then it is not worth its hooks.
-    ROUNDS_TO_A_BARRIER = 12
-    ROUNDS_TO_PLAIN_CODE = 64
+    ROUNDS_TO_A_BARRIER = 12  # with nothing recorded; it may wait for a thread to see a write
+    ROUNDS_ON_TRIAL = 32  # of one loop, over which its hooks must pay for themselves
 
 cdef object DECLINED = NotImplemented, integer = np.integer
 cdef str FINALIZER = "a finalizer may run"
 
 
 cdef class Hook(Site):
-    def __init__(self, str filename, int lineno, detail):
-        Site.__init__(self, filename, lineno)
-        self.detail = detail
+    def __init__(self, str filename, request):
+        Site.__init__(self, filename, request.lineno)
+        self.detail, self.is_local = request.detail, request.is_local
+        self.is_consumed = request.is_consumed
 
     def __getitem__(self, operands):
         cdef PyObject *found = current_recorder()
@@ -89,11 +90,20 @@ cdef bint may_record(Recorder recorder, Hook hook, PyObject **items, int count) 
         recorder.barrier(FINALIZER)
         recorder.reason = "an operand has a finalizer"
         return False
-    recorder.site, recorder.namespace, recorder.reason = hook, <dict>PyEval_GetGlobals(), None
+    recorder.site, recorder.namespace = <PyObject *>hook, PyEval_GetGlobals()
+    if recorder.reason is not None:
+        recorder.reason = None
     cdef int i
     for i in range(count):
         recorder.note_if_temporary(items[i], 2)
     return True
+
+
+cdef bint is_private(Hook hook, PyObject *container, Py_ssize_t references) noexcept:
+    """Whether it is a list or dict with so many references, of which one is a local variable's."""
+    if type_of(container) != <PyObject *>list and type_of(container) != <PyObject *>dict:
+        return False
+    return hook.is_local and references_to(container) == references
 
 
 cdef object by_rule(Recorder recorder, rule, tuple args, dict kwargs):
@@ -202,16 +212,41 @@ cdef class GlobalHook(Hook):
 @cython.final
 @cython.internal
 cdef class RoundHook(Hook):
-    """It answers whether the loop should go on without hooks."""
+    """It answers whether the loop should go on without hooks. A race here costs only time."""
+
+    cdef uint64_t call  # the recorder on which the trial began
+    cdef int rounds_left
+    cdef double balance  # the recorder's, at that time
 
     def __cinit__(self):
         self.is_always_asked, self.idle_answer = True, True
 
     cdef object see(self, Recorder recorder, _):
-        recorder.idle_rounds = min(recorder.idle_rounds + 1, ROUNDS_TO_PLAIN_CODE)
-        if recorder.idle_rounds >= ROUNDS_TO_A_BARRIER:
+        recorder.idle_rounds = min(recorder.idle_rounds + 1, ROUNDS_TO_A_BARRIER)
+        if recorder.idle_rounds == ROUNDS_TO_A_BARRIER:
             recorder.barrier("a loop records nothing")
-        return recorder.idle_rounds == ROUNDS_TO_PLAIN_CODE and not recorder.has_met_device
+        cdef bint is_on_trial = self.call == recorder.stamp >> 32, has_lost = False
+        self.rounds_left -= 1
+        if is_on_trial and self.rounds_left > 0:
+            return False
+        if is_on_trial and not recorder.has_met_device:
+            if settings.mode == ALWAYS or recorder.observer is not None:
+                has_lost = recorder.idle_rounds == ROUNDS_TO_A_BARRIER
+            else:
+                if recorder.saved - recorder.spent < self.balance:  # what waits may yet make up
+                    recorder.barrier("a loop may not be worth its hooks")
+                has_lost = recorder.saved - recorder.spent < self.balance
+        self.call, self.balance = recorder.stamp >> 32, recorder.saved - recorder.spent
+        self.rounds_left = ROUNDS_ON_TRIAL // (4 if has_lost else 1)
+        return has_lost
+
+
+@cython.final
+@cython.internal
+cdef class YieldHook(Hook):
+    cdef object see(self, Recorder recorder, _):
+        if current_frame() != recorder.driven:
+            recorder.barrier("a generator yields to other code")
 
 
 @cython.final
@@ -220,8 +255,9 @@ cdef class OperatorHook(Hook):
     cdef TapeOperation operation
     cdef bint is_in_place, is_unary, is_power
 
-    def __init__(self, str filename, int lineno, str name):
-        Hook.__init__(self, filename, lineno, name)
+    def __init__(self, str filename, request):
+        Hook.__init__(self, filename, request)
+        name = request.detail
         self.is_in_place, self.is_always_asked = name.startswith("INPLACE_"), not name.endswith("_CAST")
         ufunc = OPERATORS[name.removeprefix("INPLACE_").removesuffix("_CAST")]
         self.operation = ufunc_calls.operation_of(ufunc)
@@ -257,7 +293,7 @@ cdef class OperatorHook(Hook):
         cdef int i
         for i in range(nin):
             if is_host_array(items[i]):
-                most_elements *= cnp.PyArray_SIZE(<cnp.ndarray>items[i])
+                most_elements *= size_of(<cnp.ndarray>items[i])
             elif is_array(items[i]):
                 return True
         return most_elements >= settings.least_size
@@ -298,7 +334,7 @@ cdef Key kind_of_key(key, int ndim) except *:
 
 cdef bint is_large_array(PyObject *x) noexcept:
     if is_host_array(x):
-        return cnp.PyArray_SIZE(<cnp.ndarray>x) >= settings.least_size
+        return size_of(<cnp.ndarray>x) >= settings.least_size
     return type_of(x) == settings.device_type
 
 
@@ -374,9 +410,25 @@ cdef class StoreHook(Hook):
                     result = DECLINED
                 if result is not DECLINED:
                     return True
+        elif recorder.tape is not None and self.is_unseen(recorder, items):
+            return None
         recorder.barrier("a store is made at once")
         tell_observer(recorder, "setitem", shown)
         return None
+
+    cdef bint is_unseen(self, Recorder recorder, PyObject **items) except -1:
+        """Whether it goes to a list or dict that no one else has, and replaces nothing noisy."""
+        if not is_private(self, items[1], 3) or not is_value(items[2]):
+            return False
+        container, key = <object>items[1], <object>items[2]
+        if type(container) is dict:
+            old = container.get(key)
+        elif type(key) is int and -len(container) <= key < len(container):
+            old = container[key]
+        else:
+            return False
+        items[2] = <PyObject *>old
+        return drops_quietly(recorder, items + 2, 1)
 
     cdef object assigned(self, Recorder recorder, cnp.ndarray view, value):
         cdef PyObject *items[2]
@@ -400,6 +452,7 @@ HOOKS = {
     Treatment.GLOBAL: GlobalHook,
     Treatment.REBIND: RebindHook,
     Treatment.RETURN: ReturnHook,
+    Treatment.YIELD: YieldHook,
     Treatment.ROUND: RoundHook,
     Treatment.OPERATOR: OperatorHook,
     Treatment.SUBSCRIPT: SubscriptHook,

@@ -219,7 +219,7 @@ cdef int is_noisy_after(PyObject *x, Py_ssize_t lost, Drops *drops) except -1:
     cdef Py_ssize_t left = references_to(x) - drops.lost[i] - lost
     drops.lost[i] += lost
     if left == 1 and is_array(x) and (<Recorder>drops.recorder).tape is not None:
-        left -= (<Recorder>drops.recorder).tape.buffer_of(x) is not None
+        left -= (<Recorder>drops.recorder).tape.buffer_of(x) != NULL
     # An iterator drops what it iterates over at its end, even if it lives on itself.
     if left > 0 and ITERATORS.get(type_of(x)) == NULL and WRAPPERS.get(type_of(x)) == NULL:
         return False

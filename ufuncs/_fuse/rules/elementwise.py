@@ -71,7 +71,7 @@ def call_ufunc(
     elif operation_of(ufunc).has_rule and not ufunc_calls.scipy_is_silent():
         return decline("scipy.special.errstate is in force")
     if where is True:
-        return record(operation, inputs, outs)
+        return record(operation, inputs, outs, is_routine=not operation_of(ufunc).has_rule)
     if len(outs) != 1 or not is_known_array(outs[0]):
         return DECLINED
     if indexing.is_better_skipped(outs[0], where):
@@ -94,7 +94,7 @@ def quotient_and_remainder(x: Operand, y: Operand, /) -> Any:
 
 
 def where(condition: Operand, yes: Operand, no: Operand, /) -> Any:
-    return record(WHERE, (condition, yes, no))
+    return record(WHERE, (condition, yes, no), is_routine=True)
 
 
 def clip_method(

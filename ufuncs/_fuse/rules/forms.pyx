@@ -5,7 +5,7 @@ cimport numpy as cnp
 from cpython.object cimport PyObject
 from libc.math cimport INFINITY
 
-from ufuncs._tape.layout cimport MOST_AXES
+from ufuncs._tape.layout cimport MOST_AXES, size_of
 from ufuncs._tape.recorder cimport is_array, is_host_array, is_list_of_numbers, kind_of_number
 from ufuncs._tape.signature cimport PYTHON_INT, SCALAR, code_of
 
@@ -75,7 +75,7 @@ cdef int form_of_item(x, double *size) except -1:
         array = <cnp.ndarray>x
         if code_of(<cnp.dtype>cnp.PyArray_DESCR(array)) < 0 or cnp.PyArray_NDIM(array) > MOST_AXES:
             return 0
-        size[0] += cnp.PyArray_SIZE(array)
+        size[0] += size_of(array)
         return NO_AXES if not cnp.PyArray_NDIM(array) else NDARRAY if type(x) is ndarray else MEMMAP
     if is_array(<PyObject *>x):
         size[0] = INFINITY
@@ -137,6 +137,7 @@ cdef class Rule:
         for i, parameter in enumerate(parameters):
             self.forms[i], literals = listed_by(parameter.annotation)
             self.literals.append(literals)
+            self.takes_shape |= self.forms[i] & IS_SHAPE != 0
             if parameter.kind == parameter.VAR_POSITIONAL:
                 self.variadic = i
                 continue

@@ -96,8 +96,8 @@ def _needs_no_copy(x: Any, dtype: DType, order: str | None) -> bool:
     return bool(x.flags.c_contiguous if order == "C" else x.flags.f_contiguous)
 
 
-def copied(x: Any, dtype: DType, order: str | None, name: str) -> Any:
-    return record(copy_as(dtype, _ORDERS[order], name), (x,))
+def copied(x: Any, dtype: DType, order: str | None, name: str, is_routine: bool = False) -> Any:
+    return record(copy_as(dtype, _ORDERS[order], name), (x,), is_routine=is_routine)
 
 
 def astype(
@@ -112,7 +112,9 @@ def astype(
     dtype = dtype_of(dtype)
     if casting != "unsafe" and not np.can_cast(x.dtype, dtype, casting):
         return DECLINED
-    return x if not copy and _needs_no_copy(x, dtype, order) else copied(x, dtype, order, "astype")
+    if not copy and _needs_no_copy(x, dtype, order):
+        return x
+    return copied(x, dtype, order, "astype", is_routine=copy or dtype != x.dtype)
 
 
 def astype_function(x: AnyArray, dtype: DTypeLike, /, *, copy: bool = True) -> Any:
@@ -120,11 +122,11 @@ def astype_function(x: AnyArray, dtype: DTypeLike, /, *, copy: bool = True) -> A
 
 
 def copy_method(x: AnyArray, /, order: OrderName = "C") -> Any:
-    return copied(x, x.dtype, order, "copy")
+    return copied(x, x.dtype, order, "copy", is_routine=True)
 
 
 def copy(x: AnyArray, /, order: OrderName = "K", subok: bool = False) -> Any:
-    return copied(x, x.dtype, order, "copy")
+    return copied(x, x.dtype, order, "copy", is_routine=True)
 
 
 def array(
@@ -141,7 +143,9 @@ def array(
     wanted = x.dtype if dtype is None else dtype_of(dtype)
     if not copy and _needs_no_copy(x, wanted, order):
         return np.asarray(x, dtype)  # itself, or a view under another name for its dtype
-    return DECLINED if copy is False else copied(x, wanted, order, "array")
+    return (
+        DECLINED if copy is False else copied(x, wanted, order, "array", copy or wanted != x.dtype)
+    )
 
 
 def _from_parts(parts: Sequence[Any], dtype: Any) -> Any:

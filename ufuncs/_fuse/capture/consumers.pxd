@@ -1,0 +1,4 @@
+from ufuncs._fuse.capture.hooks cimport Hook
+from ufuncs._tape.recorder cimport Recorder
+
+cdef object consumed(Recorder recorder, Hook hook, tuple operands)

@@ -1,0 +1,1 @@
+"""It has names only for other compiled modules."""

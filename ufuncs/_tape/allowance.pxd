@@ -1,0 +1,16 @@
+cimport cython
+
+
+@cython.final
+cdef class Allowance:
+    cdef double seconds  # in hand when the call began, less what it has spent
+    cdef double started
+    cdef int calls
+
+    cdef int begin_call(self) except -1
+    cdef double end_call(self) except? -1
+    cdef bint has_time(self) except -1
+    cdef int charge_since(self, double started) except -1
+
+
+cdef double now() except? -1

@@ -1,0 +1,49 @@
+"""The time that a fused function may spend on what is done once: instrumenting and planning.
+
+It earns a share of the time that it runs, so its first calls are never much slower than plain ones.
+Threads may race here, which can only move such work to another call.
+"""
+
+cimport cython
+
+import time
+
+cdef enum:
+    FRUGAL_CALLS = 12
+
+cdef double AT_FIRST = 0.006, AT_MOST = 0.1  # seconds
+cdef double SHARE = 0.35
+cdef double FOR_A_LATER_CALL = 0.003  # a function that is called so often will be called again
+
+cdef object clock = time.perf_counter
+
+
+cdef double now() except? -1:
+    return clock()
+
+
+@cython.final
+cdef class Allowance:
+    def __cinit__(self):
+        self.seconds = AT_FIRST
+
+    cdef int begin_call(self) except -1:
+        self.started = now()
+        return 0
+
+    cdef double end_call(self) except? -1:
+        """Returns the time since a call last began or ended."""
+        cdef double started = self.started
+        self.started, self.calls = now(), min(self.calls + 1, FRUGAL_CALLS)
+        self.seconds += SHARE * (self.started - started)
+        self.seconds += FOR_A_LATER_CALL * (self.calls == FRUGAL_CALLS)
+        self.seconds = min(self.seconds, AT_MOST)
+        return self.started - started
+
+    cdef bint has_time(self) except -1:
+        """One piece of work may overdraw it, since its cost is known only afterwards."""
+        return self.seconds + SHARE * (now() - self.started) > 0
+
+    cdef int charge_since(self, double started) except -1:
+        self.seconds -= (1 + SHARE) * (now() - started)
+        return 0
