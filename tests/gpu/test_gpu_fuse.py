@@ -153,7 +153,7 @@ def test_a_check_that_passes_lets_the_write_through():
         (lambda x, t: np.gcd(x, 6), r"gcd.*np\.asarray"),
         (lambda x, t: x[::-1] + 1, r"indexing.*np\.asarray"),
         (lambda x, t: np.stack([x, x]), r"stack.*np\.asarray"),
-        (lambda x, t: t[x & 3], r"look-up.*np\.asarray"),
+        (lambda x, t: t[x & 3], r"indexing.*np\.asarray"),
         (lambda x, t: x.sum(), r"reduction.*np\.asarray"),
     ],
 )
@@ -171,9 +171,11 @@ def test_the_rest_is_a_plain_type_error_before_any_later_write(func, cause):
     assert_bytes(x, X)
 
 
-def test_a_view_of_an_argument_cannot_be_returned():
-    with pytest.raises(TypeError, match=r"no views.*copy"):
-        ufuncs.fuse(lambda x: x.view(np.uint32))(gpu.asarray(X))
+def test_a_view_of_an_argument_shares_its_memory():
+    x = gpu.asarray(X)
+    view = ufuncs.fuse(lambda x: x.view(np.uint32))(x)
+    x += 1
+    assert_bytes(view, (X + 1).view(np.uint32))
 
 
 def test_a_result_within_an_object_of_the_users():
@@ -186,12 +188,12 @@ def test_a_host_array_cannot_be_written():
         ufuncs.fuse(lambda x, out: np.add(x, 1, out=out))(gpu.asarray(X), X.copy())
 
 
-def test_a_warning_names_the_function_and_the_callers_line():
+def test_a_warning_names_the_ufunc_and_its_line():
     @ufuncs.fuse
     def ratio(a, b):
         return a // b
 
-    with pytest.warns(RuntimeWarning, match="divide by zero encountered in ratio") as caught:
+    with pytest.warns(RuntimeWarning, match="divide by zero encountered in floor_divide") as caught:
         ratio(gpu.asarray(X), X)
     assert [warning.filename for warning in caught] == [__file__]
 
@@ -205,6 +207,7 @@ def test_the_functions_own_errstate(outer, inner):
         _check(lambda x: (_errstate_of_its_own(x.copy(), inner), 5 % x), X)
 
 
+@pytest.mark.filterwarnings("default")  # as errors, they would make each division run at once
 def test_flags_that_cannot_matter_are_not_read_back(spy):
     x, reads = gpu.asarray(X), spy("read")
     ufuncs.fuse(_errstate_of_its_own)(x, "ignore")
@@ -254,7 +257,7 @@ def test_a_function_that_reads_a_shape_follows_it():
 
 def test_no_text_of_the_users_enters_a_shader(monkeypatch):
     def telltale(telltale_argument):
-        return telltale_argument * 12_347 + 1
+        return telltale_argument * 12_347 ^ 12_349 | 5
 
     sources, write = [], _device.source
     monkeypatch.setattr(_device, "source", lambda *key: sources.append(write(*key)) or sources[-1])
