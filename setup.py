@@ -189,9 +189,10 @@ class BuildWithKernels(build_ext):
         built = targets if extension.name == "ufuncs._core.targets" else []
         # Under the stable ABI each change of a reference count is a call into Python.
         direct_calls = ["-fno-plt"] * self.plat_name.startswith("linux")
+        exact_sums = ["-fno-fast-math"] * (extension.name.endswith("reducing") and not self.msvc)
         options = {
             "macros": [*MODULE_MACROS, *((f"UF_WITH_{target}", None) for target in built)],
-            "extra_postargs": self.common_flags("-O2", *direct_calls),
+            "extra_postargs": self.common_flags("-O2", *direct_calls) + exact_sums,
         }
         digest = digest_of(
             map(Path, create_dependency_tree().all_dependencies(source)),

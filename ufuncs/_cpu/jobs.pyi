@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from typing import Any, final
 
+from ufuncs._cpu.reducing import Reducer
 from ufuncs._engine.interpreter.code import Code
 
 @final
@@ -12,5 +13,5 @@ class CompiledJob:
         size: int,
         views: Sequence[tuple[Any, ...]],
         tables: Sequence[tuple[int, int, int]],
-        reduction: Any = None,
+        reducer: Reducer | None = None,
     ) -> None: ...

@@ -1,5 +1,6 @@
 """Hands a tape to the engine's planning, and compiles the plan for the CPU."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Sequence
@@ -8,13 +9,14 @@ from typing import Any
 from ufuncs._cpu.back_end import CompiledPhase, CompiledPlan, Proof
 from ufuncs._cpu.jobs import CompiledJob
 from ufuncs._cpu.prices import PRICES, limits
+from ufuncs._cpu.reducing import Reducer
 from ufuncs._engine.compiler import compile_program
-from ufuncs._engine.planning.jobs import Job
+from ufuncs._engine.planning.jobs import Job, Walked
 from ufuncs._engine.planning.phases import Phase
 from ufuncs._engine.planning.planner import Planner
 from ufuncs._engine.planning.programs import Numbers, may_reject
 from ufuncs._engine.planning.recording import BufferFacts, RecordedCall
-from ufuncs._engine.planning.views import View
+from ufuncs._engine.planning.views import View, coalesced
 from ufuncs._engine.typing.refusal import Declined
 from ufuncs._operations import FLOAT_ERRORS, REJECTED
 from ufuncs._tape.plans import Plan, rough_nanoseconds, varying_numbers
@@ -49,12 +51,18 @@ class TapePlanner:
 
     def plan(self, tape: Tape, first: int, earlier: Plan | None) -> CompiledPlan:
         recorded, planner = _recorded_calls(tape, first), _planner_for(tape, first, earlier)
+        buffers = [BufferFacts(*x) for x in tape.buffer_facts()]
+        reduction = tape.entries[-1].signature.reduction
+        reducer = Reducer(*reduction) if reduction else None
         try:
-            phases = planner.phases(recorded, [BufferFacts(*x) for x in tape.buffer_facts()])
+            phases = planner.phases(recorded, buffers)
+            if reducer and reducer.keeps_order and len(_reducing(phases).jobs) > 1:
+                uncut = planner.limits._replace(most_pieces=1)
+                phases = dataclasses.replace(planner, limits=uncut).phases(recorded, buffers)
         except Declined:  # as when another package has replaced a loop since the call was recorded
             return CompiledPlan(*planner.numbers, None, 0)
         saved = planner.plain_cost(recorded) - sum(phase.cost(PRICES) for phase in phases)
-        compiled = [self._phase(phase, tape) for phase in phases]
+        compiled = [self._phase(phase, reducer) for phase in phases]
         return CompiledPlan(*planner.numbers, compiled, saved / rough_nanoseconds(tape))
 
     def proof(self, tape: Tape, first: int, earlier: Plan | None) -> Proof:
@@ -62,20 +70,33 @@ class TapePlanner:
         holds = _is_provably_in_bounds(planner, _recorded_calls(tape, first))
         return Proof(*planner.numbers, holds)
 
-    def _phase(self, phase: Phase, tape: Tape) -> CompiledPhase:
+    def _phase(self, phase: Phase, reducer: Reducer | None) -> CompiledPhase:
         positions = [call.position for call in phase.calls]
-        reduction = tape.entries[positions[-1]].signature.reduction
-        jobs = [self._job(job, reduction, dict(phase.taken_over)) for job in phase.jobs]
+        reducer = reducer if phase.calls[-1].typing.reduction else None
+        jobs = [self._job(job, reducer, dict(phase.taken_over)) for job in phase.jobs]
         return CompiledPhase(
             positions, jobs, phase.filled, phase.taken_over, phase.freed, phase.reason or None
         )
 
-    def _job(self, job: Job, reduction: Any, taken: dict[int, int]) -> CompiledJob:
+    def _job(self, job: Job, reducer: Reducer | None, taken: dict[int, int]) -> CompiledJob:
+        job = _in_order_of_indices(job) if reducer and reducer.keeps_order else job
         read = {x.slot for x in job.inputs}
         views = [(*x, False) for x in job.inputs]
         views += [(*x, x.slot in read or taken.get(x.slot) in read) for x in job.outputs]
         tables = [(x.slot, x.offset, x.strides[0]) for x in job.kernel.tables]
-        return CompiledJob(self._code_for(job.kernel.program), job.size, views, tables, reduction)
+        return CompiledJob(self._code_for(job.kernel.program), job.size, views, tables, reducer)
+
+
+def _reducing(phases: Sequence[Phase]) -> Phase:
+    return next(phase for phase in phases if phase.calls[-1].typing.reduction)
+
+
+def _in_order_of_indices(job: Job) -> Job:
+    inputs, outputs = (
+        [Walked(x.slot, x.address[0], coalesced(job.kernel.lengths, x.address[1:])) for x in own]
+        for own in (job.kernel.inputs, job.kernel.outputs)
+    )
+    return job._replace(inputs=inputs, outputs=outputs)
 
 
 def _is_provably_in_bounds(planner: Planner, recorded: Sequence[RecordedCall]) -> bool:

@@ -9,7 +9,7 @@ cdef class Allowance:
 
     cdef int begin_call(self) except -1
     cdef double end_call(self) except? -1
-    cdef bint has_time(self) except -1
+    cdef bint has_time(self, double seconds) except -1
     cdef int charge_since(self, double started) except -1
 
 

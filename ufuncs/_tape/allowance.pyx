@@ -40,9 +40,9 @@ cdef class Allowance:
         self.seconds = min(self.seconds, AT_MOST)
         return self.started - started
 
-    cdef bint has_time(self) except -1:
-        """One piece of work may overdraw it, since its cost is known only afterwards."""
-        return self.seconds + SHARE * (now() - self.started) > 0
+    cdef bint has_time(self, double seconds) except -1:
+        """For work that should take so long. It may overdraw, since that is only an estimate."""
+        return self.seconds + SHARE * (now() - self.started) > seconds
 
     cdef int charge_since(self, double started) except -1:
         self.seconds -= (1 + SHARE) * (now() - started)

@@ -46,6 +46,7 @@ class Resolution(NamedTuple):
     depends_on_broadcasting: int = 0  # see `Signature`
     divides_by_number: bool = False
     has_unsafe_casts: bool = False  # in a ufunc's buffers
+    errors_after_nodes: int = 0  # of a reduction's own work; only NumPy can report them
 
 
 def is_array(probe: object) -> bool:
@@ -120,10 +121,12 @@ class Elementwise(TapeOperation):
             values[0] = Table(0, 1, inputs[0])
         rule = functools.partial(self.compute, dtypes=results)
         rule(graph, values)
-        errors = 0
+        errors = resolution.errors_after_nodes
         for number, node in enumerate(graph.nodes):
             errors |= 0 if number in graph.may_need_numpy else errors_of(node, graph.nodes)
         dtypes, reduction = (*inputs, *results), self.reduction_of(inputs, results)
+        facts = _facts_of_loops(graph)
+        facts["may_need_numpy"] |= bool(resolution.errors_after_nodes)
         typing = Typing(
             rule,
             dtypes,
@@ -146,7 +149,7 @@ class Elementwise(TapeOperation):
             depends_on_broadcasting=resolution.depends_on_broadcasting,
             typing=typing,
             reduction=reduction,
-            **_facts_of_loops(graph),
+            **facts,
         )
 
     def reduction_of(self, inputs: DTypes, results: DTypes) -> tuple[np.ufunc, bytes, bool] | None:

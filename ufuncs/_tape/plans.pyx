@@ -71,22 +71,24 @@ cdef class PlanCache:
     cdef Plan find(self, Tape tape, int first, bint is_proof, bint must_plan, make):
         """For the calls from `first` on. None if planning has yet to pay.
 
-        It pays once NumPy has spent as long on such tapes as planning takes. Until then it is done
-        out of the allowance, unless so many tapes differ that each may be the only one of its kind.
+        It comes out of the allowance, unless this one tape would pay for it. Once so many tapes have
+        differed that each may be the only one of its kind, NumPy must first have spent as long on it.
         """
         cdef bytes key = key_of(tape, first, is_proof)
         found = self.known.get(key)
         cdef Plan plan = found if isinstance(found, Plan) else None
         if plan is not None and plan.suits(tape.bits + (<Entry>tape.entry(first)).first_number):
             return plan
-        cdef double spent
+        cdef double spent, cost = PLANNING_A_PASS + (tape.length - first) * PLANNING_A_CALL
         if plan is None and not must_plan:
             spent = numpy_nanoseconds(tape) + (found or 0)
-            if spent < PLANNING_A_PASS + tape.length * PLANNING_A_CALL:
-                if self.unearned_plans == MOST_UNEARNED_PLANS or not tape.allowance.has_time():
-                    self.keep(key, spent)
-                    return None
-                self.unearned_plans += 1
+            if (spent < cost and self.unearned_plans == MOST_UNEARNED_PLANS) or not (
+                tape.allowance.has_time(1e-9 * (cost - numpy_nanoseconds(tape)))
+                or numpy_nanoseconds(tape) > cost
+            ):
+                self.keep(key, spent)
+                return None
+            self.unearned_plans += spent < cost
         cdef double started = now()
         plan = make(tape, first, plan)
         tape.allowance.charge_since(started)

@@ -23,10 +23,10 @@ cdef Settings *settings
 
 @cython.final
 cdef class PolicyInForce:
-    cdef object policy, errstate, filters
+    cdef object policy, errstate, filters, shower
     cdef tuple items  # of `filters`
     cdef uint64_t serial  # changes whenever the fate of any error does
-    cdef bint has_handler
+    cdef bint has_handler, has_own_shower
 
     cdef bint holds(self, errstate, filters) except -1
 
@@ -58,6 +58,7 @@ cdef class Recorder:
 
     cdef object enter(self)
     cdef int leave(self, outer) except -1
+    cdef int end_timing(self) except -1
     cdef int barrier(self, str reason) except -1
     cdef int run(self, PyObject **dying, int count, str reason) except -1
     cdef bint is_settled(self, PyObject *array) noexcept

@@ -20,14 +20,22 @@ from ufuncs._tape.tape cimport FLOAT_ERRORS, LONGEST_TAPE, Buffer, Entry
 
 import itertools
 import sys
+import warnings
 
 import numpy as np
 
 from ufuncs._tape.policy import ERRSTATE, RAISED_SHIFT, Policy, get_filters
 
-cdef extern from "<fenv.h>":
-    const int FE_TONEAREST
-    int fegetround()
+cdef extern from *:
+    """
+    /* On x86, fegetround reads the x87's mode, which need not be that of the vector unit. */
+    static int uf_rounds_to_nearest(void) {
+        volatile double one = 1, tiny = 1e-18;
+        volatile double above = one + tiny, below = one - tiny;
+        return above == below;
+    }
+    """
+    bint rounds_to_nearest "uf_rounds_to_nearest" ()
 
 cnp.import_array()
 
@@ -50,6 +58,7 @@ cdef object DECLINED = NotImplemented
 cdef object ndarray = np.ndarray, memmap = np.memmap, generic = np.generic
 cdef object get_errstate = ERRSTATE.get, gettrace = sys.gettrace, getprofile = sys.getprofile
 cdef object get_tool = getattr(getattr(sys, "monitoring", None), "get_tool", None)
+cdef dict warnings_namespace = vars(warnings)
 cdef int RAISED_BITS = RAISED_SHIFT
 cdef BackEnd device = None
 cdef object probe = None
@@ -87,13 +96,14 @@ cdef class PolicyInForce:
     def __cinit__(self, errstate, filters):
         self.errstate, self.filters, self.items = errstate, filters, tuple(filters)
         self.policy, self.serial = Policy(), next(serial_numbers)
-        self.has_handler = self.policy.has_handler
+        self.has_handler, self.shower = self.policy.has_handler, warnings_namespace.get("showwarning")
+        self.has_own_shower = getattr(self.shower, "__module__", None) not in ("warnings", "_py_warnings")
 
     cdef bint holds(self, errstate, filters) except -1:
         if errstate is not self.errstate or filters is not self.filters or type(filters) is not list:
             return False
         cdef Py_ssize_t i, count = len(self.items)
-        if count != len(<list>filters):
+        if count != len(<list>filters) or self.shower is not warnings_namespace.get("showwarning"):
             return False
         for i in range(count):
             if PyList_GetItem(filters, i) != PyTuple_GetItem(self.items, i):
@@ -211,7 +221,10 @@ cdef class Recorder:
         cdef Recorder last = self if found == NULL else <Recorder>found
         last.is_in_hook = True
         try:
-            last.barrier(None)
+            try:
+                last.end_timing()
+            finally:
+                last.barrier(None)
         finally:
             if last.tape is not None:
                 last.tape.exception = last.tape = None
@@ -220,6 +233,12 @@ cdef class Recorder:
                 Py_INCREF(outer)
             PyThread_tss_set(current_key, NULL if outer is None else <void *>outer)
             Py_XDECREF(found)
+        return 0
+
+    cdef int end_timing(self) except -1:
+        if self.is_timing:
+            self.is_timing = False
+            self.observer.end_call()
         return 0
 
     cdef int barrier(self, str reason) except -1:
@@ -280,7 +299,7 @@ cdef class Recorder:
         """For work that is done only once."""
         if settings.mode == ALWAYS or self.observer is not None or self.has_met_device:
             return True
-        return self.host.allowance.has_time()
+        return self.host.allowance.has_time(0)
 
     cdef object decline(self, str reason):
         self.reason = reason
@@ -290,7 +309,7 @@ cdef class Recorder:
         """Only code behind a barrier can change these, so they are asked once for each tape."""
         if is_watched():
             return "a debugger or profiler is on"
-        if back_end.is_on_host and fegetround() != FE_TONEAREST:
+        if back_end.is_on_host and not rounds_to_nearest():
             return "the rounding mode is not to nearest"
         self.in_force = policy_in_force()
         return "np.errstate has a handler" if self.in_force.has_handler else None
@@ -453,6 +472,8 @@ cdef class Recorder:
                     dying[dying_count] = request.operands[i].owner
                     dying_count += 1
             self.run(dying, dying_count, "a value is needed" if operation.reduces else "it may raise")
+        elif writes_values and self.in_force.has_own_shower:  # any call of NumPy's may run that
+            self.barrier("`warnings.showwarning` has been replaced")
         return result
 
     cdef bint tape_cannot_raise(self) except -1:

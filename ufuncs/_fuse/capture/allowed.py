@@ -278,7 +278,8 @@ _DEVICE_FOLDER = str(Path(__file__).parents[2] / "gpu")
 @functools.cache
 def _listed_code() -> set[types.CodeType]:
     """That of the listed callables, of NumPy's dispatchers for them, and of a memmap's methods."""
-    functions: list[Any] = [*vars(np.memmap).values(), *vars(np.iinfo).values()]
+    methods = [x for kind in (np.memmap, np.iinfo, np.finfo) for x in vars(kind).values()]
+    functions: list[Any] = [getattr(x, "__func__", x) for x in methods]
     for listed in CALLABLES:
         functions += listed, getattr(listed, "__wrapped__", None), *gc.get_referents(listed)
     return {x.__code__ for x in functions if isinstance(x, types.FunctionType)}

@@ -2,6 +2,7 @@
 
 cimport numpy as cnp
 from cpython.object cimport PyObject
+from libc.math cimport INFINITY
 from numpy cimport npy_intp
 
 from ufuncs._fuse.capture.entering cimport entered
@@ -19,9 +20,48 @@ cnp.import_array()
 cdef enum:
     SIZE_CLASSES = 64
     A_FUSED_CALL = 1500  # nanoseconds
+    TIMED_WITH_HOOKS = 6  # calls, of which the quickest counts
+    TIMED_PLAINLY = 2
 
-cdef double PLAIN_TIME_FOR_A_LOSS = 50  # times the loss, after which `fuse` tries again
+cdef double PATIENCE = 50  # the better way is kept for so many times what trying the other costs
 cdef dict all_hooks = ALL_HOOKS
+
+# Which way the calls of one size class go.
+cdef struct Choice:
+    double plain_seconds, hooked_seconds  # that are left
+    double quickest_plain, quickest_hooked
+    int timed_calls
+
+
+cdef void note_hooked_call(Choice *choice, double seconds, double saved, double spent) noexcept:
+    """The estimates of what it saved and spent decide. Only where they are close, the clock does."""
+    if saved > 4 * spent:
+        return
+    if 4 * saved < spent:
+        choice.plain_seconds = PATIENCE * 1e-9 * (spent - saved)
+    elif choice.hooked_seconds > 0:
+        choice.hooked_seconds -= seconds
+    elif choice.timed_calls < TIMED_WITH_HOOKS:
+        choice.quickest_hooked = min(choice.quickest_hooked, seconds) if choice.timed_calls else seconds
+        choice.timed_calls, choice.quickest_plain = choice.timed_calls + 1, INFINITY
+
+
+cdef void note_plain_call(Choice *choice, double seconds) noexcept:
+    choice.plain_seconds -= seconds
+    if choice.timed_calls < TIMED_WITH_HOOKS:
+        return
+    choice.quickest_plain = min(choice.quickest_plain, seconds)
+    choice.timed_calls += 1
+    if choice.timed_calls < TIMED_WITH_HOOKS + TIMED_PLAINLY:
+        return
+    cdef double loss = choice.quickest_hooked - choice.quickest_plain
+    choice.timed_calls = 0
+    choice.plain_seconds = PATIENCE * TIMED_WITH_HOOKS * loss
+    choice.hooked_seconds = PATIENCE * TIMED_PLAINLY * -loss
+
+
+cdef inline bint wants_hooks(const Choice *choice) noexcept:
+    return choice.plain_seconds <= 0 and choice.timed_calls < TIMED_WITH_HOOKS
 
 
 cdef int size_class_of(tuple args, dict kwargs) except -1:
@@ -46,7 +86,7 @@ cdef class Dispatcher(FunctionWrapper):
 
     cdef readonly BackEnd _back_end
     cdef object relay  # a Python function that calls `_func`, if that is none
-    cdef double plain_seconds[SIZE_CLASSES]  # that are left
+    cdef Choice choices[SIZE_CLASSES]
     cdef int plain_depth
     cdef bint has_met_device
 
@@ -56,11 +96,13 @@ cdef class Dispatcher(FunctionWrapper):
     def __call__(self, /, *args, **kwargs):
         cdef int size_class = size_class_of(args, kwargs)
         cdef Allowance allowance = self._back_end.allowance
+        cdef Choice *choice = &self.choices[size_class]
         cdef Recorder recorder
+        cdef double seconds
         callee = None
         allowance.begin_call()
         # Within a plain call of itself it has hooks, since those keep a recursion out of C.
-        if self.plain_seconds[size_class] <= 0 or settings.mode != ON or self.plain_depth:
+        if wants_hooks(choice) or settings.mode != ON or self.plain_depth:
             recorder = Recorder.__new__(Recorder, self._back_end, None)
             recorder.has_met_device = size_class == SIZE_CLASSES - 1
             callee = self.callee(recorder)
@@ -70,17 +112,16 @@ cdef class Dispatcher(FunctionWrapper):
                 return self._func(*args, **kwargs)
             finally:
                 self.plain_depth -= 1
-                self.plain_seconds[size_class] -= allowance.end_call()
+                note_plain_call(choice, allowance.end_call())
         outer = recorder.enter()
         try:
             return callee(*args, **kwargs)
         finally:
             recorder.leave(outer)
-            allowance.end_call()
+            seconds = allowance.end_call()
             self.has_met_device |= recorder.has_met_device
             if not self.has_met_device:  # or else some calls would be refused
-                loss = recorder.spent + A_FUSED_CALL - recorder.saved
-                self.plain_seconds[size_class] = PLAIN_TIME_FOR_A_LOSS * 1e-9 * loss
+                note_hooked_call(choice, seconds, recorder.saved, recorder.spent + A_FUSED_CALL)
 
     cdef object callee(self, Recorder recorder):
         if settings.mode == OFF or not allowed.PYTHON_IS_LISTED:
@@ -99,6 +140,4 @@ cdef class Dispatcher(FunctionWrapper):
         try:
             return callee(*args, **kwargs)
         finally:
-            if recorder.is_timing:
-                observer.end_call()
             recorder.leave(outer)

@@ -14,6 +14,7 @@ from ufuncs._fuse.capture.objects cimport *
 from ufuncs._tape.layout cimport *
 from ufuncs._tape.recorder cimport ALWAYS, current_recorder, is_array, is_host_array, settings
 from ufuncs._tape.signature cimport TapeOperation
+from ufuncs._tape.tape cimport LONGEST_TAPE
 
 import numpy as np
 
@@ -55,8 +56,7 @@ cdef class Hook(Site):
         recorder.is_in_hook, recorder.temporary_count = True, 0
         try:
             if recorder.is_timing:
-                recorder.is_timing = False
-                recorder.observer.end_call()
+                recorder.end_timing()
             return self.see(recorder, operands)
         finally:
             recorder.is_in_hook = False
@@ -225,6 +225,9 @@ cdef class RoundHook(Hook):
         recorder.idle_rounds = min(recorder.idle_rounds + 1, ROUNDS_TO_A_BARRIER)
         if recorder.idle_rounds == ROUNDS_TO_A_BARRIER:
             recorder.barrier("a loop records nothing")
+        elif recorder.tape is not None and recorder.tape.length >= LONGEST_TAPE // 4:
+            # Tapes that end where a round does are alike, so they share a plan.
+            recorder.barrier("enough rounds of a loop wait")
         cdef bint is_on_trial = self.call == recorder.stamp >> 32, has_lost = False
         self.rounds_left -= 1
         if is_on_trial and self.rounds_left > 0:

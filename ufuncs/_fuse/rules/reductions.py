@@ -1,4 +1,4 @@
-"""Reductions whose order does not matter, and those along an axis so short that it is known."""
+"""Reductions whose order does not matter, and float sums where NumPy's order is known."""
 
 import functools
 import itertools
@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from ufuncs._cpu.reducing import sum_of
 from ufuncs._engine.ir.types import RANGE
 from ufuncs._engine.planning.work import Handicap
-from ufuncs._engine.typing.graph import DType, Graph, Value, stored_type
+from ufuncs._engine.typing.graph import ERROR_BITS, DType, Graph, Value, stored_type
 from ufuncs._engine.typing.operands import cast_value
 from ufuncs._fuse.rules import DECLINED, Array, DTypeLike, Int, Ints, Ufunc
 from ufuncs._fuse.rules.forms import dtype_of
@@ -26,8 +27,11 @@ _LOGICAL = (np.logical_and, np.logical_or)
 _EXTREMES = (np.minimum, np.maximum)
 _ORDERLESS = (*_LOGICAL, *_EXTREMES, np.add, np.bitwise_and, np.bitwise_or, np.bitwise_xor)
 _LONGEST_UNROLLED = 7  # from 8 on, NumPy adds floats in several chains
+_LEAST_LONG_ROW = 64  # on shorter ones, NumPy's time goes to starting its loop
 _LEAST_THREADED = 1 << 18  # elements
+_ONE_TREE_OF_ANY_LENGTH = np.lib.NumpyVersion(np.__version__) >= "2.3.0"  # before, one a buffer
 _TRUTH, _COUNT = np.dtype(bool), np.dtype(np.int64)
+_ERRORS_OF_A_SUM = ERROR_BITS["over"] | ERROR_BITS["invalid"]
 _CODES = "?bBhHiIlLqQfd"
 _ALONE = "nothing could run together with it"
 
@@ -44,12 +48,14 @@ class _Reduce(Elementwise):
 
     def resolve(self, probes: list[Any], outs: list[Any]) -> Resolution:
         x, total = probes[0].dtype, outs[0].dtype
-        return Resolution([x], [total], Handicap(casts=x != total))
+        errors = _ERRORS_OF_A_SUM if self._ufunc is np.add and total.kind == "f" else 0
+        return Resolution([x], [total], Handicap(casts=x != total), errors_after_nodes=errors)
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
         [x], [total] = operands, dtypes
         x = cast_value(graph, x, _TRUTH if self._counts(x.dtype, total) else total)
-        if total.kind == "f":  # which of two zeros is the extreme depends on NumPy's order
+        # Which of two zeros is the extreme depends on NumPy's order.
+        if total.kind == "f" and self._ufunc in _EXTREMES:
             bits = graph.viewed(x.node, f"u{total.itemsize}")
             graph.signal(graph.by("equal", bits, 1 << 8 * total.itemsize - 1))
         return [x._replace(stored=None)]
@@ -101,10 +107,13 @@ def _reduced(ufunc: np.ufunc, x: Any, axis: Any, dtype: Any, keepdims: bool, nam
     length = x.shape[axes[0]] if len(axes) == 1 < x.ndim else 0
     if 1 < length <= _LONGEST_UNROLLED and is_large(x.size // length) and is_in_c_order(x):
         return _unrolled(ufunc, x, axes[0], total, keepdims)
-    if total.kind == "f" and ufunc is np.add:
-        return decline("a float sum depends on NumPy's order of addition")
+    adds_floats = total.kind == "f" and ufunc is np.add
+    row = math.prod([x.shape[own] for own in axes])
+    if adds_floats and not (x.dtype == total and _is_summed_by_rows(x, axes, row)):
+        return decline("NumPy's order of addition is not known for these axes and strides")
     is_threaded = x.size >= _LEAST_THREADED and get_num_threads() > 1
-    if is_settled(x) and not is_threaded and x.dtype == total:
+    has_short_rows = adds_floats and row < _LEAST_LONG_ROW
+    if is_settled(x) and x.dtype == total and not (is_threaded or has_short_rows):
         return decline(_ALONE)
     kept = [1 if axis in axes else length for axis, length in enumerate(x.shape)]
     if sum(length > 1 for length in kept) > 1 and not is_in_c_order(x):
@@ -114,6 +123,22 @@ def _reduced(ufunc: np.ufunc, x: Any, axis: Any, dtype: Any, keepdims: bool, nam
     if record(_reduce_by(ufunc, name), (x,), (totals.reshape(kept),), consumes=True) is DECLINED:
         return DECLINED
     return totals if totals.ndim else totals[()]
+
+
+def _is_summed_by_rows(x: Any, axes: list[int], row: int) -> bool:
+    """Whether each total is one pairwise sum, over so many contiguous elements."""
+    if min(axes) != x.ndim - len(axes) or not (x.flags.c_contiguous and x.flags.aligned):
+        return False
+    if row <= _LONGEST_UNROLLED or not _adds_pairwise(x.dtype):
+        return False
+    return row <= np.getbufsize() or (row == x.size and _ONE_TREE_OF_ANY_LENGTH)
+
+
+@functools.cache
+def _adds_pairwise(dtype: DType) -> bool:
+    """NumPy does not promise its order, so a later release may have another."""
+    x = np.sin(np.arange(1000, dtype=dtype))
+    return all(sum_of(x[:length]) == x[:length].sum() for length in range(9, 1000, 38))
 
 
 @functools.cache
@@ -222,6 +247,10 @@ def mean(
     if total is DECLINED:
         return DECLINED
     count = np.intp(x.size // math.prod(total.shape))
+    if not is_exact and not total.ndim:
+        return total.dtype.type(total / count)
+    if not is_exact and is_settled(total):
+        return np.divide(total, count, out=total, casting="unsafe")
     if not is_exact:
         return record(operation_of(np.divide, casting="unsafe"), (total, count), (total,))
     if total.ndim and not is_settled(total):

@@ -85,9 +85,10 @@ class UfuncCall(Elementwise):
         by_number = divides and not is_array(probes[1]) and taken[1] == loop[1]
         has_casts = (*taken, *dtypes) != loop
         handicap = handicap_of(ufunc.__name__, loop[0], has_casts, by_number)
-        is_unsafe = not all(map(np.can_cast, taken, loop)) or not all(
-            map(np.can_cast, loop[ufunc.nin :], dtypes)
-        )
+        casts = [*zip(taken, loop, strict=False), *zip(loop[ufunc.nin :], dtypes, strict=True)]
+        # Under a mask NumPy also casts the output's old values to the loop's dtype.
+        casts += [(out, own) for own, out in casts[ufunc.nin :] if out.kind == "f"]
+        is_unsafe = not all(np.can_cast(*pair) for pair in casts)
         return Resolution(taken, dtypes, handicap, depends_on_broadcasting, by_number, is_unsafe)
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
@@ -137,6 +138,13 @@ _fixed_power = functools.cache(_FixedPower)
 
 
 @functools.cache
+def _within_power(shortcut: np.ufunc, dtype: DType) -> UfuncCall:
+    operation = UfuncCall(shortcut, Order.ITERATED, dtype=dtype)
+    operation.warns_as = "power"
+    return operation
+
+
+@functools.cache
 def _takes_shortcut(dtype: DType, exponent: float) -> bool:
     """Whether ``np.power`` by this number is the simpler ufunc, to the bit."""
     shortcut = _SHORTCUTS[exponent]
@@ -171,7 +179,7 @@ def power_call(base: Any, exponent: Any) -> tuple[Elementwise, tuple[Any, ...]] 
         return operation_of(np.power), (base, exponent)
     if not _takes_shortcut(loop, rounded):
         return None
-    return operation_of(_SHORTCUTS[rounded], dtype=loop), (base,)
+    return _within_power(_SHORTCUTS[rounded], loop), (base,)
 
 
 @functools.lru_cache(256, typed=True)
