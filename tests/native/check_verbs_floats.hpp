@@ -97,6 +97,8 @@ template <class R> void check_floats() {
     }
     if constexpr (is_one<R>) check_loop_is_quiet<F>();
     else CHECK_BINARY(subtract_product(a, a, b), std::fma(-a, b, a));
+    if constexpr (!is_one<R> && bits<F> == 64)
+        CHECK_BINARY(add_product(a, a, b), std::fma(a, b, a));
 #ifdef UF_CONVERTS_UNSIGNED
     if constexpr (!is_one<R>)
         CHECK_WITHIN(1, fits_unsigned<F>, truncate_to_unsigned(a), Bits<F>(a));

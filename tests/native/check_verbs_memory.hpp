@@ -163,13 +163,34 @@ template <class U> void check_segments(size_t turn) {
     }
 }
 
+inline void check_gather_segments() {
+    char table[256], gathered[vector_bytes];
+    u64 offsets[vector_bytes / 8];
+    for (char &byte : table) byte = char(rng());
+    for (u64 &offset : offsets) offset = rng() % (sizeof table - 15);
+    gather_segments(table, offsets).store(gathered);
+    for (int i = 0; i < vector_bytes; i++)
+        require(gathered[i] == table[offsets[i / 16 * 2] + i % 16], "gather_segments");
+}
+
+inline void check_mask_bits() {
+    constexpr int lanes = vector_bytes / 8;
+    for (u32 set = 0; set < 1u << lanes; set++) {
+        u64 mask[lanes];
+        for (int i = 0; i < lanes; i++) mask[i] = 0 - u64(set >> i & 1);
+        require(mask_bits(V64::load((const char *)mask)) == set, "mask_bits");
+    }
+}
+
 template <class... U> void check_moves() {
+    check_mask_bits();
     for (size_t turn = 0; turn < 12; turn++) {
         ((check_channels<U, 2>(turn), check_channels<U, 3>(turn), check_channels<U, 4>(turn)), ...);
         (check_any_zero<U>(turn), ...);
         (check_segments<U>(turn), ...);
         (check_stream<U>(turn), ..., check_stream<double>(turn));
         check_permutation(turn);
+        check_gather_segments();
         check_store_first(turn);
     }
 }

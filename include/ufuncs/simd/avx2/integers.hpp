@@ -53,6 +53,7 @@ template <class U> UF_INLINE Vec<U> and_not(Vec<U> a, Vec<U> b) {
     return {_mm256_andnot_si256(b.raw, a.raw)};
 }
 template <class U> UF_INLINE bool any(Vec<U> a) { return !_mm256_testz_si256(a.raw, a.raw); }
+UF_INLINE u32 mask_bits(V64 mask) { return u32(_mm256_movemask_pd(_mm256_castsi256_pd(mask.raw))); }
 template <class T> UF_INLINE Vec<T> select(Vec<Bits<T>> mask, Vec<T> yes, Vec<T> no) {
     return {_mm256_blendv_epi8(no.raw, yes.raw, mask.raw)};
 }

@@ -31,6 +31,10 @@ UF_INLINE V8 load_segments(const char *from, ptrdiff_t step) {
     const __m256i low = _mm256_castsi128_si256(_mm_loadu_si128((const __m128i *)from));
     return {_mm256_inserti128_si256(low, _mm_loadu_si128((const __m128i *)(from + step)), 1)};
 }
+UF_INLINE V8 gather_segments(const char *from, const u64 *offsets) {
+    const auto at = [=](int i) { return _mm_loadu_si128((const __m128i *)(from + offsets[i])); };
+    return {_mm256_inserti128_si256(_mm256_castsi128_si256(at(0)), at(2), 1)};
+}
 UF_INLINE void store_segments(V8 a, char *to, ptrdiff_t step) {
     _mm_storeu_si128((__m128i *)to, _mm256_castsi256_si128(a.raw));
     _mm_storeu_si128((__m128i *)(to + step), _mm256_extracti128_si256(a.raw, 1));

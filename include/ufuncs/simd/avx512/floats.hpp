@@ -24,6 +24,9 @@ UF_INLINE Floats subtract_product(Floats a, Floats b, Floats c) {
 UF_INLINE Doubles subtract_product(Doubles a, Doubles b, Doubles c) {
     return from_pd(_mm512_fnmadd_pd(pd(b), pd(c), pd(a)));
 }
+UF_INLINE Doubles add_product(Doubles a, Doubles b, Doubles c) {
+    return from_pd(_mm512_fmadd_pd(pd(b), pd(c), pd(a)));
+}
 
 UF_INLINE Doubles operator+(Doubles a, Doubles b) { return from_pd(_mm512_add_pd(pd(a), pd(b))); }
 UF_INLINE Doubles operator-(Doubles a, Doubles b) { return from_pd(_mm512_sub_pd(pd(a), pd(b))); }

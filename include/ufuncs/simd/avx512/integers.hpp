@@ -65,6 +65,7 @@ template <class U> UF_INLINE Vec<U> and_not(Vec<U> a, Vec<U> b) {
 template <class U> UF_INLINE bool any(Vec<U> a) {
     return _mm512_test_epi64_mask(a.raw, a.raw) != 0;
 }
+UF_INLINE u32 mask_bits(V64 mask) { return _mm512_movepi64_mask(mask.raw); }
 template <class T> UF_INLINE Vec<T> select(Vec<Bits<T>> mask, Vec<T> yes, Vec<T> no) {
     return {_mm512_ternarylogic_epi32(mask.raw, yes.raw, no.raw, 0xCA)};
 }

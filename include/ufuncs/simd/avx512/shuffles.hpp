@@ -61,6 +61,11 @@ UF_INLINE V8 load_segments(const char *from, ptrdiff_t step) {
     const __m512i two = _mm512_inserti32x4(_mm512_castsi128_si512(at(0)), at(1), 1);
     return {_mm512_inserti32x4(_mm512_inserti32x4(two, at(2), 2), at(3), 3)};
 }
+UF_INLINE V8 gather_segments(const char *from, const u64 *offsets) {
+    const auto at = [=](int i) { return _mm_loadu_si128((const __m128i *)(from + offsets[i])); };
+    const __m512i two = _mm512_inserti32x4(_mm512_castsi128_si512(at(0)), at(2), 1);
+    return {_mm512_inserti32x4(_mm512_inserti32x4(two, at(4), 2), at(6), 3)};
+}
 UF_INLINE void store_segments(V8 a, char *to, ptrdiff_t step) {
     _mm_storeu_si128((__m128i *)to, _mm512_castsi512_si128(a.raw));
     _mm_storeu_si128((__m128i *)(to + step), _mm512_extracti32x4_epi32(a.raw, 1));

@@ -28,6 +28,9 @@ UF_INLINE Floats subtract_product(Floats a, Floats b, Floats c) {
 UF_INLINE Doubles subtract_product(Doubles a, Doubles b, Doubles c) {
     return from_f64(vfmsq_f64(fp(a), fp(b), fp(c)));
 }
+UF_INLINE Doubles add_product(Doubles a, Doubles b, Doubles c) {
+    return from_f64(vfmaq_f64(fp(a), fp(b), fp(c)));
+}
 
 UF_INLINE Doubles operator+(Doubles a, Doubles b) { return from_f64(vaddq_f64(fp(a), fp(b))); }
 UF_INLINE Doubles operator-(Doubles a, Doubles b) { return from_f64(vsubq_f64(fp(a), fp(b))); }

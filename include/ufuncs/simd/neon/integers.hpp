@@ -65,6 +65,9 @@ template <class U> UF_INLINE Vec<U> operator^(Vec<U> a, Vec<U> b) {
 }
 template <class U> UF_INLINE Vec<U> and_not(Vec<U> a, Vec<U> b) { return {vbicq_u8(a.raw, b.raw)}; }
 template <class U> UF_INLINE bool any(Vec<U> a) { return vmaxvq_u32(u(as<u32>(a))) != 0; }
+UF_INLINE u32 mask_bits(V64 mask) {
+    return u32((vgetq_lane_u64(u(mask), 0) & 1) | (vgetq_lane_u64(u(mask), 1) & 2));
+}
 template <class T> UF_INLINE Vec<T> select(Vec<Bits<T>> mask, Vec<T> yes, Vec<T> no) {
     return {vbslq_u8(mask.raw, yes.raw, no.raw)};
 }

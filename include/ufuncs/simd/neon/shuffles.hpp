@@ -17,6 +17,9 @@ public:
 
 // A register is one segment.
 UF_INLINE V8 load_segments(const char *from, ptrdiff_t) { return V8::load(from); }
+UF_INLINE V8 gather_segments(const char *from, const u64 *offsets) {
+    return V8::load(from + offsets[0]);
+}
 UF_INLINE void store_segments(V8 a, char *to, ptrdiff_t) { a.store(to); }
 UF_INLINE V8 shuffle_segments(V8 a, V8 index) { return Permutation(index)(a); }
 
