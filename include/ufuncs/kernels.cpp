@@ -5,6 +5,7 @@
 
 #include "copy/in_place.hpp"
 #include "interpreter/interpreter.hpp"
+#include "libm/loops.hpp"
 #include "loop/elementwise.hpp"
 #include "ops/all.hpp"
 
@@ -56,6 +57,8 @@ constexpr uf_kernels make_table() {
 #define UF_ADD_LOOPS(name, nin, nout, types, errors, identity, facts, cost) \
     UF_TYPES(UF_ADD_LOOP, UF_##name)
     UF_OPERATIONS(UF_ADD_LOOPS)
+#define UF_ADD_LIBM_LOOP(name, nin, nout) table.libm_loops[UF_LIBM_##name] = libm::name##_loop;
+    UF_LIBM_FUNCTIONS(UF_ADD_LIBM_LOOP)
     table.twins = uf_twins;
 #ifdef UF_VECTORS
     table.vector_bytes = vector_bytes;

@@ -43,6 +43,7 @@ typedef struct {
     /* Only the scalar target has these two. There is an indexed loop where NumPy has one too. */
     uf_loop one_lane_loops[UF_OP_COUNT][UF_TYPE_COUNT];
     uf_loop indexed_loops[UF_OP_COUNT][UF_TYPE_COUNT];
+    uf_libm_loop libm_loops[UF_LIBM_COUNT];
     uf_box_kernel copy;   /* dst = src; they are disjoint */
     uf_box_kernel swap;   /* dst, src = src, dst; they are disjoint */
     uf_box_kernel mirror; /* dst = src, where src is dst with some axes flipped */

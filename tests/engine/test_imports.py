@@ -14,6 +14,7 @@ LAYERS = [
     "_core",
     "_operations",
     "_engine.__init__",
+    "_engine.libm",
     "_engine.interpreter.code",
     "_engine.ir",
     "_engine.typing",

@@ -1,7 +1,8 @@
 // Checks one target's kernel table with no Python, so that it can run under an emulator.
 //
-//     check_kernels TARGET [ROUNDS [--bochs]]
+//     check_kernels TARGET [ROUNDS [--bochs | --libm]]
 //
+// A round gives each of libm's functions 100,000 values. With --libm it does nothing else.
 // The oracle is 128-bit arithmetic. Every operand touches an unreadable page at one end, and the
 // rounding mode and flush-to-zero change from call to call.
 #include <fenv.h>
@@ -16,6 +17,7 @@
 #include <vector>
 
 #include "check.hpp"
+#include "check_libm.hpp"
 #include "check_reals.hpp"
 #include "check_steps.hpp"
 
@@ -202,6 +204,8 @@ int main(int argc, char **argv) {
             "quotients beyond the precision");
     check_every_byte_pair<int8_t>(UF_int8), check_every_byte_pair<uint8_t>(UF_uint8);
     for (int rounds = argc > 2 ? std::atoi(argv[2]) : 10; rounds > 0; rounds--) {
+        check_libm(kernels->vector_bytes ? 100000 : 5000, shuffle_float_controls);
+        if (argc > 3 && argv[3] == std::string("--libm")) continue;
         check_type<int8_t>(UF_int8), check_type<uint8_t>(UF_uint8), check_type<uint8_t>(UF_boolean);
         check_type<int16_t>(UF_int16), check_type<uint16_t>(UF_uint16);
         for (int more = 0; more < 3; more++) {

@@ -12,6 +12,7 @@ LAYERS = [
     ["byte_range.h", "cpuid_x86.h", "operations.h", "simd", "thread.h"],
     ["float_errors.h"],
     ["copy", "ops"],
+    ["libm"],
     ["interpreter"],
     ["kernels.h"],
     ["targets.h"],

@@ -285,7 +285,8 @@ def _run_schedule(machine, schedule, takes_shortcuts):
             ops = ["floor_divide", "remainder"] if stage.op == "divmod" else [stage.op]
             results = [machine.operation(op, stage.type, columns) for op in ops]
         elif stage.kind == "numpy":
-            results = machine.call(stage.ufunc, stage.type_numbers, columns)
+            calls = [machine.call(ufunc, stage.type_numbers, columns) for ufunc in stage.ufuncs]
+            results = [result for call in calls for result in call]
         else:
             results = [machine.look_up(stage.table, *columns)]
         places.update(zip(stage.outputs, results, strict=True))

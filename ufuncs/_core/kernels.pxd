@@ -48,13 +48,31 @@ cdef extern from "ufuncs/interpreter/program.h" nogil:
         int op, type, stored
         uf_origin origins[3]
 
+    ctypedef struct uf_twin:
+        uf_numpy_loop function
+        void *data
+
+    enum: UF_LIBM_COUNT
+
+    ctypedef struct uf_libm_function:
+        const char *name
+        int nin, nout
+
+    const uf_libm_function *uf_libm_functions
+
+    ctypedef unsigned char uf_misses
+    ctypedef void (*uf_libm_loop)(
+        char **args, ptrdiff_t n, const ptrdiff_t *strides, const uf_twin *originals,
+        uf_misses *misses,
+    ) noexcept
+
     ctypedef struct uf_stage:
         uf_stage_kind kind
         unsigned muted
         int first_step, lane_bytes, table, mask, nin, nout
         uf_loop loop
-        uf_numpy_loop function
-        void *data
+        uf_twin *borrowed
+        uf_libm_loop libm_loop
         int *places
 
     ctypedef struct uf_place:
@@ -147,15 +165,12 @@ cdef extern from "ufuncs/kernels.h" nogil:
 
     ctypedef void (*uf_box_kernel)(const uf_box *box) noexcept
 
-    ctypedef struct uf_twin:
-        uf_numpy_loop function
-        void *data
-
     ctypedef struct uf_kernels:
         int vector_bytes
         uf_twin **twins
         uf_loop **loops
         uf_loop **indexed_loops
+        uf_libm_loop *libm_loops
         uf_box_kernel copy, swap, mirror
         const uf_machine **machines
         void (*prepare_divisor)(uf_divisor *divisor, int type, uint64_t value) noexcept

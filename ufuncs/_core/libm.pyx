@@ -1,7 +1,8 @@
 # cython: binding=False
-"""The C library's float64 functions as ufuncs. They have the bits of Python's `math`.
+"""The C library's float64 functions as ufuncs, and a way to try the vector forms of some.
 
-NumPy's functions of the same names need not: on some CPUs it has loops of its own.
+These ufuncs have the bits of Python's `math`. NumPy's of the same names need not, since on some
+CPUs it has loops of its own.
 """
 
 cimport numpy as cnp
@@ -9,7 +10,11 @@ from cpython.bytearray cimport PyByteArray_AsString
 from libc cimport math
 from numpy cimport npy_intp
 
-from ufuncs._core.ufunc_api cimport legacy_loop, with_identity
+from ufuncs._core.kernels cimport *
+from ufuncs._core.targets cimport kernels
+from ufuncs._core.ufunc_api cimport UFunc, find_loop, legacy_loop, with_identity
+
+import numpy as np
 
 cnp.import_array()
 cnp.import_ufunc()
@@ -83,3 +88,48 @@ UFUNCS = {
         ("fmod", 2, <size_t>&math.fmod),
     ]
 }
+# The index of each in a target's table.
+VECTOR_FORMS = {uf_libm_functions[i].name.decode(): i for i in range(UF_LIBM_COUNT)}
+
+
+cdef uf_twin float64_loop(ufunc) except *:
+    """Its function is null if the ufunc lends no such loop."""
+    if not isinstance(ufunc, np.ufunc):
+        raise TypeError(f"{ufunc!r} is not a ufunc")
+    cdef UFunc *table = <UFunc *>ufunc
+    cdef int i = find_loop(table, bytes([cnp.NPY_DOUBLE] * table.nargs))
+    cdef uf_twin loop
+    loop.function = <uf_numpy_loop>table.functions[i] if i >= 0 else NULL
+    loop.data = table.data[i] if i >= 0 and table.data != NULL else NULL
+    return loop
+
+
+def address_of_loop(ufunc):
+    """Of the float64 loop, or 0. It changes if another package replaces the loop."""
+    return <size_t>float64_loop(ufunc).function
+
+
+def run_vector_form(str name, ufunc, *operands):
+    """Run the form of this name in the place of the ufunc's loop, on rows of float64.
+
+    Each is as long as the first, or has one element. Floating-point errors are not reported.
+    """
+    cdef int i, index = VECTOR_FORMS[name]
+    cdef uf_twin original = float64_loop(ufunc)
+    cdef const uf_libm_function *form = &uf_libm_functions[index]
+    counts = (form.nin, form.nout), (ufunc.nin, ufunc.nout), (len(operands), 1)
+    if original.function == NULL or len(set(counts)) > 1:
+        raise TypeError(f"the vector form of {name} does not fit {ufunc} and these operands")
+    rows = [np.require(x, np.float64, "CAE").ravel() for x in operands]
+    rows.append(np.empty_like(rows[0]))
+    cdef ptrdiff_t n = len(rows[0])
+    cdef char *args[3]
+    cdef ptrdiff_t strides[3]
+    for i, row in enumerate(rows):
+        if len(row) not in (1, n):
+            raise ValueError("the operands differ in length")
+        args[i] = <char *>cnp.PyArray_DATA(row)
+        strides[i] = sizeof(double) if len(row) == n else 0
+    cdef uf_misses misses = 0
+    kernels.libm_loops[index](args, n, strides, &original, &misses)
+    return rows[form.nin]

@@ -2,49 +2,33 @@
 #pragma once
 
 #include "../copy/strided.hpp"
+#include "../simd/positions.hpp"
 #include "program.h"
 
 namespace {
 
 UF_INLINE void call_borrowed(const uf_stage &stage, char **args, ptrdiff_t n,
-                             const ptrdiff_t *strides) {
+                             const ptrdiff_t *strides, uf_misses *misses) {
 #if defined(UF_VECTORS) && (defined(__x86_64__) || defined(_M_X64))
     // Steps pass whole registers, so the compiler leaves their upper halves in use. Until those are
     // cleared, each SSE instruction in the loop or in the C library waits for the one before.
     _mm256_zeroupper();
 #endif
-    stage.function(args, &n, strides, stage.data);
+    if (stage.libm_loop) stage.libm_loop(args, n, strides, stage.borrowed, misses);
+    else stage.borrowed[0].function(args, &n, strides, stage.borrowed[0].data);
 }
-
-// For each set of eight bits, the positions of those that are set.
-struct BitPositions {
-    u16 of[256][8] = {};
-    u8 count[256] = {};
-
-    constexpr BitPositions() {
-        for (int set = 0; set < 256; set++)
-            for (u16 bit = 0; bit < 8; bit++)
-                if (set >> bit & 1) of[set][count[set]++] = bit;
-    }
-};
 
 // Lists the positions of the bytes that are not zero, and returns their count. It has no branch
 // that depends on them, and may write up to eight entries beyond the list.
 inline ptrdiff_t list_set_bytes(const char *mask, ptrdiff_t n, u16 *list) {
     ptrdiff_t count = 0, i = 0;
-#ifdef UF_VECTORS  // these targets are little-endian
-    static constexpr BitPositions positions;
-    constexpr u64 low_bits = 0x7F7F7F7F7F7F7F7F, each_of_four = 0x0001000100010001;
-    for (u64 base = 0; i + 8 <= n; i += 8, base += 8 * each_of_four) {
+#ifdef UF_VECTORS
+    constexpr u64 low_bits = 0x7F7F7F7F7F7F7F7F;
+    for (; i + 8 <= n; i += 8) {
         // The sum carries into the top bit of each byte, and the product collects those bits.
         const u64 bytes = One<u64>::load(mask + i).raw;
         const u64 tops = (((bytes & low_bits) + low_bits) | bytes) & ~low_bits;
-        const u64 set = tops * 0x0002040810204081 >> 56;
-        for (int half = 0; half < 8; half += 4) {
-            const One<u64> four = One<u64>::load((const char *)(positions.of[set] + half));
-            One<u64>{four.raw + base}.store((char *)(list + count + half));
-        }
-        count += positions.count[set];
+        count += list_set_bits(u8(tops * 0x0002040810204081 >> 56), i, list + count);
     }
 #endif
     UF_KEEP_LOOP
@@ -65,15 +49,8 @@ class MaskedCall {
     template <bool packs> static UF_NOINLINE void move(char *packed, char *spread, const u16 *list,
                                                        ptrdiff_t count, ptrdiff_t size) {
         with_size(size, [&](auto *type) UF_INLINE_LAMBDA {
-            constexpr ptrdiff_t bytes = sizeof(*type);
-            UF_UNROLL
-            for (ptrdiff_t i = 0; i < count; i++) {
-                ptrdiff_t position = list[i];
-                UF_HIDE_VALUE(position);  // or the compiler builds vectors a lane at a time
-                if constexpr (packs)
-                    std::memcpy(packed + i * bytes, spread + position * bytes, bytes);
-                else std::memcpy(spread + position * bytes, packed + i * bytes, bytes);
-            }
+            if constexpr (packs) pack_listed<sizeof(*type)>(packed, spread, list, count);
+            else spread_listed<sizeof(*type)>(spread, packed, list, count);
         });
     }
 
@@ -101,7 +78,7 @@ public:
         : stage_(stage), args_(args), strides_(strides), sizes_(sizes), nin_(stage.mask) {}
 
     // One element needs no scratch memory.
-    UF_NOINLINE void run(ptrdiff_t n, char *scratch) const {
+    UF_NOINLINE void run(ptrdiff_t n, char *scratch, uf_misses *misses) const {
         u16 *const list = (u16 *)scratch;
         const bool is_uniform = n == 1 || strides_[nin_] == 0;
         const ptrdiff_t count =
@@ -117,7 +94,7 @@ public:
             packed[i] = scratch + list_bytes + i * buffer_bytes;
             if (i < nin_) move<true>(packed[i], args_[i], list, count, sizes_[i]);
         }
-        if (count) call_borrowed(stage_, packed, count, strides);
+        if (count) call_borrowed(stage_, packed, count, strides, misses);
         for (int i = 0; i < stage_.nout && count < n; i++) {
             const int place = stage_.nin + i;
             write_background(place, n);

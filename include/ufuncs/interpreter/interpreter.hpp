@@ -37,6 +37,7 @@ template <class Accumulator> class Frame {
     uf_divisor *divisors_ = nullptr;  // one for each patch
     char *masked_scratch_ = nullptr;
     unsigned errors_ = 0, earlier_ = 0;
+    uf_misses misses_[32] = {};  // stages that are this far apart share one
 
     UF_NOINLINE void run_call(const uf_stage &stage, ptrdiff_t n, ptrdiff_t padded) {
         char *args[UF_CALL_OPERANDS] = {};
@@ -49,9 +50,11 @@ template <class Accumulator> class Frame {
         // Some of NumPy's loops lower the flags.
         if (stage.kind == UF_RUN_NUMPY && program_.float_errors & ~program_.muted)
             errors_ |= take_flags();
+        uf_misses *const misses = misses_ + size_t(&stage - program_.stages) % sizeof(misses_);
         if (stage.kind == UF_RUN_LOOP) errors_ |= stage.loop(args, n, strides);
-        else if (stage.mask) MaskedCall(stage, args, strides, sizes).run(n, masked_scratch_);
-        else if (stage.kind == UF_RUN_NUMPY) call_borrowed(stage, args, n, strides);
+        else if (stage.mask)
+            MaskedCall(stage, args, strides, sizes).run(n, masked_scratch_, misses);
+        else if (stage.kind == UF_RUN_NUMPY) call_borrowed(stage, args, n, strides, misses);
         else look_up(args[1], sizes[1], call_.tables[stage.table], args[0], sizes[0], n);
         for (int i = stage.nin; i < stage.nin + stage.nout; i++)
             pad(places[stage.places[i]], n, padded, sizes[i]);

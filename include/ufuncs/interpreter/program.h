@@ -16,6 +16,7 @@
 #include <stdint.h>
 
 #include "../copy/box.h"
+#include "../libm/functions.h"
 #include "../operations.h"
 #include "../ops/divide/divisor.h"
 
@@ -76,8 +77,8 @@ typedef struct {
     unsigned muted; /* errors that np.errstate ignores here */
     int first_step, lane_bytes;
     uf_loop loop;
-    uf_numpy_loop function;
-    void *data;
+    uf_twin borrowed[2];    /* the second is for a cosine that shares a sine's stage */
+    uf_libm_loop libm_loop; /* unless null, it runs in their place, and calls them */
     int table; /* of a look-up */
     /* Unless 0, the input after a borrowed loop's own. The loop runs only where its bytes are not
      * 0. Elsewhere the results are those of the next input, or 0 if there is none. */

@@ -6,12 +6,14 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
 from ufuncs._core.pool cimport run_split, threads_for
-from ufuncs._core.targets cimport kernels
+from ufuncs._core.targets cimport kernels, scalar_kernels
 from ufuncs._core.ufunc_api cimport UFunc, find_loop
 
 import numpy as np
 
 from ufuncs._core import targets
+from ufuncs._core.libm import VECTOR_FORMS
+from ufuncs._engine.libm import sine_beside, vector_form
 
 cdef enum:
     FEWEST_FOR_VECTORS = 5  # elements
@@ -82,8 +84,28 @@ cdef bint is_shortcut(item) except -1:
 include "schedule_checks.pxi"
 
 
-cdef int load_call(uf_stage *stage, source) except -1:
+cdef int load_borrowed(uf_stage *stage, source) except -1:
     cdef UFunc *ufunc
+    cdef int i, result
+    for result, owner in enumerate(source.ufuncs):
+        ufunc = <UFunc *>owner
+        i = find_loop(ufunc, source.type_numbers)
+        if i < 0:
+            raise TypeError(f"NumPy offers no inner loop of {owner}")
+        stage.mask = ufunc.nin if stage.nin > ufunc.nin else 0
+        stage.borrowed[result].function = <uf_numpy_loop>ufunc.functions[i]
+        stage.borrowed[result].data = ufunc.data[i] if ufunc.data != NULL else NULL
+    forms = [vector_form(owner, source.type_numbers) for owner in source.ufuncs]
+    if source.cosine is not None:
+        # The scalar target's loop only calls the two originals.
+        i = VECTOR_FORMS["sin_cos"]
+        stage.libm_loop = (kernels if forms == ["sin", "cos"] else scalar_kernels).libm_loops[i]
+    elif forms[0] is not None:
+        stage.libm_loop = kernels.libm_loops[<int>VECTOR_FORMS[forms[0]]]
+    return 0
+
+
+cdef int load_call(uf_stage *stage, source) except -1:
     cdef int i, op, type
     stage.nin, stage.nout = len(source.inputs), len(source.outputs)
     for i, place in enumerate(source.inputs + source.outputs):
@@ -96,14 +118,7 @@ cdef int load_call(uf_stage *stage, source) except -1:
     elif stage.kind == UF_RUN_LOOKUP:
         stage.table = source.table
     else:
-        owner = source.ufunc
-        ufunc = <UFunc *>owner
-        i = find_loop(ufunc, source.type_numbers)
-        if i < 0:
-            raise TypeError(f"NumPy offers no inner loop of {owner}")
-        stage.mask = ufunc.nin if stage.nin > ufunc.nin else 0
-        stage.function = <uf_numpy_loop>ufunc.functions[i]
-        stage.data = ufunc.data[i] if ufunc.data != NULL else NULL
+        load_borrowed(stage, source)
     return 0
 
 

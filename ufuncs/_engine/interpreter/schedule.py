@@ -104,7 +104,8 @@ class LoopStage:
 class NumpyStage:
     """One call of a ufunc's inner loop for these type numbers.
 
-    A mask and a background may follow the loop's own inputs, as in a typed "call".
+    A mask and a background may follow the loop's own inputs, as in a typed "call". The sine and the
+    cosine of one float64 value share a stage, since their vector forms share most of their work.
     """
 
     kind: ClassVar = "numpy"
@@ -113,6 +114,11 @@ class NumpyStage:
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
     muted: int = 0
+    cosine: np.ufunc | None = None  # if given, `ufunc` is the sine, and there is an output for each
+
+    @property
+    def ufuncs(self) -> tuple[np.ufunc, ...]:
+        return (self.ufunc, self.cosine) if self.cosine else (self.ufunc,)
 
 
 @dataclass(frozen=True)
@@ -160,7 +166,7 @@ class Schedule(NamedTuple):
         if isinstance(stage, LoopStage):
             name = f"{stage.op}.{stage.type}"
         elif isinstance(stage, NumpyStage):
-            name = f"np.{stage.ufunc.__name__}"
+            name = " and ".join(f"np.{ufunc.__name__}" for ufunc in stage.ufuncs)
         else:
             name = f"lookup in table {stage.table}"
         inputs, outputs = (", ".join(map(self._name, p)) for p in (stage.inputs, stage.outputs))

@@ -58,6 +58,10 @@ cdef int check_call(schedule, stage) except -1:
         require(stage.ufunc.signature is None, "the loop is elementwise", stage)
         nin, nout = stage.ufunc.nin, stage.ufunc.nout
         wanted = [NUMPY_SIZES.get(number) for number in stage.type_numbers]
+        if stage.cosine is not None:
+            is_pair = sine_beside(stage.cosine, stage.type_numbers) is stage.ufunc
+            require(is_pair, "only a sine and its cosine share a call", stage)
+            nout, wanted = 2, wanted + wanted[nin:]
         # A mask may follow the loop's inputs, and then a background for its only result.
         optional = [1, *wanted[nin:]] if nout == 1 else [1]
         extra = optional[: max(len(inputs) - nin, 0)]

@@ -31,6 +31,7 @@ from ufuncs._engine.interpreter.stages import (
 from ufuncs._engine.ir.lowered import PREPARED_DIVISIONS, LaneNode, LaneProgram, uniform_nodes
 from ufuncs._engine.ir.typed import NumpyLoop
 from ufuncs._engine.ir.types import FLOATS, SIZE, unsigned
+from ufuncs._engine.libm import sine_beside
 from ufuncs._operations import OPERATIONS
 
 # Costs are for each byte of an element, in the units of operations.h, where `a & b` takes 1.
@@ -121,8 +122,9 @@ class _Scheduler:
         outputs = tuple([self.places.write(number, outlives_stage=True) for number in members])
         stage: CallStage
         if node.loop:
-            outputs = self._all_results(node.loop, members, outputs)
-            stage = NumpyStage(node.loop.ufunc, node.loop.type_numbers, inputs, outputs, node.muted)
+            written = zip([self._nodes[number].loop for number in members], outputs, strict=True)
+            places = {loop: place for loop, place in written if loop}
+            stage = self._numpy_stage(places, inputs, node.muted)
         elif node.op == "lookup":
             stage = LookupStage(node.table, inputs, outputs)
         else:
@@ -138,17 +140,22 @@ class _Scheduler:
             return self.places.new(Place("value", node.size, _bits(node)))
         return self.places.read(number)
 
-    def _all_results(
-        self, loop: NumpyLoop, members: list[int], places: tuple[int, ...]
-    ) -> tuple[int, ...]:
-        """A loop writes all of its results, so those that nothing uses need a place too."""
-        loops = [self._nodes[number].loop for number in members]
-        used = {own.result: place for own, place in zip(loops, places, strict=True) if own}
+    def _numpy_stage(
+        self, places: dict[NumpyLoop, int], inputs: tuple[int, ...], muted: int
+    ) -> NumpyStage:
+        """`places` has those of the results that are used."""
+        loop, *others = sorted(places, key=lambda x: bool(sine_beside(x.ufunc, x.type_numbers)))
+        if others and (cosine := others[0].ufunc) is not loop.ufunc:
+            outputs = [places[loop], places[others[0]]]
+            return NumpyStage(loop.ufunc, loop.type_numbers, inputs, tuple(outputs), muted, cosine)
+        # A loop writes all of its results, so those that nothing uses need a place too.
+        used = {own.result: place for own, place in places.items()}
         spare = Place("uniform" if self._is_in_setup else "block", 0)
-        return tuple(
+        outputs = [
             used[result] if result in used else self.places.new(spare._replace(size=SIZE[type_]))
             for result, type_ in enumerate(loop.result_types)
-        )
+        ]
+        return NumpyStage(loop.ufunc, loop.type_numbers, inputs, tuple(outputs), muted)
 
     def _step_stage(self, members: list[int]) -> StepStage:
         """Follow which value the accumulator holds, and load or store only where it must."""

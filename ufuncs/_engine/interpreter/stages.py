@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 
 from ufuncs._engine.ir.lowered import LaneNode, LaneProgram
 from ufuncs._engine.ir.types import SIZE
+from ufuncs._engine.libm import sine_beside
 from ufuncs._operations import OPERATIONS
 
 _CALLS = {"call", "lookup", *(name for name, op in OPERATIONS.items() if "steps" not in op.facts)}
@@ -66,11 +67,16 @@ def with_copies(program: LaneProgram, uniform: set[int]) -> LaneProgram:
 
 
 def _stage_key(node: LaneNode) -> Hashable:
-    """Nodes with equal keys can share a stage. One call gives a quotient and its remainder."""
+    """Nodes with equal keys can share a stage.
+
+    One call gives a quotient and its remainder, or a sine and its cosine.
+    """
     if not is_call(node):
         return lane_bytes(node), node.muted
-    if node.loop:
-        return node.loop._replace(result=0), node.args, node.muted
+    if loop := node.loop:
+        # A background, which follows the operand and the mask, is for one result only.
+        sine = sine_beside(loop.ufunc, loop.type_numbers) if len(node.args) < 3 else None
+        return loop._replace(ufunc=sine or loop.ufunc, result=0), node.args, node.muted
     op = "divmod" if node.op in ("floor_divide", "remainder") else node.op
     return op, node.lanes, node.args, node.table, node.muted
 
