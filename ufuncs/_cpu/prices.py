@@ -16,7 +16,7 @@ PRICES = Prices(
     numpy_call=550,
     numpy_row=8,
     replay=2000,
-    handicap=Handicap(casts=0.1, branches=1.0, divisions=2.0, byte_products=0.015),
+    handicap=Handicap(casts=0.1, branches=1.0, divisions=2.0, byte_products=0.015, libm_calls=4.0),
     short_row=64,
     short_copy=16,
     most_rereading=2.5,

@@ -24,6 +24,7 @@ class Handicap(NamedTuple):
     branches: float = 0  # where its loop takes one element at a time
     divisions: float = 0
     byte_products: float = 0  # NumPy multiplies vectors of integers to divide by a number
+    libm_calls: float = 0  # of the C library, where the engine has vectors with the same bits
 
 
 def arithmetic_of(nodes: Sequence[Node]) -> Arithmetic:

@@ -11,6 +11,7 @@ import numpy as np
 
 from ufuncs._compose.composed import definition_of
 from ufuncs._elementwise import ceil_div_int, divmod_int, floor_div_int, remainder_int
+from ufuncs._engine.libm import has_vector_form
 from ufuncs._engine.planning.work import Handicap, handicap_of
 from ufuncs._engine.typing import functions
 from ufuncs._engine.typing.borrowed import is_lent_by_scipy, is_numpys
@@ -85,6 +86,7 @@ class UfuncCall(Elementwise):
         by_number = divides and not is_array(probes[1]) and taken[1] == loop[1]
         has_casts = (*taken, *dtypes) != loop
         handicap = handicap_of(ufunc.__name__, loop[0], has_casts, by_number)
+        handicap = handicap._replace(libm_calls=has_vector_form(ufunc, loop[0]))
         is_unsafe = not all(map(np.can_cast, taken, loop)) or not all(
             map(np.can_cast, loop[ufunc.nin :], dtypes)
         )
