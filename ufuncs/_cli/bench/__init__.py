@@ -19,6 +19,7 @@ from ufuncs._cli.bench import (
     fused,
     interleaved,
     layouts,
+    libm,
     peers,
     reals,
     summary,
@@ -84,6 +85,7 @@ def cpu_cases(quick: bool, libraries: list[peers.Peer]) -> Iterator[Case]:
     yield from () if quick else threaded.cases(libraries)
     yield from layouts.cases(quick, libraries)
     yield from reals.cases(quick)
+    yield from libm.cases(quick)
     yield from () if quick else itertools.chain(sweep.cases(), below.cases())
     yield from fused.cases(quick, libraries)
     yield from interleaved.cases(quick)
