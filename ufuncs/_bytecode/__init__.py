@@ -37,8 +37,8 @@ class Treatment(enum.Enum):
 class HookRequest(NamedTuple):
     """`detail` is a name, a call's keywords, or whether a drop has two operands.
 
-    The target of a store, or the object whose method is called, `is_local` if a local variable holds
-    it. A call `is_consumed` if its result is at once the only argument of `sum`, `tuple` or `list`.
+    A store's target, or the object whose method is called, `is_local` if a local variable holds it.
+    A call `is_consumed` if its result is at once the only argument of `sum`, `tuple` or `list`.
     """
 
     treatment: Treatment

@@ -53,8 +53,8 @@ def _leaves_guard(source: Instruction, target: Instruction) -> bool:
 
 def _is_local(instruction: Instruction, place: int) -> bool:
     source = flow.producer(instruction, place)
-    if source and source.name == "LOAD_ATTR" and instruction.name == "CALL":
-        source = flow.producer(source, 1)
+    if instruction.name == "CALL":
+        source = flow.producer(source, 1) if source and source.name == "LOAD_ATTR" else None
     return source is not None and source.name in ("LOAD_FAST", "LOAD_FAST_CHECK")
 
 
@@ -141,9 +141,7 @@ class _Writer:
         if treatment is Treatment.STORE:
             request = request._replace(is_local=_is_local(source, 2))
         elif treatment is Treatment.CALL and source.name == "CALL":
-            callee = source.code.arg + (
-                2 if source.stack[-source.code.arg - 2] is Slot.OBJECT else 1
-            )
+            callee = source.code.arg + 1 + (source.stack[-source.code.arg - 2] is Slot.OBJECT)
             request = request._replace(
                 is_local=_is_local(source, callee), is_consumed=_is_consumed(source)
             )

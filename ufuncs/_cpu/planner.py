@@ -71,7 +71,7 @@ class TapePlanner:
         return Proof(*planner.numbers, holds)
 
     def _phase(self, phase: Phase, reducer: Reducer | None) -> CompiledPhase:
-        positions = [call.position for call in phase.calls]
+        positions = [*dict.fromkeys(call.position for call in phase.calls)]
         reducer = reducer if phase.calls[-1].typing.reduction else None
         jobs = [self._job(job, reducer, dict(phase.taken_over)) for job in phase.jobs]
         return CompiledPhase(

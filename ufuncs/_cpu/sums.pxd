@@ -13,18 +13,13 @@ cdef inline ptrdiff_t left_part(ptrdiff_t length) noexcept nogil:
 
 cdef inline floating leaf_sum(const floating *x, ptrdiff_t length) noexcept nogil:
     """Eight interleaved chains, and then what is left over. The length is at least 8."""
-    cdef floating chains[8]
+    cdef floating a = x[0], b = x[1], c = x[2], d = x[3], e = x[4], f = x[5], g = x[6], h = x[7]
     cdef ptrdiff_t i = 8
-    cdef int k
-    for k in range(8):
-        chains[k] = x[k]
     while i + 8 <= length:
-        for k in range(8):
-            chains[k] += x[i + k]
+        a, b, c, d = a + x[i], b + x[i + 1], c + x[i + 2], d + x[i + 3]
+        e, f, g, h = e + x[i + 4], f + x[i + 5], g + x[i + 6], h + x[i + 7]
         i += 8
-    cdef floating total = ((chains[0] + chains[1]) + (chains[2] + chains[3])) + (
-        (chains[4] + chains[5]) + (chains[6] + chains[7])
-    )
+    cdef floating total = ((a + b) + (c + d)) + ((e + f) + (g + h))
     while i < length:
         total, i = total + x[i], i + 1
     return total

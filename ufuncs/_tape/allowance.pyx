@@ -11,9 +11,9 @@ import time
 cdef enum:
     FRUGAL_CALLS = 12
 
-cdef double AT_FIRST = 0.006, AT_MOST = 0.1  # seconds
+cdef double AT_FIRST = 0.01, AT_MOST = 0.1  # seconds
 cdef double SHARE = 0.35
-cdef double FOR_A_LATER_CALL = 0.003  # a function that is called so often will be called again
+cdef double FOR_A_LATER_CALL = 0.01  # a function that is called so often will be called again
 
 cdef object clock = time.perf_counter
 
@@ -42,7 +42,7 @@ cdef class Allowance:
 
     cdef bint has_time(self, double seconds) except -1:
         """For work that should take so long. It may overdraw, since that is only an estimate."""
-        return self.seconds + SHARE * (now() - self.started) > seconds
+        return self.seconds + SHARE * (now() - self.started) > min(seconds, AT_MOST / 2)
 
     cdef int charge_since(self, double started) except -1:
         self.seconds -= (1 + SHARE) * (now() - started)

@@ -97,7 +97,8 @@ class Elementwise(TapeOperation):
                 return self._signature([*map(_probe, operands)], [*map(_probe, outs)])
         except Unsupported as unsupported:
             reason = str(unsupported)
-        except (Refusal, Declined, ArithmeticError, TypeError, ValueError):
+        except (Refusal, Declined, ArithmeticError, TypeError, ValueError) as error:
+            error.__traceback__ = None  # a cycle through it would keep the user's frames alive
             dtypes = [str(getattr(x, "dtype", type(x).__name__)) for x in operands]
             reason = f"the engine does not have it for {' and '.join(dtypes)}"
         return Signature(self, reason=reason)

@@ -44,6 +44,7 @@ cdef class Recorder:
     cdef PyObject *site
     cdef PyObject *namespace  # its globals
     cdef bint is_in_hook
+    cdef bint may_elide  # NumPy may write its result over a temporary
     cdef PyObject *temporaries[MOST_ARGUMENTS]  # owners to which only its operands refer
     cdef int temporary_count
 
@@ -66,7 +67,7 @@ cdef class Recorder:
     cdef void note_if_temporary(self, PyObject *item, Py_ssize_t references) noexcept
     cdef object decline(self, str reason)
     cdef str why_nothing_may_wait(self, BackEnd back_end)
-    cdef bint has_time(self) except -1
+    cdef bint has_time(self, double seconds) except -1
     cdef Tape start_tape(self, BackEnd back_end)
     cdef PyObject *keep(self, converted) except NULL
     cdef object record(

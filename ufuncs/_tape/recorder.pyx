@@ -295,11 +295,11 @@ cdef class Recorder:
             self.temporaries[self.temporary_count] = owner
             self.temporary_count += 1
 
-    cdef bint has_time(self) except -1:
-        """For work that is done only once."""
+    cdef bint has_time(self, double seconds) except -1:
+        """For work that is done only once, and should take so long."""
         if settings.mode == ALWAYS or self.observer is not None or self.has_met_device:
             return True
-        return self.host.allowance.has_time(0)
+        return self.host.allowance.has_time(seconds)
 
     cdef object decline(self, str reason):
         self.reason = reason
@@ -410,7 +410,7 @@ cdef class Recorder:
 
         cdef Signature signature = operation.known(request.kinds, count)
         if signature is None:
-            if request.result.size < LEAST_WORTH_TYPING and not self.has_time():
+            if request.result.size < LEAST_WORTH_TYPING and not self.has_time(0):
                 return self.decline(None)
             started = now()
             given = [<object>request.operands[i].item for i in range(count)]
@@ -437,7 +437,7 @@ cdef class Recorder:
             else:
                 plain_order(inner_first, request.result.ndim, C_ORDER)
             pack(&request.result, inner_first, signature.itemsizes[nin])
-            if consumes and elision_could_show(request, signature):
+            if consumes and self.may_elide and elision_could_show(request, signature):
                 return self.decline("NumPy may write its result over a temporary")
 
         cdef bint writes_values = False
@@ -667,14 +667,33 @@ def record(
 
 def blank(shape, dtype, outer_first, bint is_zeroed, bint is_on_device=False):
     """As from np.empty or np.zeros, with its axes in this order. Or else DECLINED."""
+    cdef Layout layout
+    cdef int inner_first[MOST_AXES]
+    if len(shape) > MOST_AXES or not all([0 <= n < 1 << 60 for n in shape]):
+        return DECLINED
+    if not read_shape(&layout, shape):
+        return DECLINED
+    for axis in range(layout.ndim):
+        inner_first[axis] = outer_first[layout.ndim - 1 - axis]
+    return new_blank(layout, dtype, inner_first, is_zeroed, is_on_device)
+
+
+def blank_like(cnp.ndarray x not None, dtype, bint is_zeroed):
+    cdef Layout layout
+    cdef int inner_first[MOST_AXES]
+    if cnp.PyArray_NDIM(x) > MOST_AXES:
+        return DECLINED
+    read_layout(&layout, x)
+    kept_order(inner_first, &layout, cnp.PyArray_ITEMSIZE(x))
+    return new_blank(layout, dtype, inner_first, is_zeroed, False)
+
+
+cdef object new_blank(
+    Layout layout, cnp.dtype dtype, const int *inner_first, bint is_zeroed, bint is_on_device
+):
     cdef Recorder recorder = current()
     cdef BackEnd back_end = device if is_on_device else recorder.host
-    cdef Layout layout
-    cdef int axis
-    cdef int inner_first[MOST_AXES]
-    if code_of(dtype) < 0 or len(shape) > MOST_AXES or not all([0 <= n < 1 << 60 for n in shape]):
-        return DECLINED
-    if not read_shape(&layout, shape) or not (is_on_device or is_worth_waiting(&layout, False)):
+    if code_of(dtype) < 0 or not (is_on_device or is_worth_waiting(&layout, False)):
         return DECLINED
     if is_zeroed and layout.size * dtype.itemsize >= LEAST_MAPPED_BYTES:
         return DECLINED
@@ -683,10 +702,11 @@ def blank(shape, dtype, outer_first, bint is_zeroed, bint is_on_device=False):
     recorder.free_memory()
     if recorder.tape is None and recorder.why_nothing_may_wait(back_end) is not None:
         return DECLINED
-    for axis in range(layout.ndim):
-        inner_first[axis] = outer_first[layout.ndim - 1 - axis]
     pack(&layout, inner_first, dtype.itemsize)
-    array = device.unfilled(tuple(shape), dtype) if is_on_device else new_array(dtype, &layout, NULL)
+    if is_on_device:
+        array = device.unfilled(as_tuple(layout.shape, layout.ndim), dtype)
+    else:
+        array = new_array(dtype, &layout, NULL)
     cdef Tape tape = recorder.tape if recorder.tape is not None else recorder.start_tape(back_end)
     tape.reserve(1)
     cdef Buffer buffer = <Buffer>tape.add_buffer(<PyObject *>array, <PyObject *>dtype, True)
@@ -703,6 +723,11 @@ def decline(str reason):
 
 def barrier(str reason):
     current().barrier(reason)
+
+
+def note_saving(double nanoseconds):
+    """Of a rule that does its work at once, and quicker than NumPy would."""
+    current().saved += nanoseconds
 
 
 def free_memory():

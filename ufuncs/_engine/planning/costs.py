@@ -45,6 +45,7 @@ class Prices(NamedTuple):
     def in_numpy(self, call: PlannedCall) -> float:
         traffic = sum(math.prod(view.shape) * view.itemsize for view in _arrays(call))
         each = self.of_arithmetic(call) + _total(self.handicap, call.typing.handicap)
+        each += self.handicap.branches / 4 * _has_narrow_strided_operand(call)
         each += self.numpy_row / _row_length(call) if len(call.shape) > 1 else 0
         return self.numpy_call + self.byte * traffic + call.size * each
 
@@ -57,7 +58,7 @@ class Prices(NamedTuple):
         if all(call.typing.is_copy for call in calls):  # the copy kernels take any one layout well
             return len(calls) == 1 or all(self._has_long_runs(x.writes[0].view) for x in calls)
         [call, *others] = calls
-        if others or any(call.typing.handicap):
+        if others or any(call.typing.handicap) or _has_narrow_strided_operand(call):
             return False
         return _row_length(call) >= min(self.short_row, call.size)
 
@@ -75,6 +76,16 @@ def _total(prices: Iterable[float], counts: Iterable[float]) -> float:
 
 def _arrays(call: PlannedCall) -> list[View]:
     return call.views()[call.typing.takes_table :]
+
+
+def _has_narrow_strided_operand(call: PlannedCall) -> bool:
+    """NumPy takes one element at a time from a mirrored row or from a channel, and vectors do not."""
+    for view in _arrays(call):
+        steps = [own for n, own in zip(view.shape, view.strides, strict=True) if n > 1 and own]
+        step = min(steps, key=abs, default=view.itemsize) // view.itemsize
+        if view.itemsize <= 2 and (step == -1 or 1 < step <= 4):
+            return True
+    return False
 
 
 def _row_length(call: PlannedCall) -> int:

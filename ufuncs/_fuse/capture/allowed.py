@@ -97,6 +97,8 @@ OPERATORS = {
     **{"NEGATIVE": np.negative, "POSITIVE": np.positive, "EQ": np.equal, "NE": np.not_equal},
     **{"LT": np.less, "LE": np.less_equal, "GT": np.greater, "GE": np.greater_equal},
 }
+# For these operators NumPy never writes the result over a temporary.
+NEVER_ELIDED = [OPERATORS[name] for name in ("REMAINDER", "EQ", "NE", "LT", "LE", "GT", "GE")]
 
 # Types, each of them exactly: a subclass may do anything.
 
@@ -189,13 +191,15 @@ _list(Use.READS_LAYOUTS, _ANY, np.atleast_1d, np.atleast_2d, np.atleast_3d)
 _list(Use.READS, 2, *_named(np, "isclose allclose array_equal tile append outer"), is_entered=True)
 _list(Use.READS, 1, *_named(np, "isposinf isneginf pad sinc ptp gradient"), is_entered=True)
 _list(Use.READS, 2, np.polyval, is_entered=True)
-_list(Use.WRITES, 0, np.nan_to_num, is_entered=True)
+_list(Use.WRITES, 0, *_named(np, "var std average trapezoid cross"), is_entered=True)
+_list(Use.WRITES, 0, np.linalg.norm, is_entered=True)
 
 # These have rules, which record the calls that they take. `Use` is for the other calls.
 _list(Use.READS, _ANY, abs, rule=elementwise.absolute)
 _list(Use.READS, _ANY, divmod, rule=elementwise.quotient_and_remainder)
 _list(Use.READS, _ANY, np.where, rule=elementwise.where)
 _list(Use.READS, _ANY, np.select, rule=elementwise.select)
+_list(Use.WRITES, 0, np.nan_to_num, rule=elementwise.nan_to_num)
 _list(Use.READS, _ANY, np.diff, rule=elementwise.diff)
 _list(Use.READS, 3, np.clip, rule=elementwise.clip)
 _list(Use.READS, 3, _ARRAY.clip, rule=elementwise.clip_method)

@@ -15,7 +15,7 @@ from ufuncs._fuse.capture.entering cimport *
 from ufuncs._fuse.capture.hooks cimport *
 from ufuncs._fuse.capture.objects cimport *
 from ufuncs._fuse.rules.forms cimport Rule
-from ufuncs._tape.layout cimport references_to, type_of
+from ufuncs._tape.layout cimport references_to, size_of, type_of
 from ufuncs._tape.recorder cimport *
 from ufuncs._tape.signature cimport MOST_OPERANDS, TapeOperation
 
@@ -35,8 +35,7 @@ cnp.import_array()
 
 cdef enum:
     MOST_IDLE_ENTRIES = 32  # from one place in a row, with nothing recorded in between
-    A_RULE = 2500  # nanoseconds
-    AN_ENTRY = 900
+    AN_ENTRY = 900  # nanoseconds
     A_LOOK_AT_ARGUMENTS = 150
 
 cdef object DECLINED = NotImplemented
@@ -67,18 +66,6 @@ for consumer in allowed.CONSUMERS:
     (<Listed>CALLABLES.get(<PyObject *>consumer)).is_consumer = True
 del consumer
 cdef Rule UFUNC_RULE = Rule(allowed.UFUNC_RULE)
-
-
-@cython.final
-@cython.internal
-@cython.no_gc
-cdef class Recorded:
-    """It takes a callee's place once the call has been recorded."""
-
-    cdef object result
-
-    def __call__(self, /, *args, **kwargs):
-        return self.result
 
 
 @cython.final
@@ -224,9 +211,9 @@ cdef class CallHook(Hook):
             check_drops(recorder, operands)
         recorder.spent += AN_ENTRY
         if self.is_consumed and is_generator_expression(<object>callee):
-            copy = with_hooks(<object>callee, recorder, all_hooks)
+            copy = with_hooks(<object>callee, True, recorder, all_hooks)
         else:
-            copy = entered(<object>callee, False, recorder, all_hooks)
+            copy = entered(<object>callee, False, has_huge_operand(operands), recorder, all_hooks)
         return self.call_plainly(recorder, operands) if copy is None else copy
 
     cdef object call_ufunc(self, Recorder recorder, tuple operands):
@@ -244,6 +231,7 @@ cdef class CallHook(Hook):
             operation = operation_of(function)
             self.operation = operation if operation.is_listed else None  # NumPy's never end
         if (is_large or self.detail is None) and self.get_ready(recorder, operands, NULL):
+            recorder.may_elide = False
             if is_simple and count == function.nin and not operation.has_rule:
                 for i in range(count):
                     items[i] = PyTuple_GetItem(operands, i + 1)
@@ -266,7 +254,6 @@ cdef class CallHook(Hook):
             return recorder.decline("no rule takes these arguments")
         if size * size < settings.least_size:  # so they cannot even broadcast to a large array
             return DECLINED
-        recorder.spent += A_RULE
         return by_rule(recorder, rule.function, found[0], found[1])
 
     cdef object call_listed(self, Recorder recorder, Listed listed, PyObject *receiver, tuple operands):
@@ -274,12 +261,11 @@ cdef class CallHook(Hook):
         if receiver == NULL and listed.use != WRITES and are_values(operands):
             if listed.rule is None or not listed.rule.takes_shape:
                 return None
-        if listed.use == ADDS_ITEM and is_private(self, receiver, 2):
+        if listed.use == ADDS_ITEM and receiver != NULL and is_private(self, receiver, 2):
             return None
         if listed.is_consumer and len(operands) == 2 and self.detail is not None and not self.detail:
-            result = consumed(recorder, self, operands)
-            if result is not DECLINED:
-                return answer(result)
+            if (callee := consumed(recorder, self, operands)) is not None:
+                return callee
         if listed.rule is not None and self.get_ready(recorder, operands, receiver):
             result = DECLINED
             if (routine := self.routine) is not None and routine.listed is listed:
@@ -305,8 +291,9 @@ cdef class CallHook(Hook):
             is_plain(recorder, <PyObject *>x, False) for x in operands[1:]
         ]):
             check_drops(recorder, operands)
-            function = getattr(operands[0], "__wrapped__", None)
-            return with_hooks(function, recorder, all_hooks) if type(function) is FunctionType else None
+            function = getattr(operands[0], "__wrapped__", operands[0])
+            if type(function) is FunctionType:
+                return with_hooks(function, False, recorder, all_hooks)
         return None
 
     cdef object call_harmlessly(self, Recorder recorder, Listed listed, tuple operands, PyObject *receiver):
@@ -336,7 +323,8 @@ cdef bint is_harmless(Recorder recorder, Listed listed, tuple found) except -1:
             if not can_iterate(recorder, x):
                 return False
         elif (listed.use == READS_LAYOUTS or (i == 0 and listed.use in (READS_LAYOUT, INSPECTS))) and is_array(x):
-            if is_host_array(x) and not is_plain(recorder, x, False):
+            # To index an array that has no axes is to read it.
+            if is_host_array(x) and not is_plain(recorder, x, not cnp.PyArray_NDIM(<cnp.ndarray>x)):
                 return False
         elif listed.use == INSPECTS and i == 0 and is_container(x):
             pass
@@ -354,6 +342,15 @@ cdef inline bint are_values(tuple operands) noexcept:
     return True
 
 
+cdef bint has_huge_operand(tuple operands) noexcept:
+    cdef PyObject *x
+    for i in range(1, len(operands)):
+        x = PyTuple_GetItem(operands, i)
+        if is_host_array(x) and size_of(<cnp.ndarray>x) >> HUGE_SIZE_CLASS - 1:
+            return True
+    return False
+
+
 cdef bint holds_array(x) except -1:
     return is_array(<PyObject *>x) or (type(x) is tuple and any([holds_array(item) for item in x]))
 
@@ -364,12 +361,6 @@ cdef PyObject *listed_method(PyObject *receiver, name) except? NULL:
         return NULL
     method = getattr(ndarray if is_array(receiver) else <object>type_of(receiver), name, None)
     return CALLABLES.get(<PyObject *>method)
-
-
-cdef inline Recorded answer(result):
-    cdef Recorded recorded = Recorded.__new__(Recorded)
-    recorded.result = result
-    return recorded
 
 
 cdef str name_of(callee):

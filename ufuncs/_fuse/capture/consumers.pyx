@@ -7,18 +7,22 @@ cimport numpy as cnp
 from cpython.object cimport PyObject
 from cpython.tuple cimport PyTuple_GetItem
 
-from ufuncs._fuse.capture.hooks cimport is_large_array, may_record
+from ufuncs._fuse.capture.hooks cimport answer, is_large_array, may_record
 from ufuncs._tape.layout cimport references_to, type_of
 from ufuncs._tape.signature cimport TapeOperation
 
 import builtins
+import functools
 import itertools
 import types
 
 import numpy as np
 
-from ufuncs._fuse.capture.copies import is_instrumented
+from ufuncs._fuse.capture.copies import is_instrumented, relay_at
 from ufuncs._fuse.rules.ufunc_calls import operation_of
+
+cdef extern from "Python.h":
+    PyObject *PyEval_GetGlobals()
 
 cnp.import_array()
 
@@ -28,24 +32,24 @@ cdef TapeOperation ADD = operation_of(np.add)
 
 
 cdef object consumed(Recorder recorder, Hook hook, tuple operands):
-    """The result of calling the first operand on the second, or DECLINED before any item is taken."""
+    """For a call of the first operand on the second: another callee, or None if no item is taken."""
     cdef PyObject *given = PyTuple_GetItem(operands, 1)
     cdef bint is_sum = operands[0] is builtin_sum
     if type_of(given) == <PyObject *>GeneratorType:
         if references_to(given) > 2 or (<object>given).gi_suspended:
-            return DECLINED
+            return None
         if not is_instrumented((<object>given).gi_code):
-            return DECLINED
+            return None
         items, frame = <object>given, (<object>given).gi_frame
     elif is_sum and type_of(given) in (<PyObject *>list, <PyObject *>tuple) and len(<object>given):
         if not is_large_array(<PyObject *>(first := (<object>given)[0])):
-            return DECLINED
+            return None
         first = None
         if not may_record(recorder, hook, &given, 1):
-            return DECLINED
+            return None
         items, frame = iter(<object>given), None
     else:
-        return DECLINED
+        return None
     # Held past the generator's end, its frame would keep the variables that the plain one drops.
     cdef PyObject *driven = <PyObject *>frame
     frame = None
@@ -54,7 +58,7 @@ cdef object consumed(Recorder recorder, Hook hook, tuple operands):
     found = []
     while (item := next_item(recorder, items, driven)) is not END:
         found.append(item)
-    return operands[0](found)
+    return answer(operands[0](found))
 
 
 cdef object next_item(Recorder recorder, items, PyObject *frame):
@@ -79,14 +83,16 @@ cdef object total_of(Recorder recorder, Hook hook, items, PyObject *frame):
             recorder.barrier("`sum` adds something other than large arrays")
             taken = [item] if type(total) is int else [item, total]
             total = item = None
-            return sum_of_rest(taken, items)
+            return summing_rest(hook, taken, items)
         total, item, result = result, None, None
-    return total
+    return answer(total)
 
 
-cdef object sum_of_rest(list taken, items):
-    """A total that began as 0 + x stays the same if 0 is added again.
+cdef object summing_rest(Hook hook, list taken, items):
+    """A callee that leaves the rest to `sum`. A total that began as 0 + x is the same if 0 is added.
 
-    The items are popped, since NumPy treats an array that has no other reference as a temporary.
+    NumPy writes over an array that has no other reference, if only Python's own code is calling. So
+    the items are popped, and the call is made by a Python function.
     """
-    return builtin_sum(itertools.chain(map(list.pop, [taken] * len(taken)), items))
+    rest = itertools.chain(map(list.pop, [taken] * len(taken)), items)
+    return functools.partial(relay_at(hook, <object>PyEval_GetGlobals()), builtin_sum, rest)

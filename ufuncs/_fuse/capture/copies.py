@@ -19,6 +19,9 @@ SUSPENDABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GEN
 # By the id of the original, since code objects from different files may be equal.
 COPIES: dict[int, types.CodeType] = {}
 
+_BACKWARD_JUMPS = {dis.opmap[name] for name in dis.opmap if "JUMP_BACKWARD" in name}
+_RELAY = (lambda function, argument, _: function(argument)).__code__
+
 
 def copier() -> Callable[[types.CodeType, Hooks], types.CodeType]:
     """The first call imports `bytecode`, which is no one function's cost."""
@@ -32,8 +35,14 @@ def copier() -> Callable[[types.CodeType, Hooks], types.CodeType]:
     return make_copy
 
 
+def relay_at(site: Site, namespace: dict[str, object]) -> types.FunctionType:
+    """It calls its first argument on its second, and any warning belongs to the site."""
+    code = _RELAY.replace(co_filename=site.filename, co_firstlineno=site.lineno)
+    return types.FunctionType(code, namespace)
+
+
 def has_loop(code: types.CodeType) -> bool:
-    return dis.opmap["FOR_ITER"] in code.co_code[::2]
+    return not _BACKWARD_JUMPS.isdisjoint(code.co_code[::2])
 
 
 def is_instrumented(code: types.CodeType) -> bool:

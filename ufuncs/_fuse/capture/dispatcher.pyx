@@ -5,7 +5,7 @@ from cpython.object cimport PyObject
 from libc.math cimport INFINITY
 from numpy cimport npy_intp
 
-from ufuncs._fuse.capture.entering cimport entered
+from ufuncs._fuse.capture.entering cimport HUGE_SIZE_CLASS, entered
 from ufuncs._fuse.capture.objects cimport FunctionWrapper
 from ufuncs._tape.allowance cimport Allowance
 from ufuncs._tape.layout cimport size_of
@@ -24,24 +24,25 @@ cdef enum:
     TIMED_PLAINLY = 2
 
 cdef double PATIENCE = 50  # the better way is kept for so many times what trying the other costs
+cdef double TRUST = 10  # likewise, before any call has been timed
 cdef dict all_hooks = ALL_HOOKS
 
 # Which way the calls of one size class go.
 cdef struct Choice:
-    double plain_seconds, hooked_seconds  # that are left
+    double plain_seconds  # that are left
+    double hooked_seconds  # since both ways were last timed
+    double gain  # of a call with hooks, as timed then
     double quickest_plain, quickest_hooked
     int timed_calls
 
 
 cdef void note_hooked_call(Choice *choice, double seconds, double saved, double spent) noexcept:
-    """The estimates of what it saved and spent decide. Only where they are close, the clock does."""
-    if saved > 4 * spent:
-        return
+    """Estimates of what it saved and spent decide at first. The clock checks them now and then."""
+    cdef double wait = PATIENCE * choice.gain if choice.gain else TRUST * 1e-9 * (saved - spent)
+    choice.hooked_seconds += seconds
     if 4 * saved < spent:
         choice.plain_seconds = PATIENCE * 1e-9 * (spent - saved)
-    elif choice.hooked_seconds > 0:
-        choice.hooked_seconds -= seconds
-    elif choice.timed_calls < TIMED_WITH_HOOKS:
+    elif choice.hooked_seconds > TIMED_PLAINLY * wait and choice.timed_calls < TIMED_WITH_HOOKS:
         choice.quickest_hooked = min(choice.quickest_hooked, seconds) if choice.timed_calls else seconds
         choice.timed_calls, choice.quickest_plain = choice.timed_calls + 1, INFINITY
 
@@ -54,10 +55,9 @@ cdef void note_plain_call(Choice *choice, double seconds) noexcept:
     choice.timed_calls += 1
     if choice.timed_calls < TIMED_WITH_HOOKS + TIMED_PLAINLY:
         return
-    cdef double loss = choice.quickest_hooked - choice.quickest_plain
-    choice.timed_calls = 0
-    choice.plain_seconds = PATIENCE * TIMED_WITH_HOOKS * loss
-    choice.hooked_seconds = PATIENCE * TIMED_PLAINLY * -loss
+    choice.gain = choice.quickest_plain - choice.quickest_hooked
+    choice.plain_seconds = PATIENCE * TIMED_WITH_HOOKS * -choice.gain
+    choice.timed_calls, choice.hooked_seconds = 0, 0
 
 
 cdef inline bint wants_hooks(const Choice *choice) noexcept:
@@ -105,7 +105,7 @@ cdef class Dispatcher(FunctionWrapper):
         if wants_hooks(choice) or settings.mode != ON or self.plain_depth:
             recorder = Recorder.__new__(Recorder, self._back_end, None)
             recorder.has_met_device = size_class == SIZE_CLASSES - 1
-            callee = self.callee(recorder)
+            callee = self.callee(recorder, size_class >= HUGE_SIZE_CLASS)
         if callee is None:
             self.plain_depth += 1
             try:
@@ -123,16 +123,16 @@ cdef class Dispatcher(FunctionWrapper):
             if not self.has_met_device:  # or else some calls would be refused
                 note_hooked_call(choice, seconds, recorder.saved, recorder.spent + A_FUSED_CALL)
 
-    cdef object callee(self, Recorder recorder):
+    cdef object callee(self, Recorder recorder, bint is_urgent):
         if settings.mode == OFF or not allowed.PYTHON_IS_LISTED:
             return None
-        return entered(self.relay or self._func, True, recorder, all_hooks)
+        return entered(self.relay or self._func, True, is_urgent, recorder, all_hooks)
 
     def _observed(self, observer, tuple args, dict kwargs):
         """One call for `explain`, which has hooks even where they were found not to pay."""
         cdef Recorder recorder = Recorder.__new__(Recorder, self._back_end, observer)
         self._back_end.allowance.begin_call()
-        callee = self.callee(recorder)
+        callee = self.callee(recorder, True)
         if callee is None:
             observer.ran_plainly(is_watched())
             return self._func(*args, **kwargs)

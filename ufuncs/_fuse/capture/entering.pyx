@@ -5,7 +5,7 @@ from cpython.object cimport PyObject, PyTypeObject
 from ufuncs._fuse.capture.objects cimport FunctionWrapper, class_attribute
 from ufuncs._tape.allowance cimport now
 from ufuncs._tape.layout cimport type_of
-from ufuncs._tape.recorder cimport is_watched
+from ufuncs._tape.recorder cimport current_recorder, is_watched
 
 import functools
 import inspect
@@ -20,18 +20,23 @@ cdef extern from "Python.h":
 cdef object FunctionType = types.FunctionType, MethodType = types.MethodType
 cdef object partial = functools.partial
 cdef dict COPIES = copies.COPIES
+cdef double SECONDS_A_BYTE = 16e-6  # to instrument code
 cdef int SUSPENDABLE = copies.SUSPENDABLE, GENERATOR = inspect.CO_GENERATOR
 
 
-cdef object with_hooks(function, Recorder recorder, dict hooks):
-    """A function that has the same globals, cells and defaults, or None."""
+cdef object with_hooks(function, bint is_urgent, Recorder recorder, dict hooks):
+    """A function that has the same globals, cells and defaults, or None.
+
+    Unless it `is_urgent`, its code is instrumented only once the allowance has the time.
+    """
     code, namespace = function.__code__, function.__globals__
     if type(namespace) is not dict or type(function.__builtins__) is not dict or is_watched():
         return None
     copy = COPIES.get(<size_t><PyObject *>code)
     if copy is None:
         # Without its hooks, a time loop that is called only once would gain nothing.
-        if not (recorder.has_time() or (namespace is <object>PyEval_GetGlobals() and copies.has_loop(code))):
+        is_urgent = is_urgent or (is_own(namespace, recorder) and copies.has_loop(code))
+        if not (is_urgent or recorder.has_time(SECONDS_A_BYTE * len(code.co_code))):
             return None
         try:
             make_copy = copies.copier()
@@ -47,12 +52,17 @@ cdef object with_hooks(function, Recorder recorder, dict hooks):
     return result
 
 
+cdef inline bint is_own(namespace, Recorder recorder) except -1:
+    """Whether it is that of the function's caller, or the function is the fused one."""
+    return <PyObject *>recorder != current_recorder() or <PyObject *>namespace == PyEval_GetGlobals()
+
+
 cdef str package_of(namespace):
     name = namespace.get("__name__") if type(namespace) is dict else None
     return name.partition(".")[0] if type(name) is str else ""
 
 
-cdef object entered(callee, bint is_asked_for, Recorder recorder, dict hooks):
+cdef object entered(callee, bint is_asked_for, bint is_urgent, Recorder recorder, dict hooks):
     """None if it must run as it is. One that `is_asked_for` may be from any package."""
     kind = type(callee)
     if kind is FunctionType:
@@ -62,18 +72,18 @@ cdef object entered(callee, bint is_asked_for, Recorder recorder, dict hooks):
             package = package_of(namespace)
             if package in allowed.NOT_ENTERED and package != package_of(<object>PyEval_GetGlobals()):
                 return None
-        return with_hooks(callee, recorder, hooks)
+        return with_hooks(callee, is_urgent, recorder, hooks)
     if kind is MethodType:
-        inner = entered(callee.__func__, is_asked_for, recorder, hooks)
+        inner = entered(callee.__func__, is_asked_for, is_urgent, recorder, hooks)
         return inner and MethodType(inner, callee.__self__)
     if kind is partial:
-        inner = entered(callee.func, is_asked_for, recorder, hooks)
+        inner = entered(callee.func, is_asked_for, is_urgent, recorder, hooks)
         return inner and partial(inner, *callee.args, **callee.keywords)
     if is_wrapper(callee):
-        return entered((<FunctionWrapper>callee)._func, True, recorder, hooks)
+        return entered((<FunctionWrapper>callee)._func, True, is_urgent, recorder, hooks)
     call = class_attribute(kind, "__call__")
     if type(call) is FunctionType or is_wrapper(call):
-        return entered(MethodType(call, callee), is_asked_for, recorder, hooks)
+        return entered(MethodType(call, callee), is_asked_for, is_urgent, recorder, hooks)
     return None
 
 

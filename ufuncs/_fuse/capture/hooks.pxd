@@ -13,6 +13,7 @@ cdef class Hook(Site):
     cdef object see(self, Recorder recorder, operands)
 
 
+cdef object answer(result)
 cdef bint may_record(Recorder recorder, Hook hook, PyObject **items, int count) except -1
 cdef object by_rule(Recorder recorder, rule, tuple args, dict kwargs)
 cdef int tell_observer(Recorder recorder, name, tuple operands) except -1

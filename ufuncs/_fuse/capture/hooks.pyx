@@ -19,7 +19,7 @@ from ufuncs._tape.tape cimport LONGEST_TAPE
 import numpy as np
 
 from ufuncs._bytecode import Treatment
-from ufuncs._fuse.capture.allowed import OPERATORS
+from ufuncs._fuse.capture.allowed import NEVER_ELIDED, OPERATORS
 from ufuncs._fuse.rules import indexing, making, ufunc_calls
 from ufuncs._tape.operations import ASSIGN
 
@@ -31,6 +31,7 @@ cnp.import_array()
 
 cdef enum:
     A_HOOK = 30  # nanoseconds
+    A_RULE = 2500
     MOST_OPERANDS = 256
     ROUNDS_TO_A_BARRIER = 12  # with nothing recorded; it may wait for a thread to see a write
     ROUNDS_ON_TRIAL = 32  # of one loop, over which its hooks must pay for themselves
@@ -65,6 +66,24 @@ cdef class Hook(Site):
         recorder.barrier(self.detail)
 
 
+@cython.final
+@cython.internal
+@cython.no_gc
+cdef class Recorded:
+    """It takes a callee's place once the call has been recorded."""
+
+    cdef object result
+
+    def __call__(self, /, *args, **kwargs):
+        return self.result
+
+
+cdef object answer(result):
+    cdef Recorded recorded = Recorded.__new__(Recorded)
+    recorded.result = result
+    return recorded
+
+
 cdef bint all_drop_quietly(Recorder recorder, operands) except -1:
     """Of a tuple or list."""
     cdef PyObject *items[MOST_OPERANDS]
@@ -91,6 +110,7 @@ cdef bint may_record(Recorder recorder, Hook hook, PyObject **items, int count) 
         recorder.reason = "an operand has a finalizer"
         return False
     recorder.site, recorder.namespace = <PyObject *>hook, PyEval_GetGlobals()
+    recorder.may_elide = True
     if recorder.reason is not None:
         recorder.reason = None
     cdef int i
@@ -107,6 +127,7 @@ cdef bint is_private(Hook hook, PyObject *container, Py_ssize_t references) noex
 
 
 cdef object by_rule(Recorder recorder, rule, tuple args, dict kwargs):
+    recorder.spent += A_RULE
     try:
         return rule(*args, **kwargs) if kwargs else rule(*args)
     except RecursionError:  # the function is near the limit, which NumPy's call would not pass
@@ -239,6 +260,8 @@ cdef class RoundHook(Hook):
                 if recorder.saved - recorder.spent < self.balance:  # what waits may yet make up
                     recorder.barrier("a loop may not be worth its hooks")
                 has_lost = recorder.saved - recorder.spent < self.balance
+        if has_lost:  # another thread may have changed what it was decided by
+            recorder.barrier("a loop is not worth its hooks")
         self.call, self.balance = recorder.stamp >> 32, recorder.saved - recorder.spent
         self.rounds_left = ROUNDS_ON_TRIAL // (4 if has_lost else 1)
         return has_lost
@@ -256,7 +279,7 @@ cdef class YieldHook(Hook):
 @cython.internal
 cdef class OperatorHook(Hook):
     cdef TapeOperation operation
-    cdef bint is_in_place, is_unary, is_power
+    cdef bint is_in_place, is_unary, is_power, may_elide
 
     def __init__(self, str filename, request):
         Hook.__init__(self, filename, request)
@@ -265,6 +288,7 @@ cdef class OperatorHook(Hook):
         ufunc = OPERATORS[name.removeprefix("INPLACE_").removesuffix("_CAST")]
         self.operation = ufunc_calls.operation_of(ufunc)
         self.is_unary, self.is_power = ufunc.nin == 1, ufunc is np.power
+        self.may_elide = ufunc not in NEVER_ELIDED
 
     cdef object see(self, Recorder recorder, given):
         cdef PyObject *items[3]
@@ -283,6 +307,8 @@ cdef class OperatorHook(Hook):
                     recorder.barrier("NumPy may write a result over a temporary")
         if writes:
             recorder.barrier("a write is made at once")
+        elif type_of(items[0]) == <PyObject *>str or type_of(items[0]) == <PyObject *>bytes:
+            recorder.barrier("a string is formatted")
         elif recorder.tape is not None:
             if self.is_unary:
                 check_drop(recorder, items[0])
@@ -304,6 +330,7 @@ cdef class OperatorHook(Hook):
     cdef object recorded(self, Recorder recorder, PyObject **items, int nin, bint writes):
         if not may_record(recorder, self, items, nin):
             return DECLINED
+        recorder.may_elide = self.may_elide
         if self.is_power:
             given = <object>items[0], <object>items[1], writes
             return by_rule(recorder, ufunc_calls.power, given, None)

@@ -1,12 +1,15 @@
 """Ufuncs with options or by their methods, and NumPy's other elementwise functions."""
 
 import functools
+from types import EllipsisType
 from typing import Any
 
 import numpy as np
 
 from ufuncs._engine.ir.types import RANGE
 from ufuncs._engine.typing import functions
+from ufuncs._engine.typing.graph import DType, Graph, Value
+from ufuncs._engine.typing.ufuncs import call
 from ufuncs._fuse.rules import (
     DECLINED,
     AnyArray,
@@ -33,6 +36,7 @@ from ufuncs._tape.recorder import blank, decline, record
 from ufuncs._tape.signature import Order
 
 _ORDERS = {"K": Order.ITERATED, "C": Order.C_ORDER, "F": Order.F_ORDER}
+_TAKES_ELLIPSIS = np.lib.NumpyVersion(np.__version__) >= "2.3.0"
 _CLIP_DROPS_BOUNDS = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 
 
@@ -40,17 +44,19 @@ def call_ufunc(
     ufunc: Ufunc,
     /,
     *given: Operand | None,
-    out: AnyArray | HostArray | Arrays | None = None,
+    out: AnyArray | HostArray | Arrays | EllipsisType | None = None,
     where: AnyArray | bool = True,
     dtype: DTypeLike | None = None,
     order: OrderName = "K",
     casting: Casting = "same_kind",
 ) -> Any:
     inputs, outs = given[: ufunc.nin], given[ufunc.nin :]
+    if out is ... and not outs and _TAKES_ELLIPSIS:  # it asks only that the result be no scalar
+        out = None
     if len(outs) == 1 == ufunc.nout and outs[0] is out is None:
         outs = ()
     if out is not None:
-        if outs or type(out) is list:
+        if outs or type(out) is list or out is ...:
             return DECLINED
         outs = out if type(out) is tuple else (out,)
     options: dict[str, Any] = {} if dtype is None else {"dtype": dtype_of(dtype)}
@@ -189,3 +195,35 @@ _BYTESWAP = Unary("byteswap", np.ndarray.byteswap, functions.byteswap, Order.C_O
 def byteswap(x: AnyArray, /, inplace: bool = False) -> Any:
     result = record(_BYTESWAP, (x,)) if shapes.is_in_c_order(x) else DECLINED
     return making.assign(x, result) if inplace and result is not DECLINED else result
+
+
+@functools.lru_cache(64)
+def _replacing(dtype: DType, replacements: bytes) -> Unary:
+    """They come as bytes, since a key of floats would take -0.0 for 0.0."""
+    nan, high, low = np.frombuffer(replacements, dtype)
+
+    def rule(graph: Graph, x: Value) -> Value:
+        tests: list[Any] = [(np.isnan, x), (np.equal, x, np.inf), (np.equal, x, -np.inf)]
+        conditions = [call(graph, ufunc, operands)[0] for ufunc, *operands in tests]
+        return functions.select(graph, conditions, [nan, high, low], x)
+
+    return Unary("nan_to_num", lambda x: np.nan_to_num(x, True, nan, high, low), rule, Order.KEPT)
+
+
+def nan_to_num(
+    x: Array,
+    /,
+    copy: bool = True,
+    nan: Number = 0.0,
+    posinf: Number | None = None,
+    neginf: Number | None = None,
+) -> Any:
+    if x.dtype.char not in "fd" or not x.dtype.isnative:
+        return DECLINED
+    most = np.finfo(x.dtype).max
+    given = nan, most if posinf is None else posinf, -most if neginf is None else neginf
+    numbers = [making.as_element(number, x.dtype) for number in given]
+    if any(number is None for number in numbers):
+        return DECLINED
+    result = record(_replacing(x.dtype, np.array(numbers, x.dtype).tobytes()), (x,))
+    return result if copy or result is DECLINED else making.assign(x, result)

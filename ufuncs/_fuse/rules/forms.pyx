@@ -37,6 +37,7 @@ cpdef enum Form:
     NUMBERS = 1 << 12
     ARRAYS = 1 << 13
     OPERANDS = 1 << 14
+    ELLIPSIS = 1 << 16
     IS_SHAPE = 1 << 15  # of a parameter: the argument gives the size of the call
 
 cdef object ndarray = np.ndarray, ufunc = np.ufunc
@@ -91,6 +92,8 @@ cdef int form_of(x, double *size) except -1:
     kind = type(x)
     if x is None:
         return NONE
+    if x is Ellipsis:
+        return ELLIPSIS
     if kind is ufunc:
         return UFUNC
     if kind is str or kind is type:
@@ -119,7 +122,7 @@ cdef tuple listed_by(annotation):
     if origin is typing.Literal:
         return 0, parts
     if origin is None:
-        return {bool: BOOL, types.NoneType: NONE, None: NONE}[annotation], ()
+        return {bool: BOOL, types.NoneType: NONE, None: NONE, types.EllipsisType: ELLIPSIS}[annotation], ()
     forms, literals = 0, ()
     for part in parts:
         own, strings = listed_by(part)

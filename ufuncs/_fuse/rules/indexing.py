@@ -25,17 +25,31 @@ from ufuncs._tape.recorder import (
     is_large,
     is_settled,
     may_share_memory,
+    note_saving,
     record,
 )
 from ufuncs._tape.signature import Order
 
 _MOST_COLUMNS = 4  # of a table, such as a palette
 _SPARSE = 48  # NumPy skips through a mask with fewer true values than one in so many
+_SAVED_AN_INDEX = 2  # nanoseconds
 _INDEX = np.dtype(np.intp)
 
 
 def _is_ndarray(x: Any) -> bool:
     return type(x) is np.ndarray and is_known_array(x)
+
+
+def _taken_now(table: Any, indices: Any) -> Any:
+    """`take` moves whole rows, and is many times as quick as NumPy's indexing."""
+    is_packed = table.flags.c_contiguous and table.flags.aligned  # or else `take` copies it all
+    if not (is_packed and np.can_cast(indices.dtype, _INDEX)):
+        return DECLINED
+    if not (is_settled(table) and is_settled(indices)):
+        barrier("rows of a table are copied at once")
+    free_memory()
+    note_saving(_SAVED_AN_INDEX * indices.size)
+    return table.take(indices, 0)
 
 
 def _look_up(table: Any, indices: Any) -> Any:
@@ -44,8 +58,12 @@ def _look_up(table: Any, indices: Any) -> Any:
         return DECLINED
     if table.ndim == 1:
         return record(LOOK_UP, (table, indices), consumes=True)
-    if table.ndim > 2 or table.shape[1] > _MOST_COLUMNS or not table.dtype.isnative:
+    if not table.dtype.isnative:
         return DECLINED
+    has_few_columns = table.ndim == 2 and table.shape[1] <= _MOST_COLUMNS
+    row = table.nbytes // len(table)
+    if not has_few_columns or row > 8 or (row in (4, 8) and is_settled(indices)):
+        return _taken_now(table, indices)
     columns = []
     for column in table.T:
         columns.append(record(LOOK_UP, (column, indices)))
@@ -104,6 +122,7 @@ def get_item(x: Any, key: Any) -> Any:
     if not all(map(is_settled, flat)):
         barrier("the length of `x[mask]` is needed")
     free_memory()
+    note_saving(_SAVED_AN_INDEX * x.size)
     picked = np.empty(np.count_nonzero(flat[1]), x.dtype)
     move_masked(*flat, picked, False)
     return picked

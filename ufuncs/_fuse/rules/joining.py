@@ -114,17 +114,26 @@ def roll(x: Array, /, shift: Int | Ints | IntList, axis: Int | Ints | IntList | 
     if axis is None:
         rolled = roll(x.reshape(-1), shift, 0) if x.flags.c_contiguous else DECLINED
         return rolled if rolled is DECLINED else rolled.reshape(x.shape)
-    shifts, axes = ([*own] if isinstance(own, tuple | list) else [own] for own in (shift, axis))
-    if len(shifts) != len(axes) or not all(-x.ndim <= own < x.ndim for own in axes):
+    shifts, axes = (
+        tuple(own) if isinstance(own, tuple | list) else (own,) for own in (shift, axis)
+    )
+    if not is_large(x.size) or not (moves := _moves(x.shape, shifts, axes)):
         return DECLINED
-    if not is_large(x.size) or any(abs(int(own)) >= 1 << 31 for own in shifts):
-        return DECLINED
-    totals = [0] * x.ndim
+    return filled_from(empty_like(x), moves[1], [x[source] for source in moves[0]])
+
+
+@functools.lru_cache(256)
+def _moves(shape: Lengths, shifts: Lengths, axes: Lengths) -> list[Sequence[Any]] | None:
+    """The keys of the blocks that `roll` copies, and those of their places in the result."""
+    if len(shifts) != len(axes) or not all(-len(shape) <= own < len(shape) for own in axes):
+        return None
+    if any(abs(int(own)) >= 1 << 31 for own in shifts):
+        return None
+    totals = [0] * len(shape)
     for own_axis, own_shift in zip(axes, shifts, strict=True):
         totals[own_axis] += int(own_shift)
     moves = [
         [(slice(-n), slice(n, None)), (slice(-n, None), slice(n))] if n else [(slice(None),) * 2]
-        for n in map(int.__mod__, totals, x.shape)
+        for n in map(int.__mod__, totals, shape)
     ]
-    pairs = [tuple(zip(*own, strict=True)) for own in itertools.product(*moves)]
-    return filled_from(empty_like(x), [to for _, to in pairs], [x[source] for source, _ in pairs])
+    return [*zip(*[zip(*own, strict=True) for own in itertools.product(*moves)], strict=True)]

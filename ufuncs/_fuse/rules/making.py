@@ -19,7 +19,7 @@ from ufuncs._fuse.rules import (
 )
 from ufuncs._fuse.rules.forms import dtype_of, is_known_array, is_number
 from ufuncs._tape.operations import ASSIGN, copy_as, masked
-from ufuncs._tape.recorder import axes_in_memory, blank, record
+from ufuncs._tape.recorder import blank, blank_like, record
 from ufuncs._tape.signature import Order
 
 OrderName: TypeAlias = Literal["K", "C", "F"]
@@ -216,7 +216,9 @@ def _new_like(x: Any, dtype: Any, order: str, is_zeroed: bool) -> Any:
     dtype = x.dtype if dtype is None else dtype_of(dtype)
     if not isinstance(x, np.ndarray):  # a device's buffer comes with the call that fills it
         return _filled(blank(x.shape, dtype, range(x.ndim), False, is_on_device=True), 0)
-    axes = axes_in_memory(x) if order == "K" else range(x.ndim)[:: 1 if order == "C" else -1]
+    if order == "K":
+        return blank_like(x, dtype, is_zeroed)
+    axes = range(x.ndim)[:: 1 if order == "C" else -1]
     return blank(x.shape, dtype, axes, is_zeroed)
 
 

@@ -187,8 +187,11 @@ def reduce(
     dtype: DTypeLike | None = None,
     out: None = None,
     keepdims: bool = False,
+    *,
+    where: bool = True,
 ) -> Any:
-    return _reduced(ufunc, x, axis, dtype, keepdims, f"{ufunc.__name__}.reduce")
+    name = f"{ufunc.__name__}.reduce"
+    return _reduced(ufunc, x, axis, dtype, keepdims, name) if where else DECLINED
 
 
 def sum_(
@@ -196,7 +199,7 @@ def sum_(
     /,
     axis: Int | Ints | None = None,
     dtype: DTypeLike | None = None,
-    *,
+    out: None = None,
     keepdims: bool = False,
 ) -> Any:
     return _reduced(np.add, x, axis, dtype, keepdims, "sum")

@@ -115,7 +115,7 @@ class UfuncCall(Elementwise):
 class _FixedPower(UfuncCall):
     """An integer to a small power, which is a few multiplications once the exponent is known."""
 
-    def __init__(self, exponent: int) -> None:
+    def __init__(self, exponent: Any) -> None:
         super().__init__(np.power, Order.ITERATED)
         self._exponent = exponent
 
@@ -131,12 +131,33 @@ class _FixedPower(UfuncCall):
         return super().bound([*operands, self._exponent], outs, where)
 
 
+class _TrivialPower(_FixedPower):
+    """A float to the power of 0 or 1."""
+
+    def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
+        x = operands[0] if self._exponent else graph.scalar(dtypes[0].type(1))
+        return [cast_value(graph, x, dtypes[0])]
+
+
 @functools.lru_cache(512, typed=True)
 def operation_of(ufunc: np.ufunc, order: Order = Order.ITERATED, **options: Any) -> UfuncCall:
     return UfuncCall(ufunc, order, **options)
 
 
 _fixed_power = functools.cache(_FixedPower)
+
+
+@functools.lru_cache(64, typed=True)
+def _trivial_power(dtype: DType, exponent: Any) -> _TrivialPower | None:
+    """None if NumPy would report an error for any value, as libm does for a signalling NaN."""
+    x = np.array([np.inf, 0, -np.inf, np.nan, -0.0, -3.5], dtype)
+    x.view(f"u{dtype.itemsize}")[:2] += 1
+    errors: list[object] = []
+    with np.errstate(all="call", call=lambda *error: errors.append(error)):
+        result = np.power(x, exponent)
+    expected = x if exponent else np.ones_like(x)
+    is_trivial = result.dtype == dtype and result.tobytes() == expected.tobytes() and not errors
+    return _TrivialPower(exponent) if is_trivial else None
 
 
 @functools.cache
@@ -177,6 +198,9 @@ def power_call(base: Any, exponent: Any) -> tuple[Elementwise, tuple[Any, ...]] 
     loop = np.result_type(dtype, exponent)
     with np.errstate(all="ignore"):
         rounded = float(loop.type(exponent)) if loop.kind == "f" else math.nan
+    if rounded in (0, 1) and dtype.kind == "f" and dtype.isnative:
+        trivial = _trivial_power(dtype, exponent)
+        return (trivial, (base,)) if trivial else None
     if rounded not in _SHORTCUTS:
         return operation_of(np.power), (base, exponent)
     if not _takes_shortcut(loop, rounded):
