@@ -1,5 +1,7 @@
 """Other libraries' code, called from a fused function or fused itself."""
 
+import warnings
+
 import numpy as np
 import pytest
 from support.fusing import Watched, check, compare_calls, warnings_do_not_raise
@@ -83,8 +85,10 @@ def test_scipys_ufuncs_are_part_of_a_pass():
         return x * (1 + special.erf(x / 2**0.5)) / 2 + special.expit(x)
 
     x = np.linspace(-5, 5, 3000)
-    check(gelu, x)
-    assert len(ufuncs.explain(gelu, x).passes) == 1
+    with warnings.catch_warnings():
+        warnings.resetwarnings()  # their loops may give any warning, so no filter may raise
+        check(gelu, x)
+        assert len(ufuncs.explain(gelu, x).passes) == 1
     with special.errstate(all="raise"):
         assert check(lambda x: special.gammaln(x * 0) + 1, x).error is special.SpecialFunctionError
 

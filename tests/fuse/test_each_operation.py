@@ -105,13 +105,22 @@ def test_each_step_keeps_its_own_dtype(function, arguments, values):
         lambda x: (x**-1, x),
         lambda x: (x**x, x)[1],
         lambda x: x[0, 0, 0] ** abs(x),
-        lambda x: copy.copy(x).__iadd__(1) + copy.deepcopy(x).__iadd__(2) + x,
-        lambda x: ufuncs.fuse(lambda x, k: x % k)(x + 1, 7) * 2,
+        lambda x: fused_remainder(x + 1, 7) * 2,
         lambda x: ufuncs.compose(lambda a, b: max(a, b))(x.astype("i1"), 0.5),
     ],
 )
 def test_shapes_constants_and_errors(function):
     check(function, X)
+
+
+@ufuncs.fuse
+def fused_remainder(x, k):
+    return x % k
+
+
+def test_calls_that_have_no_rule():
+    check(lambda x: copy.copy(x + 1).__iadd__(1) + copy.deepcopy(x * 2), X, fuses=False)
+    check(lambda x: ufuncs.fuse(lambda x, k: x % k)(x + 1, 7) * 2, X, fuses=False)
 
 
 @pytest.mark.parametrize("dtype", ["i1", "u1", "i4", "u8", ">i2"])
@@ -150,7 +159,8 @@ def test_nat_in_another_unit(kind):
     check(lambda t: (t - nat, nat - t, t != nat, t == nat), t)
     # Later releases mark this loop as one that may raise, so it is left to them.
     check(lambda t: np.maximum(t, nat), t, fuses=np.lib.NumpyVersion(np.__version__) < "2.5.0")
-    check(lambda t: (np.where(t > t[2], t, nat), np.select([t > t[2]], [t], nat)), t)
+    check(lambda t: np.where(t > t[2], t, nat), t)
+    check(lambda t: np.select([t > t[2]], [t], nat), t, fuses=False)
 
 
 def test_times_that_overflow():

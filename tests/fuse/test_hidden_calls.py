@@ -247,3 +247,10 @@ def test_dispatch_on_the_type(fuse):
                 return kind(x * 2)
 
     return fuse(function)(ramp())
+
+
+@scene
+def test_numpys_printing_calls_a_formatter(fuse):
+    x = ramp()
+    with np.printoptions(formatter={"int": lambda _: str(x.item(0))}):
+        return fuse(function_of("x += 1; return '%s' % small", "x, small"))(x, ramp(2))

@@ -50,7 +50,8 @@ def test_a_python_that_is_not_listed_runs_plainly(python):
     """
     explained, *configuration = python(code=code, UFUNCS_FUSE="always").stdout.splitlines()
     assert re.search("ran plainly.*does not know.*Python", explained)
-    assert any(re.search("fuse.*off.*does not know.*Python", line) for line in configuration)
+    state = configuration[configuration.index("fuse:") + 1]
+    assert re.search("off.*does not know.*Python", state)
 
 
 def test_the_function_itself_is_left_as_it_was(always_fused):
@@ -191,7 +192,7 @@ def test_a_construct(always_fused, text):
         "double(x=y, by=3)",
         "double(*[y], **{})",
         "double(y if yes else x, by=nothing or 3)",
-        "double([y for _ in 'a'][0])",
+        "double([z for z in [y]][0])",
         "space.inner.call(y)",
         "steps[0](y)",
         "step.__call__(y)",

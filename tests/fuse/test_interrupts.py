@@ -88,7 +88,7 @@ def after_some_work():
         signal.setitimer(signal.ITIMER_VIRTUAL, seconds, interval)
 
     previous = signal.getsignal(signal.SIGVTALRM)
-    gc.disable()  # an exception is lost if it arrives in a callback of the collector's
+    gc.disable()  # Python drops an exception that arrives in one of its callbacks, such as ours
     yield arm
     gc.enable()
     signal.setitimer(signal.ITIMER_VIRTUAL, 0)

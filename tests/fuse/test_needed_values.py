@@ -5,7 +5,7 @@ import operator
 import numpy as np
 import pytest
 from support.compare import outcome
-from support.fusing import function_of
+from support.fusing import check, function_of
 from support.scenes import ramp, scene
 
 NEEDS = [
@@ -76,3 +76,15 @@ def test_the_function_never_runs_again(fuse):
 
     state = {"w": ramp()}
     return [outcome(function, state, which)[::2] for which in range(6)], runs, state
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "np.flip(z), np.real(z), np.squeeze(y[:1])[()], np.atleast_1d(z) + 0, np.transpose(z)",
+        "[1, 2, 3][z], x[:z], x.reshape(z, -1), range(z), np.arange(z), np.zeros(z)",
+        "np.full(600, z), np.full_like(x, z), np.pad(x, 1, constant_values=z), x**z, x + z",
+    ],
+)
+def test_a_view_with_no_axes_is_read_as_a_number(always_fused, use):
+    check(function_of(f"y = x + 1; z = y[1, ...]; return {use}"), ramp(), fuses=False)

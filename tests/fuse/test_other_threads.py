@@ -129,6 +129,9 @@ def test_a_loop_spins_until_a_worker_has_seen_the_write(fuse, spin):
         "items[:] = [y]",
         "items += [y]",
         "items.append(y)",
+        "list.append(items, y)",
+        "items = None; add = box.items.append; add(y)",
+        "items = box.items; items.append(y)",
         "entries['y'] = y",
         "entries |= {'y': y}",
         "global G; G = y",
@@ -142,9 +145,12 @@ def test_an_array_is_filled_before_it_is_published(always_fused, store):
     function = function_of(text, "x, box, items, entries, objects")
     box, items, entries, objects = types.SimpleNamespace(y=None), [None], {}, np.empty(1, object)
 
+    box.items = []
+
     def look():
         places = (
             box.y,
+            *box.items,
             *items,
             *entries.values(),
             *objects,

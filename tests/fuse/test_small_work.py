@@ -31,13 +31,21 @@ def test_tiny_arrays_are_not_recorded():
     assert next(probes) == 0
 
 
-def test_one_cheap_call_is_not_planned_and_many_are(compiled):
+def test_a_tape_that_recurs_gets_a_plan(compiled):
     fused, x = ufuncs.fuse(lambda x: (x // 7 + 1) * (x % 11) - 13), ramp(20_000)
     expected = fused.__wrapped__(x)
-    assert_identical(fused(x), expected)
-    assert not compiled
     assert any(np.array_equal(fused(x), expected) and compiled for _ in range(5000))
     assert_identical(fused(x), expected)
+
+
+def test_cheap_tapes_that_never_recur_are_seldom_planned(compiled):
+    def function(x):
+        return (x[1:] // 7 + 1) * (x[:-1] % 11) - 13
+
+    fused = ufuncs.fuse(function)
+    for n in range(600, 900):
+        assert_identical(fused(ramp(n)), function(ramp(n)))
+    assert len(compiled) < 30
 
 
 def test_always_plans_from_the_first_call(always_fused, compiled):

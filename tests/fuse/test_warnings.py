@@ -98,6 +98,15 @@ def test_a_handler_of_warnings_finds_the_work_done(fuse):
     return out, seen
 
 
+@scene
+def test_a_handler_of_a_small_calls_warning_finds_earlier_writes(fuse):
+    out, seen = np.zeros(N), []
+    with warnings.catch_warnings(action="always"):
+        warnings.showwarning = lambda *_: seen.append(out[0])
+        fuse(function_of("out += 1; return zero / zero", "out, zero"))(out, np.float64(0))
+    return out, seen
+
+
 @pytest.mark.parametrize("fail", FLOAT_ERRORS.values(), ids=FLOAT_ERRORS)
 @scene
 def test_a_warning_stays_within_its_block(fuse, fail):
@@ -183,6 +192,11 @@ def test_operands_are_cast_where_the_mask_is_false():
         "return np.add(x * 1e300, 1, out=out, where=x < 0, dtype='f4')", "x, out"
     )
     assert check(function, ramp(N, float), np.zeros(N, "f4"), fuses=False).warnings
+
+
+def test_an_output_is_cast_where_the_mask_is_false():
+    function = function_of("return np.add(x, 1, out=out, where=x < 9)", "x, out")
+    check(function, ramp(N, "i2"), np.full(N, 1e30), fuses=False)
 
 
 @scene

@@ -162,18 +162,30 @@ def test_buffers(text):
 @pytest.mark.parametrize(
     "text",
     [
-        "y = x * 1.5; m = x > 99; y[m] = x[m] * 2 + 1; y",
-        "y = x * 1.5; m = x > 99; y[m] = np.log(x[m]); y[~m] = x[~m] / 3; y",
-        "y = x + 1; y[y > 99] *= 2; y",
         "y = x + 1; y[y > 99] = 0; y",
-        "x[x > 99] -= 99; None",
-        "y = x - 99.0; m = y > 0; y[m] = 1 / y[m]; y",
         "y = x + 1; np.putmask(y, y > 99, 0); np.copyto(y, 5, where=y < 9); y",
         "np.divide(1, x, out=np.zeros(x.shape), where=x != 0) + 1",
     ],
 )
 def test_masks(text):
     check_passes(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "y = x * 1.5; m = x > 99; y[m] = x[m] * 2 + 1; return y",
+        "y = x * 1.5; m = x > 99; y[m] = np.log(x[m]); y[~m] = x[~m] / 3; return y",
+        "y = x + 1; y[y > 99] *= 2; return y",
+        "x[x > 99] -= 99",
+        "y = x - 99.0; m = y > 0; y[m] = 1 / y[m]; return y",
+    ],
+)
+def test_values_leave_and_return_under_a_mask(text):
+    """Their number is needed, so these are no single pass. Our own loops move them."""
+    watched = Watched(function_of(text))
+    assert not compare_calls(watched, [GRID.copy()], [GRID.copy()], {}).error
+    assert watched.was_fused, watched.report
 
 
 @pytest.mark.parametrize("axis", [None, 0, 1])
@@ -213,21 +225,28 @@ def test_a_short_axis_is_reduced_within_the_pass():
         "np.round(x / 7)",
         "(x / 7).round(2)",
         "np.round(x * 7, -1)",
-        "np.nan_to_num(np.where(x > 9, x, np.nan))",
-        "np.isclose(x / 7, 3)",
-        "np.isclose(x / 7, x * 0.14, atol=0.1)",
         "np.diff(x * x)",
         "np.diff(x * x, 2, axis=0)",
         "np.take(SQUARES, x & 255)",
         "SQUARES.take(x & 255)",
         "np.add.outer(x.ravel()[:200], x[0])",
         "np.multiply.outer(x[0], x[1])",
-        "np.outer(x[0], x[1])",
+        "np.outer(x[0], x[1]) + 1",
         "(x / 7).astype(np.float16).astype(np.float32)",
     ],
 )
 def test_everyday_calls(call):
     check_passes(f"{call} * 2")
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["np.nan_to_num(x / 7)", "np.isclose(x / 7, 3)", "np.isclose(x / 7, x * 0.14, atol=0.1)"],
+)
+def test_some_of_numpys_python_runs_with_hooks(call):
+    watched = Watched(function_of(f"return {call} * 2"))
+    assert not compare_calls(watched, [GRID.copy()], [GRID.copy()], {}).error
+    assert sum(len(own.calls) for own in watched.report.passes) >= 7
 
 
 @pytest.mark.parametrize("name", JOBS)

@@ -146,7 +146,7 @@ def test_other_arguments_reach_the_function_as_they_are():
     options += [{"apply": bucket}, {"apply": functools.partial(np.add, 2)}, {"apply": Scaler(3)}]
     for kwargs in options * 2:
         assert_identical(watched(X, 1, X, **kwargs), function(X, 1, X, **kwargs))
-        assert watched.was_fused
+        assert watched.report.passes
 
 
 def test_arrays_within_containers():

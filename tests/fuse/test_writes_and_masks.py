@@ -45,7 +45,7 @@ GRID = ramp().reshape(60, 50)
         "np.floor_divide(x, y, out=x, where=y != 0)",
         "return np.clip(x, 0, 9, x)",
         "x += 1; return x[1:] * 2",
-        "x[y > 0] = np.float64(2.5); y[y > 0] = np.uint64(2**63)",
+        "x[y > 0] = np.float64(2.5)",
         "x += 0.5",
         "x += y[:2]",
         "x[y[:2] > 0] = 1",
@@ -58,6 +58,10 @@ GRID = ramp().reshape(60, 50)
 )
 def test_writes(eager_threads, text):
     check(function_of(text, "x, y"), X, Y)
+
+
+def test_a_scalar_that_does_not_fit_under_a_mask():
+    check(function_of("y += 1; y[y > 0] = np.uint64(2**63)", "x, y"), X, Y, fuses=False)
 
 
 def test_a_result_that_is_an_argument_or_a_view_of_one():

@@ -49,7 +49,16 @@ def _is_started_by_numpy(frame):
     if module == "numpy._core.multiarray":  # it has the dispatchers of the compiled functions
         return may_start(getattr(np, name, None))
     is_dispatcher = module.startswith("numpy.") and name.endswith("_dispatcher")
-    return is_dispatcher or module in ("numpy._core._exceptions", "numpy._core._internal")
+    helpers = "numpy._core._exceptions", "numpy._core._internal", "numpy._core._dtype"
+    return is_dispatcher or module in helpers
+
+
+def _is_showing_a_warning(frame):
+    """Python's own code for that. A user's `showwarning` is code like any other."""
+    return frame.f_globals.get("__name__") in ("warnings", "_py_warnings") and (
+        frame.f_code.co_name.startswith("_showwarnmsg")
+        or frame.f_code.co_qualname == "WarningMessage.__init__"
+    )
 
 
 def _is_part_of_a_listed_call(frame, compiled_call):
@@ -59,7 +68,7 @@ def _is_part_of_a_listed_call(frame, compiled_call):
     """
     while frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
         is_listed = may_start(frame.f_code) and not is_instrumented(frame.f_code)
-        if is_listed or _is_started_by_numpy(frame):
+        if is_listed or _is_started_by_numpy(frame) or _is_showing_a_warning(frame):
             return True
         frame = frame.f_back
         if (id(frame), frame.f_lasti) == compiled_call:

@@ -21,6 +21,18 @@ def _fail(program, heading, differences):
     raise AssertionError("\n".join([heading, *details, str(program)]))
 
 
+def _names_more_calls(found, expected):
+    """Whether the warnings agree, but for some that say "in exp or add" for "in exp"."""
+
+    def readings(category, text, *place):
+        kind, _, names = text.partition(" encountered in ")
+        texts = [f"{kind} encountered in {name}" for name in names.split(" or ")]
+        return {(category, own, *place) for own in (text, *texts)}
+
+    each = [readings(*warning) for warning in found]
+    return all(own & expected for own in each) and expected <= set().union(*each)
+
+
 def check_runs(program, action="always", fuse=ufuncs.fuse):
     """Gives the report of the first run, or None if that raises.
 
@@ -43,8 +55,10 @@ def check_runs(program, action="always", fuse=ufuncs.fuse):
         with unwatched():
             expected = plain(k, own)
         found = run(stage, k, own, operator.call if position else explained)
-        # The first warning from a pass may name all the calls that could have caused it.
-        if differences := found.differences(expected, but=["warnings"] * (position == 1)):
+        # A warning from a pass may name all the calls that could have caused it. The first time,
+        # it may also have the line of another of those.
+        but = ["warnings"] * (position == 1 or _names_more_calls(found.warnings, expected.warnings))
+        if differences := found.differences(expected, but):
             _fail(
                 program,
                 f"run {position}, with k = {k} and the filter {own!r}, differs",
@@ -92,6 +106,12 @@ class _Moment(NamedTuple):
         return self[:1] != other[:1], self[1:2] != other[1:2], lines, self.span != other.span
 
 
+def _padded(line):
+    """With an instruction after a statement, so that an exception can arrive within its block."""
+    is_simple = line.startswith(" " * 8) and not line.endswith(":") and line.lstrip()[0] != "@"
+    return line + "; np" * is_simple
+
+
 class _PlainInterrupts:
     """The runs of the plain program in which an exception arrives before one instruction."""
 
@@ -99,7 +119,8 @@ class _PlainInterrupts:
     _UNSAFE = frozenset(dis.opmap[name] for name in ("PUSH_EXC_INFO", "POP_EXCEPT", "COPY"))
 
     def __init__(self, program, kind):
-        self._stage, self._kind, self._steps = Stage(program.code, program.inputs), kind, []
+        code = compile("\n".join(map(_padded, program.source.splitlines())), FILENAME, "exec")
+        self._stage, self._kind, self._steps = Stage(code, program.inputs), kind, []
         self.at = functools.cache(self._run)
         self.whole = self._run(None)
 
@@ -180,9 +201,12 @@ def check_interrupts(program, kind):
             arrived += len(moments)
             runs = plain.nearest_first(moments[0]) if moments else iter([plain.whole])
             nearest, but = next(runs), ["warnings", "error_line"]
+            but += ["warning_kinds"] * (kind is KeyboardInterrupt)  # it may arrive as one is shown
             heading = f"{kind.__name__} at probe {position}, at {moments},"
             if all(found.differences(own, but) for own in itertools.chain([nearest], runs)):
-                _fail(program, f"{heading} is like no plain run", found.differences(nearest, but))
+                runs = plain.nearest_first(moments[0]) if moments else [nearest]
+                fewest = min((found.differences(own, but) for own in runs), key=len)
+                _fail(program, f"{heading} is like no plain run", fewest)
             if found.holds_lock and kind is MemoryError:
                 _fail(program, f"{heading} leaves the lock held", {})
     return arrived
