@@ -1,10 +1,10 @@
 # cython: binding=False
 """A persistent thread pool, on atomic counters and CPython's portable locks.
 
-The caller posts a job and starts on it at once. Each thread begins with its own share of the parts,
-which a repeated call finds in that core's cache, and then takes what is left of the others'. The
-caller waits only for workers that have entered the job. So one that wakes late, or could not be
-started, costs nothing.
+A split is one call of a task, in parts. The caller posts it and starts on it at once. Each thread
+begins with its own share of the parts, which a repeated call finds in that core's cache, and then
+takes what is left of the others'. The caller waits only for workers that have entered the split. So
+one that wakes late, or could not be started, costs nothing.
 """
 
 from libc.stdint cimport int64_t
@@ -46,7 +46,7 @@ cdef enum:
     WOKEN_BY_EACH = 4  # waking takes a system call, so workers share that work too
     POLLING_NANOSECONDS = 100_000  # a few times what it costs to sleep and be woken
     PAUSES_PER_LOOK = 32  # at the clock
-    SHORT_JOB = 8  # times the work per thread; a longer one hardly notices a wasted wake
+    SHORT_SPLIT = 8  # times the work per thread; a longer one hardly notices a wasted wake
     CALLS_WITHOUT_WAKING = 15  # after a wake that did not pay
     DEFAULT_WORK_PER_THREAD = 320 << 10
 
@@ -66,7 +66,7 @@ cdef struct Share:
     unsigned bits  # of those parts
     char padding[APART]
 
-cdef struct Job:  # written only while it is closed and empty
+cdef struct Split:  # written only while it is closed and empty
     task_t task
     void *context
     ptrdiff_t n, part
@@ -74,14 +74,14 @@ cdef struct Job:  # written only while it is closed and empty
     fenv_t environment  # the caller's rounding mode holds for all parts
 
 cdef struct Signals:  # atomic
-    int posted  # changes with each job, and at each dismissal
+    int posted  # changes with each split, and at each dismissal
     char padding[APART]
     int inside
     char more_padding[APART]
 
 cdef lock_t busy  # held by the one caller that has the pool; covers `started`
 cdef lock_t done  # released to a sleeping caller
-cdef Job job
+cdef Split split
 cdef Signals signals
 cdef Share shares[THREAD_LIMIT]  # by thread; the caller is thread 0
 cdef Worker workers[THREAD_LIMIT]  # likewise, so the first is unused
@@ -105,38 +105,38 @@ cdef void take_share(int owner, int thread) noexcept nogil:
     cdef ptrdiff_t start, stop
     while (taken := uf_peek(&shares[owner].taken)) < PARTS_PER_THREAD:
         parts = (PARTS_PER_THREAD - taken + 1) // 2
-        start = (owner * PARTS_PER_THREAD + taken) * job.part
-        stop = min(start + parts * job.part, job.n)
+        start = (owner * PARTS_PER_THREAD + taken) * split.part
+        stop = min(start + parts * split.part, split.n)
         if uf_replace(&shares[owner].taken, taken, taken + parts) and start < stop:
-            shares[thread].bits |= job.task(job.context, start, stop, thread)
+            shares[thread].bits |= split.task(split.context, start, stop, thread)
             shares[thread].ran += parts
 
 
 cdef void take_parts(int thread) noexcept nogil:
     cdef int other, first_woken = thread * WOKEN_BY_EACH + 1
-    for other in range(first_woken, min(first_woken + WOKEN_BY_EACH, job.threads)):
+    for other in range(first_woken, min(first_woken + WOKEN_BY_EACH, split.threads)):
         wake(&workers[other])
-    for other in range(job.threads):
-        take_share((thread + other) % job.threads, thread)
+    for other in range(split.threads):
+        take_share((thread + other) % split.threads, thread)
 
 
-cdef bint help_with_job(int thread) noexcept nogil:
-    """Returns False if the job is open and has no place for this thread."""
+cdef bint help_with_split(int thread) noexcept nogil:
+    """Returns False if the split is open and has no place for this thread."""
     cdef int inside = uf_load(&signals.inside)
     while not inside & CLOSED and not uf_replace(&signals.inside, inside, inside + 1):
         inside = uf_load(&signals.inside)
     if inside & CLOSED:
         return True
-    cdef bint is_wanted = thread < job.threads
+    cdef bint is_wanted = thread < split.threads
     if is_wanted:
-        fesetenv(&job.environment)
+        fesetenv(&split.environment)
         take_parts(thread)
     if uf_add(&signals.inside, -1) == CLOSED + CALLER_SLEEPS + 1:
         PyThread_release_lock(done)
     return is_wanted
 
 
-cdef void wait_for_job(Worker *worker, int seen, int64_t polls_until) noexcept nogil:
+cdef void wait_for_split(Worker *worker, int seen, int64_t polls_until) noexcept nogil:
     cdef int _
     while uf_nanoseconds() < polls_until:
         for _ in range(PAUSES_PER_LOOK):
@@ -145,7 +145,7 @@ cdef void wait_for_job(Worker *worker, int seen, int64_t polls_until) noexcept n
             uf_pause()
         uf_yield()  # polling must not keep another process from this core
     uf_exchange(&worker.asleep, True)
-    # A job that was posted just now may have found this worker awake.
+    # A split that was posted just now may have found this worker awake.
     if uf_load(&signals.posted) == seen or not uf_exchange(&worker.asleep, False):
         PyThread_acquire_lock(worker.wake, WAIT_LOCK)
 
@@ -159,9 +159,9 @@ cdef void serve(void *argument) noexcept nogil:
         if uf_load(&worker.dismissed):
             return
         polls_until = 0
-        if help_with_job(<int>(worker - &workers[0])):
+        if help_with_split(<int>(worker - &workers[0])):
             polls_until = uf_nanoseconds() + POLLING_NANOSECONDS
-        wait_for_job(worker, seen, polls_until)
+        wait_for_split(worker, seen, polls_until)
 
 
 cdef void start_workers(int wanted) noexcept nogil:
@@ -182,7 +182,7 @@ cdef void start_workers(int wanted) noexcept nogil:
         started += 1
 
 
-cdef void close_job() noexcept nogil:
+cdef void close_split() noexcept nogil:
     """Returns when every worker has left it."""
     if uf_add(&signals.inside, CLOSED) == 0:
         return
@@ -199,7 +199,7 @@ cdef void close_job() noexcept nogil:
 cdef int threads_for(ptrdiff_t work) noexcept nogil:
     if work < 2 * work_per_thread:
         return 1
-    if work < SHORT_JOB * work_per_thread and uf_peek(&workers[1].asleep):
+    if work < SHORT_SPLIT * work_per_thread and uf_peek(&workers[1].asleep):
         if uf_peek(&calls_without_waking) > 0:
             uf_add(&calls_without_waking, -1)
             return 1
@@ -208,32 +208,32 @@ cdef int threads_for(ptrdiff_t work) noexcept nogil:
 
 cdef bint was_shared() noexcept nogil:
     """When the other cores are busy, a worker comes too late, or takes the caller's own core."""
-    return 0 < shares[0].ran <= job.threads * PARTS_PER_THREAD * 3 // 4
+    return 0 < shares[0].ran <= split.threads * PARTS_PER_THREAD * 3 // 4
 
 
 cdef unsigned run_split(task_t task, void *context, ptrdiff_t n, int threads) noexcept nogil:
     if threads == 1 or not PyThread_acquire_lock(busy, NOWAIT_LOCK):
         return task(context, 0, n, 0)
     start_workers(min(threads, uf_peek(&thread_count)) - 1)  # it may be lower by now
-    job.task, job.context, job.n, job.threads = task, context, n, min(threads, started + 1)
-    job.part = (n - 1) // (job.threads * PARTS_PER_THREAD) + 1
-    if job.part > 4 * PART_ALIGNMENT:
-        job.part = (job.part + PART_ALIGNMENT - 1) // PART_ALIGNMENT * PART_ALIGNMENT
-    fegetenv(&job.environment)
+    split.task, split.context, split.n, split.threads = task, context, n, min(threads, started + 1)
+    split.part = (n - 1) // (split.threads * PARTS_PER_THREAD) + 1
+    if split.part > 4 * PART_ALIGNMENT:
+        split.part = (split.part + PART_ALIGNMENT - 1) // PART_ALIGNMENT * PART_ALIGNMENT
+    fegetenv(&split.environment)
     cdef int thread
-    for thread in range(job.threads):
+    for thread in range(split.threads):
         shares[thread].taken = shares[thread].ran = shares[thread].bits = 0
 
     cdef bint must_wake = uf_peek(&workers[1].asleep)
     uf_exchange(&signals.inside, 0)
     uf_add(&signals.posted, 1)
     take_parts(0)
-    close_job()
+    close_split()
     if must_wake and not was_shared():
         uf_exchange(&calls_without_waking, CALLS_WITHOUT_WAKING)
 
     cdef unsigned bits = 0
-    for thread in range(job.threads):
+    for thread in range(split.threads):
         bits |= shares[thread].bits
     PyThread_release_lock(busy)
     return bits

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import ufuncs
-from ufuncs._cli.bench.measure import SPOILED, Array, Call, Case, Race, Within
+from ufuncs._cli.bench.measure import SPOILED, Action, Case, Ndarray, Race, Within
 from ufuncs._cli.bench.peers import JOBS, Peer
 from ufuncs._elementwise import UFUNCS
 
@@ -19,7 +19,7 @@ SIGNED = ["int8", "int16", "int32", "int64"]
 UNSIGNED = [f"u{dtype}" for dtype in SIGNED]
 
 
-def numpy_ceiling(a: Array, b: Array, out: tuple[Array]) -> Any:
+def numpy_ceiling(a: Ndarray, b: Ndarray, out: tuple[Ndarray]) -> Any:
     quotient, remainder = np.divmod(a, b)
     return np.add(quotient, remainder != 0, out=out)
 
@@ -38,7 +38,7 @@ OPERATIONS: dict[str, tuple[np.ufunc, Callable[..., Any]]] = {
 }
 
 
-def noise(dtype: str, shape: int | tuple[int, ...], seed: int = 0) -> Array:
+def noise(dtype: str, shape: int | tuple[int, ...], seed: int = 0) -> Ndarray:
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
     words = np.random.default_rng(seed).bit_generator.random_raw(size // 8 + 1)
     data = words.view(np.uint8)[:size]
@@ -49,7 +49,7 @@ def noise(dtype: str, shape: int | tuple[int, ...], seed: int = 0) -> Array:
 
 def operands(
     dtype: str, n: int | tuple[int, ...], values: str = "non-negative"
-) -> tuple[Array, Array]:
+) -> tuple[Ndarray, Ndarray]:
     """Uniform dividends, and divisors of every bit length that are never 0 or -1."""
     a, b = noise(dtype, n), noise(dtype, n, 1)
     if dtype == "bool":
@@ -64,7 +64,7 @@ def operands(
     return a, b
 
 
-def offered(calls: dict[str, Call | None]) -> dict[str, Call]:
+def offered(calls: dict[str, Action | None]) -> dict[str, Action]:
     return {name: call for name, call in calls.items() if call is not None}
 
 
@@ -147,7 +147,7 @@ def ands(quick: bool, peers: list[Peer]) -> Iterator[Case]:
         yield Case(group, name, partial(and_of_placed, dtype, apart))
 
 
-def at(ufunc: np.ufunc, a: Array, b: Array, out: Array) -> Array:
+def at(ufunc: np.ufunc, a: Ndarray, b: Ndarray, out: Ndarray) -> Ndarray:
     out[...] = a
     ufunc.at(out, b % 4096, a.dtype.type(3))
     return out
@@ -192,7 +192,7 @@ def flipped(
     x = noise(dtype, shape)
     out = np.empty_like(x)
 
-    def with_numpy() -> Array:
+    def with_numpy() -> Ndarray:
         np.copyto(out, np.flip(x, axes))
         return out
 

@@ -11,12 +11,12 @@ import numpy as np
 
 import ufuncs
 from ufuncs._cli.bench.cases import noise
-from ufuncs._cli.bench.measure import Array, Case, Race
+from ufuncs._cli.bench.measure import Case, Ndarray, Race
 
 _TURNS = 4000  # different arguments in a row, which is more than any cache holds
 
 
-def _uniform(*shape: int, seed: int = 0) -> Array:
+def _uniform(*shape: int, seed: int = 0) -> Ndarray:
     return np.random.default_rng(seed).random(shape) + 0.5
 
 
@@ -24,7 +24,7 @@ def _race(func: Callable[..., Any], *args: Any) -> Race:
     return Race(partial(ufuncs.fuse(func), *args), {"numpy": partial(func, *args)})
 
 
-def _writing(func: Callable[..., Any], target: Array, *args: Any) -> Race:
+def _writing(func: Callable[..., Any], target: Ndarray, *args: Any) -> Race:
     """Each contender writes to its own copy of the first argument."""
     ours = partial(ufuncs.fuse(func), target.copy("K"), *args)
     return Race(ours, {"numpy": partial(func, target.copy("K"), *args)})
@@ -36,7 +36,7 @@ def _changing(func: Callable[..., Any], turns: Sequence[tuple[Any, ...]]) -> Rac
     return Race(ours.__next__, {"numpy": theirs.__next__})
 
 
-def _with_numbers(func: Callable[..., Any], x: Array, count: int = 1) -> Race:
+def _with_numbers(func: Callable[..., Any], x: Ndarray, count: int = 1) -> Race:
     return _changing(func, [(x, *row) for row in _uniform(_TURNS, count).tolist()])
 
 
@@ -46,11 +46,11 @@ def _with_lengths(func: Callable[..., Any], *args: Any) -> Race:
     return _changing(func, [(x[:n], *args) for n in lengths])
 
 
-def _five_operations(x: Array, k: float) -> Any:
+def _five_operations(x: Ndarray, k: float) -> Any:
     return ((x * k + 1) * x - 2) * 3
 
 
-def _standardised(x: Array, mean: float, std: float) -> Any:
+def _standardised(x: Ndarray, mean: float, std: float) -> Any:
     return (x - mean) / std
 
 
@@ -64,13 +64,13 @@ def _with_a_logger() -> Race:
     return _race(lambda x, s: x * s.gain + 1, _uniform(10_000), settings)
 
 
-def _heat(u: Array) -> Any:
+def _heat(u: Ndarray) -> Any:
     for _ in range(40):
         u = u[1:-1] + 0.1 * (u[2:] - 2 * u[1:-1] + u[:-2])
     return u
 
 
-def _series(x: Array) -> Any:
+def _series(x: Ndarray) -> Any:
     return sum(np.sin(i * x) / i for i in range(1, 261))
 
 
@@ -84,18 +84,18 @@ def _composed_divisions() -> Race:
 
 
 def _sparse_sine() -> Race:
-    def sine(out: Array, x: Array, mask: Array) -> Any:
+    def sine(out: Ndarray, x: Ndarray, mask: Ndarray) -> Any:
         return np.sin(x, out=out, where=mask)
 
     return _writing(sine, np.zeros(10**6), _uniform(10**6), _uniform(10**6, seed=1) < 0.51)
 
 
-def _moved(points: Array, by: Array) -> Any:
+def _moved(points: Ndarray, by: Ndarray) -> Any:
     points += by
     return points
 
 
-def _centred_channel(image: Array) -> Any:
+def _centred_channel(image: Ndarray) -> Any:
     image[..., 0] -= 103.9
     return image
 

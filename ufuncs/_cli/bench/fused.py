@@ -12,7 +12,7 @@ import ufuncs
 from ufuncs._cli.bench import cliffs
 from ufuncs._cli.bench.cases import CACHED, LARGE, hour, offered, operands
 from ufuncs._cli.bench.jobs import JOBS
-from ufuncs._cli.bench.measure import Call, Case, Race
+from ufuncs._cli.bench.measure import Action, Case, Race
 from ufuncs._cli.bench.peers import Peer
 from ufuncs._cli.bench.threaded import scaling
 
@@ -31,7 +31,7 @@ def arguments(name: str, n: int) -> tuple[Any, ...]:
     return args if all(map(np.size, args)) else arguments(name, 2 * n)
 
 
-def _rewritten(peers: list[Peer], name: str, args: tuple[Any, ...]) -> dict[str, Call]:
+def _rewritten(peers: list[Peer], name: str, args: tuple[Any, ...]) -> dict[str, Action]:
     return offered({peer.name: peer.whole_job(JOBS[name].func, args) for peer in peers})
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import ufuncs
 from ufuncs import gpu
 from ufuncs._cli.bench.cases import operands
-from ufuncs._cli.bench.measure import Array, Call, Case, Race
+from ufuncs._cli.bench.measure import Action, Case, Ndarray, Race
 from ufuncs.gpu import _thread
 from ufuncs.gpu._device import Device
 from ufuncs.gpu._storage import Storage
@@ -63,7 +63,7 @@ class _CupyResult:
     def __init__(self, array: Any) -> None:
         self.array = array
 
-    def __array__(self, dtype: object = None, copy: object = None) -> Array:
+    def __array__(self, dtype: object = None, copy: object = None) -> Ndarray:
         return np.asarray(self.array.get())
 
 
@@ -71,12 +71,12 @@ def _cupy() -> Any:
     return importlib.import_module("cupy") if importlib.util.find_spec("cupy") else None
 
 
-def _inputs(job: GpuJob, nbytes: int) -> tuple[Array, ...]:
+def _inputs(job: GpuJob, nbytes: int) -> tuple[Ndarray, ...]:
     rows = nbytes // np.dtype(job.dtype).itemsize // int(np.prod(job.trailing_axes))
     return operands(job.dtype, (rows, *job.trailing_axes), "mixed signs")[: job.arrays]
 
 
-def _device_copy(nbytes: int) -> Call:
+def _device_copy(nbytes: int) -> Action:
     """The driver's own copy, from one buffer to another."""
     source = gpu.asarray(np.ones(nbytes, np.uint8))._storage
     target = _thread.call(lambda device: Storage(device, source.shape, source.dtype))
@@ -97,7 +97,7 @@ def resident(job: GpuJob, nbytes: int) -> Race:
         _thread.call(lambda device: device.context.finish())
         return result
 
-    rivals: dict[str, Call] = {"cpu": partial(job.ours, *inputs)}
+    rivals: dict[str, Action] = {"cpu": partial(job.ours, *inputs)}
     if cupy := _cupy():
         theirs = [cupy.asarray(x) for x in inputs]
 
@@ -114,7 +114,7 @@ def resident(job: GpuJob, nbytes: int) -> Race:
 
 def round_trip(job: GpuJob, nbytes: int) -> Race:
     inputs = _inputs(job, nbytes)
-    rivals: dict[str, Call] = {"cpu": partial(job.ours, *inputs)}
+    rivals: dict[str, Action] = {"cpu": partial(job.ours, *inputs)}
     if cupy := _cupy():
         rivals["cupy"] = lambda: job.cupys(*map(cupy.asarray, inputs)).get()
     return Race(lambda: np.asarray(job.ours(*map(gpu.asarray, inputs))), rivals)

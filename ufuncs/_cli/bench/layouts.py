@@ -7,14 +7,14 @@ import numpy as np
 
 import ufuncs
 from ufuncs._cli.bench.cases import flipped, noise, offered
-from ufuncs._cli.bench.measure import Array, Case, Race
+from ufuncs._cli.bench.measure import Case, Ndarray, Race
 from ufuncs._cli.bench.peers import Peer
 
 FRAME = (1080, 1920)
 TURNED = [("uint8", 1), ("uint8", 3), ("uint8", 4), ("uint16", 1), ("float32", 1)]
 INTERLEAVED = [("uint8", 2), ("uint8", 3), ("uint8", 4), ("float32", 3)]
 # Each recipe: the order of the view's axes, and the one that is flipped.
-RECIPES: dict[str, tuple[Callable[[Array], tuple[int, ...]], int]] = {
+RECIPES: dict[str, tuple[Callable[[Ndarray], tuple[int, ...]], int]] = {
     "quarter turn": (lambda x: (1, 0, *range(2, x.ndim)), 0),
     "pixels to planes": (lambda x: (2, 0, 1), 0),
     "planes to pixels": (lambda x: (1, 2, 0), 2),
@@ -28,7 +28,7 @@ def transposed(peers: list[Peer], recipe: str, dtype: str, shape: tuple[int, ...
     view = x.transpose(order_of(x))
     out = np.empty(view.shape, dtype)
 
-    def with_numpy() -> Array:
+    def with_numpy() -> Ndarray:
         np.copyto(out, np.flip(view, axis))
         return out
 
@@ -42,14 +42,16 @@ def small() -> Race:
     x = noise("int32", 256)
     y = np.empty_like(x)
 
-    def with_numpy() -> Array:
+    def with_numpy() -> Ndarray:
         y[:] = x[::-1]
         return y
 
     return Race(lambda: ufuncs.flip(x, out=y), {"numpy": with_numpy})
 
 
-def fresh(ours: Callable[[Array], Array], axis: int | None, make: Callable[[], Array]) -> Race:
+def fresh(
+    ours: Callable[[Ndarray], Ndarray], axis: int | None, make: Callable[[], Ndarray]
+) -> Race:
     x = make()
     return Race(partial(ours, x), {"numpy": lambda: np.flip(x, axis).copy()})
 
@@ -81,5 +83,5 @@ def cases(quick: bool, peers: list[Peer]) -> Iterator[Case]:
         yield Case(group, f"reverse of {name}, rows of 3, new array", race)
 
 
-def _short_rows(dtype: str) -> Array:
+def _short_rows(dtype: str) -> Ndarray:
     return np.arange(27000).reshape(3000, 3, 3).astype(dtype)[:, :2]

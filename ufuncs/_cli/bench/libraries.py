@@ -15,7 +15,7 @@ import numpy as np
 
 import ufuncs
 from ufuncs._cli.bench.cases import noise
-from ufuncs._cli.bench.measure import Array, Case, Race, Row
+from ufuncs._cli.bench.measure import Case, Ndarray, Race, Row
 
 GROUP = "functions of libraries, about 1M elements"
 N, SIDE = 1_000_000, 577  # an image with this side and three channels has about N elements
@@ -29,15 +29,15 @@ DISTRIBUTIONS = {
 }
 
 
-def _uniform(*shape: int, seed: int = 0) -> Array:
+def _uniform(*shape: int, seed: int = 0) -> Ndarray:
     return np.random.default_rng(seed).random(shape)
 
 
-def _photo(channels: int = 3, seed: int = 0) -> Array:
+def _photo(channels: int = 3, seed: int = 0) -> Ndarray:
     return noise("uint8", (SIDE, SIDE, channels), seed)
 
 
-def _colours(seed: int = 0) -> Array:
+def _colours(seed: int = 0) -> Ndarray:
     return _uniform(SIDE, SIDE, 3, seed=seed)
 
 
@@ -45,11 +45,11 @@ def _lab(seed: int) -> Any:
     return np.array([100, 200, 200]) * _colours(seed) - [0, 100, 100]
 
 
-def _grey(seed: int = 0) -> Array:
+def _grey(seed: int = 0) -> Ndarray:
     return _uniform(1000, 1000, seed=seed)
 
 
-def _times() -> Array:
+def _times() -> Ndarray:
     return np.linspace(0, 10, N)
 
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-Call: TypeAlias = Callable[[], Any]
-Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Action: TypeAlias = Callable[[], Any]
+Ndarray: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
 SPOILED = 85  # what a result holds once it has been checked
 LOSS = 0.9  # a ratio from here to 1 is within the noise
@@ -20,10 +20,10 @@ class Within(NamedTuple):
     """A call that needs a state, such as a thread count. Entering the state is not timed."""
 
     state: Callable[[], AbstractContextManager[object]]
-    call: Call
+    call: Action
 
 
-Contender: TypeAlias = Call | Within
+Contender: TypeAlias = Action | Within
 
 
 @dataclass
@@ -31,7 +31,7 @@ class Race:
     ours: Contender
     rivals: Mapping[str, Contender]  # do the same job; the first is the reference for results
     yardsticks: Mapping[str, Contender] = field(default_factory=dict)  # do another, such as a copy
-    once: Mapping[str, Call] = field(default_factory=dict)  # rivals whose first call is what counts
+    once: Mapping[str, Action] = field(default_factory=dict)  # rivals whose first call counts
     stretch: int = 1  # how many times as long as usual its rounds must be
 
 
@@ -62,7 +62,7 @@ def _within(contender: Contender) -> Within:
     return contender if isinstance(contender, Within) else Within(nullcontext, contender)
 
 
-def _take_results(contender: Contender) -> list[Array]:
+def _take_results(contender: Contender) -> list[Ndarray]:
     """Copies the results, then spoils them, so that a shared `out` cannot vouch for the next."""
     state, call = _within(contender)
     with state():
@@ -75,21 +75,21 @@ def _take_results(contender: Contender) -> list[Array]:
     return copies
 
 
-def _equal(result: Array, expected: Array) -> bool:
+def _equal(result: Ndarray, expected: Ndarray) -> bool:
     has_nan = result.dtype.kind in "fcmM" and expected.dtype.kind in "fcmM"  # or NaT
     return np.array_equal(result, expected, equal_nan=has_nan)
 
 
-def _same(results: list[Array], expected: list[Array]) -> bool:
+def _same(results: list[Ndarray], expected: list[Ndarray]) -> bool:
     return len(results) == len(expected) and all(map(_equal, results, expected))
 
 
-def _same_dtypes(results: list[Array], expected: list[Array]) -> bool:
+def _same_dtypes(results: list[Ndarray], expected: list[Ndarray]) -> bool:
     """Objects, which np.frompyfunc gives, stand for any dtype."""
     return all(e.dtype in (r.dtype, object) for r, e in zip(results, expected, strict=True))
 
 
-def _time_once(call: Call) -> float:
+def _time_once(call: Action) -> float:
     start = time.perf_counter()
     call()
     return time.perf_counter() - start

@@ -12,7 +12,7 @@ import numpy as np
 
 import ufuncs
 from ufuncs._cli.bench.jobs import loops, rewrites
-from ufuncs._cli.bench.measure import Array, Call
+from ufuncs._cli.bench.measure import Action, Ndarray
 
 # Written with operators alone, so that each library can run or trace them.
 JOBS: dict[str, Callable[[Any, Any], Any]] = {
@@ -38,16 +38,18 @@ class Peer:
     def warm_up(self) -> None:
         """Starts the compiler, so that no job's first call pays for that."""
 
-    def whole_job(self, func: Callable[..., Any], args: tuple[Any, ...]) -> Call | None:
+    def whole_job(self, func: Callable[..., Any], args: tuple[Any, ...]) -> Action | None:
         return None
 
-    def elementwise(self, job: str, a: Array, b: Array | int) -> Call | None:
+    def elementwise(self, job: str, a: Ndarray, b: Ndarray | int) -> Action | None:
         return None
 
-    def flip(self, x: Array, axes: tuple[int, ...]) -> Call | None:
+    def flip(self, x: Ndarray, axes: tuple[int, ...]) -> Action | None:
         return None
 
-    def transposed(self, recipe: str, x: Array, order: tuple[int, ...], axis: int) -> Call | None:
+    def transposed(
+        self, recipe: str, x: Ndarray, order: tuple[int, ...], axis: int
+    ) -> Action | None:
         """`x` with its axes in this order and one of them flipped, in C order."""
         return None
 
@@ -59,7 +61,7 @@ class Torch(Peer):
         super().__init__(threads)
         self.library.set_num_threads(threads)
 
-    def elementwise(self, job: str, a: Array, b: Array | int) -> Call | None:
+    def elementwise(self, job: str, a: Ndarray, b: Ndarray | int) -> Action | None:
         if a.dtype.kind == "u" and a.itemsize > 1:
             return None
         torch = self.library
@@ -73,12 +75,14 @@ class Torch(Peer):
             return functools.partial(with_out[job], x, y, out=torch.empty_like(x))
         return functools.partial(JOBS[job], x, y)
 
-    def flip(self, x: Array, axes: tuple[int, ...]) -> Call | None:
+    def flip(self, x: Ndarray, axes: tuple[int, ...]) -> Action | None:
         if x.dtype == np.uint16:
             return None
         return functools.partial(self.library.flip, self.library.from_numpy(x), axes)
 
-    def transposed(self, recipe: str, x: Array, order: tuple[int, ...], axis: int) -> Call | None:
+    def transposed(
+        self, recipe: str, x: Ndarray, order: tuple[int, ...], axis: int
+    ) -> Action | None:
         if x.dtype == np.uint16:
             return None
         view = self.library.from_numpy(x).permute(order)
@@ -93,7 +97,7 @@ class Jax(Peer):
         os.environ.update(JAX_PLATFORMS="cpu", JAX_ENABLE_X64="1", PJRT_NPROC=str(threads))
         super().__init__(threads)
 
-    def _jitted(self, function: Callable[..., Any], *arrays: Array) -> Call:
+    def _jitted(self, function: Callable[..., Any], *arrays: Ndarray) -> Action:
         jax = self.library
         compiled, resident = jax.jit(function), jax.device_put(arrays)
         return lambda: jax.block_until_ready(compiled(*resident))
@@ -101,7 +105,7 @@ class Jax(Peer):
     def warm_up(self) -> None:
         self._jitted(lambda x: x + 1, np.arange(3))()
 
-    def whole_job(self, func: Callable[..., Any], args: tuple[Any, ...]) -> Call | None:
+    def whole_job(self, func: Callable[..., Any], args: tuple[Any, ...]) -> Action | None:
         names = func.__globals__ | {"np": self.library.numpy}
         with_jnp = types.FunctionType(func.__code__, names, argdefs=func.__defaults__)
         arrays = [arg for arg in args if isinstance(arg, np.ndarray)]
@@ -116,12 +120,12 @@ class Jax(Peer):
             return None
         return self._jitted(with_constants, *arrays)
 
-    def elementwise(self, job: str, a: Array, b: Array | int) -> Call | None:
+    def elementwise(self, job: str, a: Ndarray, b: Ndarray | int) -> Action | None:
         if isinstance(b, int):  # a literal, which the compiler gets to see
             return self._jitted(lambda x: JOBS[job](x, b), a)
         return self._jitted(JOBS[job], a, b)
 
-    def flip(self, x: Array, axes: tuple[int, ...]) -> Call | None:
+    def flip(self, x: Ndarray, axes: tuple[int, ...]) -> Action | None:
         return self._jitted(lambda x: self.library.numpy.flip(x, axes), x)
 
 
@@ -144,7 +148,7 @@ class Numba(Peer):
     def warm_up(self) -> None:
         self.library.njit(lambda x: x.ravel()[0] + 1)(np.arange(3))
 
-    def whole_job(self, func: Callable[..., Any], args: tuple[Any, ...]) -> Call | None:
+    def whole_job(self, func: Callable[..., Any], args: tuple[Any, ...]) -> Action | None:
         if self.target == "parallel":  # the loops are written for one thread
             return None
         loop = self.library.njit(getattr(loops, func.__name__), error_model="numpy")
@@ -152,7 +156,7 @@ class Numba(Peer):
         model = func(*args)
         layouts = [(x.shape, x.dtype) for x in (model if isinstance(model, tuple) else [model])]
 
-        def call() -> tuple[Array, ...]:
+        def call() -> tuple[Ndarray, ...]:
             # NumPy asks for huge pages, and Numba's own allocator does not.
             results = tuple([np.empty(shape, dtype) for shape, dtype in layouts])
             loop(*arrays, *results)
@@ -160,7 +164,7 @@ class Numba(Peer):
 
         return call
 
-    def elementwise(self, job: str, a: Array, b: Array | int) -> Call | None:
+    def elementwise(self, job: str, a: Ndarray, b: Ndarray | int) -> Action | None:
         if job == "divmod":  # @vectorize has one output
             return None
         numba, out = self.library, np.empty_like(a)
@@ -182,11 +186,11 @@ class Numexpr(Peer):
         super().__init__(threads)
         self.library.set_num_threads(threads)
 
-    def whole_job(self, func: Callable[..., Any], args: tuple[Any, ...]) -> Call | None:
+    def whole_job(self, func: Callable[..., Any], args: tuple[Any, ...]) -> Action | None:
         rewrite = rewrites.NUMEXPR.get(func.__name__)
         return functools.partial(rewrite, self.library, *args) if rewrite else None
 
-    def elementwise(self, job: str, a: Array, b: Array | int) -> Call | None:
+    def elementwise(self, job: str, a: Ndarray, b: Ndarray | int) -> Action | None:
         if job in ("divmod", "ceiling") or a.dtype not in (np.int32, np.int64):
             return None
         text = "a // 3600 % 24" if job == "hour" else job
@@ -201,7 +205,7 @@ class Polars(Peer):
         os.environ["POLARS_MAX_THREADS"] = str(threads)
         super().__init__(threads)
 
-    def elementwise(self, job: str, a: Array, b: Array | int) -> Call | None:
+    def elementwise(self, job: str, a: Ndarray, b: Ndarray | int) -> Action | None:
         if a.ndim > 1:
             return None
         series = self.library.Series
@@ -215,16 +219,16 @@ class OpenCV(Peer):
         super().__init__(threads)
         self.library.setNumThreads(threads)
 
-    def whole_job(self, func: Callable[..., Any], args: tuple[Any, ...]) -> Call | None:
+    def whole_job(self, func: Callable[..., Any], args: tuple[Any, ...]) -> Action | None:
         rewrite = rewrites.OPENCV.get(func.__name__)
         return functools.partial(rewrite, self.library, *args) if rewrite else None
 
-    def elementwise(self, job: str, a: Array, b: Array | int) -> Call | None:
+    def elementwise(self, job: str, a: Ndarray, b: Ndarray | int) -> Action | None:
         if job != "a & b" or a.dtype != np.uint8 or a.ndim == 1 or isinstance(b, int):
             return None
         return functools.partial(self.library.bitwise_and, a, b, np.empty_like(a))
 
-    def flip(self, x: Array, axes: tuple[int, ...]) -> Call | None:
+    def flip(self, x: Ndarray, axes: tuple[int, ...]) -> Action | None:
         cv2, out = self.library, np.empty_like(x)
         codes: dict[tuple[int, ...], int] = {(0,): 0, (1,): 1, (0, 1): -1}
         if x.ndim == 1 and x.dtype in (np.uint8, np.uint16, np.float32, np.float64):
@@ -235,7 +239,9 @@ class OpenCV(Peer):
             return functools.partial(cv2.cvtColor, x, cv2.COLOR_RGB2BGR, out)
         return None
 
-    def transposed(self, recipe: str, x: Array, order: tuple[int, ...], axis: int) -> Call | None:
+    def transposed(
+        self, recipe: str, x: Ndarray, order: tuple[int, ...], axis: int
+    ) -> Action | None:
         cv2, out = self.library, np.empty(x.transpose(order).shape, x.dtype)
         if recipe == "quarter turn":
             return functools.partial(cv2.rotate, x, cv2.ROTATE_90_COUNTERCLOCKWISE, out)
@@ -245,7 +251,7 @@ class OpenCV(Peer):
             return None
         planes = list(out[::-1])
 
-        def split() -> Array:
+        def split() -> Ndarray:
             cv2.split(x, planes)
             return out
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ufuncs._cli.bench.cases import CACHED, OPERATIONS, operands
-from ufuncs._cli.bench.measure import Array, Case, Race
+from ufuncs._cli.bench.measure import Case, Ndarray, Race
 
 # Each call's operation, and its divisor unless that is an array.
 CALLS = {
@@ -23,7 +23,7 @@ LARGE_QUOTIENTS = {
 }
 
 
-def _race(job: str, a: Array, b: Any, **yardsticks: Any) -> Race:
+def _race(job: str, a: Ndarray, b: Any, **yardsticks: Any) -> Race:
     ours, numpys = OPERATIONS[job]
     out = ours(a, b)
     return Race(partial(ours, a, b, out=out), {"numpy": partial(numpys, a, b, out=out)}, yardsticks)

@@ -13,7 +13,7 @@ import numpy as np
 
 import ufuncs
 from ufuncs._cli.bench.cases import noise, operands
-from ufuncs._cli.bench.measure import Array, Call, Case, Race, Within
+from ufuncs._cli.bench.measure import Action, Case, Ndarray, Race, Within
 
 SIZE = 12_000
 ROW_LENGTHS = (1, 3, 8, 12, 20, 48, 64, 100, 300)
@@ -34,7 +34,7 @@ BY_ROWS: dict[str, Callable[..., Any]] = {
 }
 
 
-def _at(f: np.ufunc, a: Array, b: Array, out: Array) -> Array:
+def _at(f: np.ufunc, a: Ndarray, b: Ndarray, out: Ndarray) -> Ndarray:
     f.at(out, HALF.nonzero()[0], b[HALF])
     return out
 
@@ -103,7 +103,7 @@ def _quietly(patched: bool) -> Iterator[None]:
         yield
 
 
-def _patched_or_not(call: Call) -> Race:
+def _patched_or_not(call: Action) -> Race:
     return Race(
         Within(partial(_quietly, True), call), {"numpy": Within(partial(_quietly, False), call)}
     )
@@ -144,7 +144,7 @@ def _with_values(ufunc: np.ufunc, dtype: str, kind: str, share: float) -> Race:
     return _patched_or_not(partial(ufunc, a, b, out=np.empty_like(a)))
 
 
-def _placed(values: Array, offset: int) -> Array:
+def _placed(values: Ndarray, offset: int) -> Ndarray:
     """A copy that starts `offset` bytes into a cache line."""
     memory = np.empty(values.nbytes + 2 * LINE, np.uint8)
     start = -memory.ctypes.data % LINE + offset

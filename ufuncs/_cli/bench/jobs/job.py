@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from ufuncs._cli.bench.measure import Array
+from ufuncs._cli.bench.measure import Ndarray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Maker: TypeAlias = Callable[[np.random.Generator, int], tuple[Any, ...]]
@@ -25,6 +25,6 @@ class BenchJobs(dict[str, BenchJob]):
         return register
 
 
-def image(rng: np.random.Generator, n: int, *channels: int, dtype: Any = np.uint8) -> Array:
+def image(rng: np.random.Generator, n: int, *channels: int, dtype: Any = np.uint8) -> Ndarray:
     side = round(n**0.5)
     return rng.integers(0, np.iinfo(dtype).max, (side, side, *channels), dtype, endpoint=True)
