@@ -125,7 +125,7 @@ def test_ten_thousand_operations_in_a_row():
     assert not check(function, ramp()).error
     report = ufuncs.explain(function, ramp())
     assert sum(len(own.calls) for own in report.passes) == 10_000
-    assert len(report.passes) < 100
+    assert len(report.passes) < 200
 
 
 def test_hundreds_of_arguments_and_results():

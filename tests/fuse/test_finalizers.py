@@ -237,6 +237,22 @@ def test_a_finalizer_that_calls_a_fused_function(fuse):
     return function(ramp(), log := []), log
 
 
+def test_a_call_that_the_engine_lacks_keeps_no_frame_alive(python):
+    """Each kind of call is typed once in a process."""
+    code = """
+        import gc, weakref, numpy as np, ufuncs
+
+        @ufuncs.fuse
+        def function(x):
+            y = x.astype(np.float16)
+            return weakref.ref(y), np.log(y) @ y
+
+        gc.disable()
+        assert function(np.ones(3000))[0]() is None
+    """
+    python(code=code, UFUNCS_FUSE="always")
+
+
 @scene
 def test_a_collection_that_the_function_asks_for(fuse):
     @fuse

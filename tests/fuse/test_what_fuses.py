@@ -174,7 +174,7 @@ def test_masks(text):
 @pytest.mark.parametrize(
     "text",
     [
-        "y = x * 1.5; m = x > 99; y[m] = x[m] * 2 + 1; return y",
+        "y = x * 1.5; m = x > 99; y[m] = x[m] * 2.5 + 1; return y",
         "y = x * 1.5; m = x > 99; y[m] = np.log(x[m]); y[~m] = x[~m] / 3; return y",
         "y = x + 1; y[y > 99] *= 2; return y",
         "x[x > 99] -= 99",
@@ -231,7 +231,7 @@ def test_a_short_axis_is_reduced_within_the_pass():
         "SQUARES.take(x & 255)",
         "np.add.outer(x.ravel()[:200], x[0])",
         "np.multiply.outer(x[0], x[1])",
-        "np.outer(x[0], x[1]) + 1",
+        "np.outer(x.ravel()[:600], x[1])",
         "(x / 7).astype(np.float16).astype(np.float32)",
     ],
 )

@@ -12,9 +12,14 @@ def test_stubs_match_the_compiled_modules(python, tmp_path):
     package = Path(ufuncs.__path__[0])
     stubs = [stub.relative_to(package.parent) for stub in package.rglob("*.pyi")]
     modules = [".".join(stub.with_suffix("").parts) for stub in stubs]
-    (tmp_path / "allowed").write_text(r".*\.__(pyx_capi|pyx_vtable|test)__")  # Cython's own
+    allowed = [r".*\.__(pyx_capi|pyx_vtable|test)__"]  # Cython's own
+    for stub, module in zip(stubs, modules, strict=True):  # stubtest cannot tell what is imported
+        source = (package.parent / stub).with_suffix(".pyx").read_text()
+        for names in re.findall(r"^from \S+ import (.*)", source, re.MULTILINE):
+            allowed += [f"{module}.{name}" for name in re.findall(r"\w+", names)]
+    (tmp_path / "allowed").write_text("\n".join(allowed))
     config = Path(__file__).parents[2] / "pyproject.toml"
-    options = ["--allowlist=allowed", f"--mypy-config-file={config}"]
+    options = ["--allowlist=allowed", "--ignore-unused-allowlist", f"--mypy-config-file={config}"]
     python("-m", "mypy.stubtest", *options, *modules, MYPYPATH=path_for_mypy())
 
 

@@ -114,11 +114,16 @@ def run(stage, k=3, action="always", call=operator.call):
             _described(log, []),
             stage.names["LOCK"]._is_owned(),
             kinds_of(caught),
-            {(own.category, str(own.message), own.filename, own.lineno) for own in caught},
+            {(own.category, str(own.message), *_place_of(own)) for own in caught},
         )
     finally:
         gc.enable()
         sys.unraisablehook = hook
+
+
+def _place_of(warning):
+    """A sum warns from within NumPy's Python, and a fused one from the line that asked for it."""
+    return () if str(warning.message).endswith(" reduce") else (warning.filename, warning.lineno)
 
 
 def _innermost(trace):
