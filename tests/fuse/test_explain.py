@@ -1,12 +1,13 @@
 """`explain`, its report, and the setting UFUNCS_FUSE."""
 
 import re
+import sys
 import types
 
 import numpy as np
 import pytest
 from support.compare import assert_identical
-from support.fusing import warnings_do_not_raise
+from support.fusing import function_of, warnings_do_not_raise
 from support.scenes import N, ramp
 
 import ufuncs
@@ -61,14 +62,15 @@ def test_each_barrier_has_its_place_and_reason():
 def test_it_prints_as_a_table_in_the_order_of_events():
     report, start = explain(ranked, ramp()), ranked.__code__.co_firstlineno
     heading, columns, *rows = str(report).splitlines()
-    assert heading.startswith("ranked: 4 calls in 2 passes")
+    assert re.match(r"ranked took [\d.]+ m?s: 4 calls in 2 passes", heading)
+    assert rows[-1].startswith("Next")
     assert columns.split() == ["time", "share", "by", "lines", "what"]
     expected = [
         rf"fused +test_explain.py:{start + 1}-{start + 2} .*multiply, bitwise_xor",
         rf"NumPy +test_explain.py:{start + 3} +sort: {report.unfused[0].reason}",
         rf"fused +test_explain.py:{start + 4} .*add, multiply",
     ]
-    for row, pattern in zip(rows, expected, strict=True):
+    for row, pattern in zip(rows[:3], expected, strict=True):
         assert re.fullmatch(rf" *[\d.]+ m?s +\d+% +{pattern}", row)
 
 
@@ -80,7 +82,71 @@ def test_a_loop_does_not_lengthen_the_table():
 
     report = explain(function, ramp())
     assert len(report.passes) == len(report.unfused) == 200
-    assert len(str(report).splitlines()) < 6
+    assert len(str(report).splitlines()) < 10
+
+
+def second_report(function, *args):
+    fused = ufuncs.fuse(function)
+    explain(fused, *args)
+    return explain(fused, *args)
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("x.astype('D') * 2", "the engine has no complex128"),
+        ("x * 2j", "the engine has no complex numbers"),
+        ("np.sum(x, initial=1)", "no rule takes initial="),
+        ("np.sum(x, dtype='D')", "no rule takes this str as dtype="),
+        ("np.clip(a=x, a_min=0, a_max=9)", "`a` is given by keyword"),
+        ("x + np.ma.array(x)", "a MaskedArray is not an ndarray"),
+    ],
+)
+def test_a_reason_names_its_cause(text, reason):
+    assert explain(function_of(f"return {text}"), ramp()).unfused[-1].reason == reason
+
+
+def test_a_pass_says_which_functions_take_its_time():
+    report = explain(lambda x: np.tan(x) * 2 + 1, ramp().astype(float))
+    assert "whose time goes mostly to tan" in str(report)
+    assert "mostly" not in str(explain(lambda x: x * 2 + 1, ramp()))
+
+
+@pytest.fixture
+def ticks(monkeypatch):
+    """A clock for `explain` that moves only when the test says so."""
+    clock = types.SimpleNamespace(now=0, perf_counter=lambda: clock.now)
+    monkeypatch.setattr(sys.modules["ufuncs._fuse.explain"], "time", clock)
+    return clock
+
+
+def test_a_slow_call_owns_its_time_and_the_next_step(ticks):
+    def function(x):
+        y = x * 2 + 1
+        setattr(ticks, "now", ticks.now + 50)  # noqa: B010
+        return y
+
+    *_, row, step = [x for x in str(second_report(function, ramp())).splitlines() if "setattr" in x]
+    assert re.match(r" *50.00 s +100% +other +test_explain.py:\d+ +setattr", row)
+    assert step.startswith("Next (100% of the time): setattr at test_explain.py")
+
+
+def test_a_loop_in_python_owns_its_time(ticks):
+    def function(x):
+        for i in range(1000):
+            ticks.now += i > 100
+
+    report = str(second_report(function, ramp()))
+    assert re.search(r"899.00 s +100% +Python +test_explain.py:\d+ +a loop", report)
+    assert "write the loop at test_explain.py" in report.splitlines()[-1]
+
+
+def test_a_loop_of_calls_that_numpy_makes_is_followed_to_its_end():
+    def function(z):
+        for _ in range(100):
+            z = z * z
+
+    assert len(explain(function, np.ones(N, complex)).unfused) == 100
 
 
 def test_lines_of_a_helper_and_not_of_numpy():

@@ -1,10 +1,12 @@
 """A float sum in a pass adds in NumPy's order, or is left to NumPy."""
 
+import functools
+
 import numpy as np
 import pytest
+from support.fusing import Watched, check, function_of, warnings_do_not_raise
 
 import ufuncs
-from support.fusing import Watched, check, function_of, warnings_do_not_raise
 
 pytestmark = warnings_do_not_raise
 
@@ -29,7 +31,7 @@ def test_rows_of_every_length(dtype):
 @pytest.mark.parametrize("size", [8192, 8193, 32_768, 100_003, 1_000_001])
 @pytest.mark.parametrize("threads", [1, 3])
 def test_a_whole_array(dtype, size, threads, request):
-    request.addfinalizer(lambda before=ufuncs.get_num_threads(): ufuncs.set_num_threads(before))
+    request.addfinalizer(functools.partial(ufuncs.set_num_threads, ufuncs.get_num_threads()))
     ufuncs.set_num_threads(threads)
     x = uneven(size, dtype)
     check(lambda x: (np.sum(x * x), np.mean(abs(x - 1))), x, fuses=IS_ONE_TREE or size <= 8192)

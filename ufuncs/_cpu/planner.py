@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from ufuncs._cpu.jobs import CompiledJob
 from ufuncs._cpu.prices import PRICES, limits
 from ufuncs._cpu.reducing import Reducer
 from ufuncs._engine.compiler import compile_program
+from ufuncs._engine.planning.channels import cut_to_common_boxes
 from ufuncs._engine.planning.jobs import Job, Walked
 from ufuncs._engine.planning.phases import Phase
 from ufuncs._engine.planning.planner import Planner
@@ -55,14 +57,16 @@ class TapePlanner:
         reduction = tape.entries[-1].signature.reduction
         reducer = Reducer(*reduction) if reduction else None
         try:
-            phases = planner.phases(recorded, buffers)
-            if reducer and reducer.keeps_order and len(_reducing(phases).jobs) > 1:
-                uncut = planner.limits._replace(most_pieces=1)
-                phases = dataclasses.replace(planner, limits=uncut).phases(recorded, buffers)
+            parts = cut_to_common_boxes(recorded, planner.limits)
+            phases = _phases(planner, parts, buffers, reducer)
+            counts = Counter(part.position for part in parts)
+            by_numpy = [call for phase in phases if phase.reason for call in phase.calls]
+            if any(counts[parts[call.position].position] > 1 for call in by_numpy):
+                parts, phases = recorded, _phases(planner, recorded, buffers, reducer)
         except Declined:  # as when another package has replaced a loop since the call was recorded
             return CompiledPlan(*planner.numbers, None, 0)
         saved = planner.plain_cost(recorded) - sum(phase.cost(PRICES) for phase in phases)
-        compiled = [self._phase(phase, reducer) for phase in phases]
+        compiled = [self._phase(phase, parts, reducer) for phase in phases]
         return CompiledPlan(*planner.numbers, compiled, saved / rough_nanoseconds(tape))
 
     def proof(self, tape: Tape, first: int, earlier: Plan | None) -> Proof:
@@ -70,8 +74,10 @@ class TapePlanner:
         holds = _is_provably_in_bounds(planner, _recorded_calls(tape, first))
         return Proof(*planner.numbers, holds)
 
-    def _phase(self, phase: Phase, reducer: Reducer | None) -> CompiledPhase:
-        positions = [*dict.fromkeys(call.position for call in phase.calls)]
+    def _phase(
+        self, phase: Phase, parts: Sequence[RecordedCall], reducer: Reducer | None
+    ) -> CompiledPhase:
+        positions = [*dict.fromkeys(parts[call.position].position for call in phase.calls)]
         reducer = reducer if phase.calls[-1].typing.reduction else None
         jobs = [self._job(job, reducer, dict(phase.taken_over)) for job in phase.jobs]
         return CompiledPhase(
@@ -87,8 +93,20 @@ class TapePlanner:
         return CompiledJob(self._code_for(job.kernel.program), job.size, views, tables, reducer)
 
 
-def _reducing(phases: Sequence[Phase]) -> Phase:
-    return next(phase for phase in phases if phase.calls[-1].typing.reduction)
+def _phases(
+    planner: Planner,
+    parts: Sequence[RecordedCall],
+    buffers: Sequence[BufferFacts],
+    reducer: Reducer | None,
+) -> list[Phase]:
+    """Their positions count among the parts. A float sum is one job, which sees whole rows."""
+    calls = [part._replace(position=position) for position, part in enumerate(parts)]
+    phases = planner.phases(calls, buffers)
+    jobs = [job for phase in phases if phase.calls[-1].typing.reduction for job in phase.jobs]
+    if len(jobs) > 1 and reducer and reducer.keeps_order:
+        uncut = planner.limits._replace(most_pieces=1)
+        return dataclasses.replace(planner, limits=uncut).phases(calls, buffers)
+    return phases
 
 
 def _in_order_of_indices(job: Job) -> Job:

@@ -1,24 +1,27 @@
 """`explain`: which of a function's calls ran together, which did not, and where the time went."""
 
-import itertools
+import functools
 import linecache
-import os
 import sys
 import time
 import types
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
+from ufuncs._cpu.prices import PRICES
+from ufuncs._fuse import advice
 from ufuncs._fuse.fused import Fused, fuse, why_all_run_plainly
+from ufuncs._fuse.table import Row, counted, duration, next_step, shortened, spans, table
 from ufuncs._tape.recorder import is_large
 from ufuncs._tape.tape import Entry
 
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 _NOT_THE_USERS = ("ufuncs._fuse", "numpy.")
-_MOST_ROWS = 40
-_WIDEST = 64  # characters, of what a row says that it ran
+_MOST_ITEMS = 40  # of a list, that are searched for arrays
+_LEAST_NOTED = 50e-6  # seconds, of a call that has no large array
 
 
 class Line(NamedTuple):
@@ -40,6 +43,8 @@ class Pass:
     calls: tuple[str, ...]
     elements: int
     seconds: float
+    _dearest: str = field(default="", repr=False)  # functions that take most of its time
+    _ended_by: "Barrier | None" = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,7 @@ class Unfused:
     lineno: int
     seconds: float
     reason: str
+    _ended_by: "Barrier | None" = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -62,6 +68,14 @@ class Barrier:
     reason: str
 
 
+@dataclass(frozen=True)
+class Other:
+    """Time that has another owner than a pass or a call of NumPy's."""
+
+    row: Row
+    seconds: float
+
+
 @dataclass(repr=False)
 class Report:
     """What one call did under `fuse`. It prints as a table."""
@@ -71,99 +85,86 @@ class Report:
     unfused: list[Unfused] = field(default_factory=list)
     seconds: float = 0
     _name: str = ""
-    _events: list[Pass | Unfused] = field(default_factory=list)
+    _events: list[Pass | Unfused | Other] = field(default_factory=list)
     _plain_reason: str = ""
     barriers: list[Barrier] = field(default_factory=list)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"barriers": []} | state)  # an earlier release stored none
+
     def __repr__(self) -> str:
         if self._plain_reason:
-            return f"{self._name} ran plainly in {_duration(self.seconds)}: {self._plain_reason}"
+            return f"{self._name} ran plainly in {duration(self.seconds)}: {self._plain_reason}"
         fused, unfused = (sum(x.seconds for x in own) for own in (self.passes, self.unfused))
         calls = sum(len(own.calls) for own in self.passes)
         heading = (
-            f"{self._name}: {_count(calls, 'call')} in {_count(len(self.passes), 'pass')}"
-            f" ({_duration(fused)}), {len(self.unfused)} left to NumPy ({_duration(unfused)});"
-            f" Python and planning took {_duration(max(self.seconds - fused - unfused, 0))}"
+            f"{self._name} took {duration(self.seconds)}: {counted(calls, 'call')} in"
+            f" {counted(len(self.passes), 'pass')} ({duration(fused)}),"
+            f" {len(self.unfused)} left to NumPy ({duration(unfused)})"
         )
-        return "\n".join([heading, *_table(self._events, fused + unfused)])
+        rows = [(_row_of(event), event.seconds) for event in self._events]
+        rest = max(self.seconds - sum(seconds for _, seconds in rows), 0)
+        step = advice.REST if rest > self.seconds / 2 else ""
+        rows += [(Row("Python", "", "all else: statements, small calls, recording", step), rest)]
+        return "\n".join([heading, *table(rows), next_step(rows)])
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
-
-
-def _duration(seconds: float) -> str:
-    return f"{seconds * 1e3:.2f} ms" if seconds < 1 else f"{seconds:.2f} s"
-
-
-def _spans(lines: Iterable[Line]) -> str:
-    """As in ``colors.py:12-14,17``."""
-    files = []
-    for filename, own in itertools.groupby(sorted(set(lines)), lambda line: line.filename):
-        numbered = enumerate(line.lineno for line in own)
-        runs = [
-            [n for _, n in run] for _, run in itertools.groupby(numbered, lambda x: x[1] - x[0])
-        ]
-        spans = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
-        spans = spans if len(spans) <= 3 else [f"{runs[0][0]}..{runs[-1][-1]}"]
-        files.append(f"{os.path.basename(filename)}:{','.join(spans)}")
-    return " ".join(files)
-
-
-def _cells(event: Pass | Unfused) -> tuple[str, str, str]:
+def _row_of(event: Pass | Unfused | Other) -> Row:
+    if isinstance(event, Other):
+        return event.row
+    end = event._ended_by
+    at_barrier = advice.for_barrier(spans([(end.filename, end.lineno)]), end.reason) if end else ""
     if isinstance(event, Unfused):
-        place = _spans([Line(event.filename, event.lineno)])
-        return "NumPy", place, f"{event.name}: {event.reason}"
-    names = ", ".join(dict.fromkeys(event.calls))
-    what = f"{_count(len(event.calls), 'call')} on {event.elements:,}: {names}"
-    return (
-        "fused",
-        _spans(event.lines),
-        what if len(what) <= _WIDEST else what[: _WIDEST - 3] + "...",
-    )
+        place = spans([(event.filename, event.lineno)])
+        step = at_barrier or advice.for_call(event.name, place, event.reason)
+        return Row("NumPy", place, f"{event.name}: {event.reason}", step)
+    what = f"{counted(len(event.calls), 'call')} on {event.elements:,}"
+    if event._dearest:
+        what = f"{what}, whose time goes mostly to {event._dearest}"
+        return Row("fused", spans(event.lines), what, advice.for_functions(event._dearest))
+    what = shortened(f"{what}: {', '.join(dict.fromkeys(event.calls))}")
+    return Row("fused", spans(event.lines), what, at_barrier)
 
 
-def _table(events: Sequence[Pass | Unfused], total: float) -> list[str]:
-    """A row for each event in order. Those that a loop repeats share one, and the longest stay."""
-    times: dict[tuple[str, str, str], list[float]] = {}
-    for event in events:
-        times.setdefault(_cells(event), []).append(event.seconds)
-    longest = sorted(times, key=lambda cells: -sum(times[cells]))[:_MOST_ROWS]
-    rows = [("time", "share", "by", "lines", "what")]
-    for (by, lines, what), own in times.items():
-        if (by, lines, what) in longest:
-            repeated = f"{what} ({len(own)} times)" if len(own) > 1 else what
-            rows.append(
-                (_duration(sum(own)), f"{sum(own) / (total or 1):.0%}", by, lines, repeated)
-            )
-    time_width, lines_width = (max(len(row[column]) for row in rows) for column in (0, 3))
-    printed = [
-        f"{spent:>{time_width}}  {share:>5}  {by:5}  {lines:{lines_width}}  {what}"
-        for spent, share, by, lines, what in rows
+def _dearest(entries: list[Entry]) -> str:
+    """The calls that run a library's loop, if by the planner's prices those outweigh all else."""
+    work = [entry.signature.typing.arithmetic for entry in entries]
+    borrowed = PRICES.arithmetic.borrowed_bytes * sum(own.borrowed_bytes for own in work)
+    others = PRICES.arithmetic.lane_bytes * sum(own.lane_bytes for own in work) + 24 * PRICES.byte
+    names = [
+        entry.signature.operation.name
+        for entry, own in zip(entries, work, strict=True)
+        if own.borrowed_bytes
     ]
-    if len(times) > len(longest):
-        printed.append(f"and {_count(len(times) - len(longest), 'shorter row')}")
-    return printed if events else []
+    return ", ".join(dict.fromkeys(names)) if borrowed > others else ""
 
 
-# Why an instruction is a barrier, by the start of its name.
-_INSTRUCTIONS = {
-    ("STORE_ATTR", "DELETE_ATTR"): "an attribute is changed",
-    ("STORE_GLOBAL", "DELETE_GLOBAL"): "a global is changed",
-    ("STORE_DEREF", "DELETE_DEREF"): "a variable that an inner function shares is changed",
-    ("BEFORE_WITH", "LOAD_SPECIAL"): "a `with` begins",
-    ("FORMAT", "CONVERT", "BUILD_STRING"): "a string is formatted",
-    (
-        "BUILD_MAP",
-        "MAP_ADD",
-        "DICT_",
-        "BUILD_SET",
-        "SET_",
-        "DELETE_SUBSCR",
-    ): "a dict or set is changed",
-    ("IMPORT",): "something is imported",
-    ("RAISE", "RERAISE"): "an exception is raised",
-}
+def _operands_among(given: tuple[Any, ...]) -> Iterator[Any]:
+    """With the object of a method, and the items of a list."""
+    for x in given:
+        if type(x) in (types.BuiltinMethodType, types.MethodType):
+            yield x.__self__
+        else:
+            yield from x[:_MOST_ITEMS] if type(x) in (list, tuple) else [x]
+
+
+def _own_time(method: _Method) -> _Method:
+    """Its time is that of `explain`, and not of the function."""
+
+    def timed(observer: "_Observer", *args: Any) -> Any:
+        started = time.perf_counter()
+        result = method(observer, *args)
+        observer.own_seconds += time.perf_counter() - started
+        return result
+
+    return cast(_Method, timed)
+
+
+def _users_line() -> Line:
+    frame: types.FrameType = sys._getframe(1)
+    while frame.f_back and str(frame.f_globals.get("__name__")).startswith(_NOT_THE_USERS):
+        frame = frame.f_back
+    return Line(frame.f_code.co_filename, frame.f_lineno or 0)
 
 
 class _Observer:
@@ -171,45 +172,72 @@ class _Observer:
 
     def __init__(self, report: Report) -> None:
         self._report = report
-        self._call: tuple[str, Line, str, float]
+        self._barrier: Barrier | None = None  # of the tape that is running, if it was cut short
+        self._end_call: Callable[[float], bool]
+        self._started = self.own_seconds = 0.0
 
+    @_own_time
     def line(self) -> Line:
-        frame: types.FrameType = sys._getframe(1)
-        while frame.f_back and str(frame.f_globals.get("__name__")).startswith(_NOT_THE_USERS):
-            frame = frame.f_back
-        return Line(frame.f_code.co_filename, frame.f_lineno or 0)
+        return _users_line()
 
-    def barrier(self, reason: str) -> None:
-        if reason.isupper():
-            known = (text for names, text in _INSTRUCTIONS.items() if reason.startswith(names))
-            reason = next(known, f"the instruction {reason} may run other code")
-        self._report.barriers.append(Barrier(*self.line(), reason))
+    @_own_time
+    def barrier(self, reason: str | None) -> None:
+        """There is no reason at the function's end."""
+        self._barrier = Barrier(*_users_line(), advice.in_words(reason)) if reason else None
+        self._report.barriers += [self._barrier] if self._barrier else []
 
+    @_own_time
     def passed(self, entries: list[Entry], elements: int, seconds: float) -> None:
         lines = tuple(dict.fromkeys(entry.line for entry in entries))
         names = tuple([entry.signature.operation.name for entry in entries])
-        self._report.passes.append(event := Pass(lines, names, elements, seconds))
+        event = Pass(lines, names, elements, seconds, _dearest(entries), self._barrier)
+        self._report.passes.append(event)
         self._report._events.append(event)
 
-    def left(self, name: str, line: Line, seconds: float, reason: str) -> None:
-        self._report.unfused.append(event := Unfused(name, *line, seconds, reason))
+    def left(self, name: str, line: Line, seconds: float, reason: str, waited: bool = True) -> None:
+        event = Unfused(name, *line, seconds, reason, self._barrier if waited else None)
+        self._report.unfused.append(event)
         self._report._events.append(event)
 
-    def begin_call(self, name: str, operands: tuple[Any, ...], reason: str | None) -> bool:
-        """Of one that is made in the plain way. Returns whether it works on a large array."""
-        given: list[Any] = [
-            getattr(x, "__self__", None) for x in operands[:1] if type(x) is type(len)
-        ]
-        for x in operands:
-            given += x[:_MOST_ROWS] if type(x) in (list, tuple) else [x]
-        if not any(type(x) in (np.ndarray, np.memmap) and is_large(x.size) for x in given):
-            return False
-        self._call = name, self.line(), reason or "the engine does not have it", time.perf_counter()
-        return True
+    def other(self, row: Row, seconds: float) -> bool:
+        """Returns whether it is long enough to be shown."""
+        self._report._events += [Other(row, seconds)] * (seconds >= _LEAST_NOTED)
+        return seconds >= _LEAST_NOTED
 
-    def end_call(self) -> None:
-        name, line, reason, started = self._call
-        self.left(name, line, time.perf_counter() - started, reason)
+    @_own_time
+    def made_at_once(self, name: str, seconds: float) -> None:
+        self.other(Row("fused", spans([_users_line()]), f"{name}, by itself", ""), seconds)
+
+    @_own_time
+    def begin_call(self, name: str, given: tuple[Any, ...], reason: str | None) -> None:
+        """Of one that is made in the plain way."""
+        line, operands = _users_line(), [*_operands_among(given)]
+        arrays = [x for x in operands if type(x) in (np.ndarray, np.memmap) and is_large(x.size)]
+        is_on_large_arrays = bool(arrays)  # `end_call` must keep no array alive
+        why = advice.why_not_fused(arrays, operands, reason)
+
+        def end_call(seconds: float) -> bool:
+            if is_on_large_arrays:
+                self.left(name, line, seconds, why, False)
+                return True
+            place = spans([line])
+            row = Row("other", place, f"{name}: {why}", advice.for_call(name, place, why))
+            return self.other(row, seconds)
+
+        self._end_call, self._started = end_call, time.perf_counter()
+
+    @_own_time
+    def begin_loop(self) -> None:
+        """Of one that goes on without hooks."""
+        place = spans([_users_line()])
+        row = Row(
+            "Python", place, "a loop that has no call on large arrays", advice.for_loop(place)
+        )
+        self._end_call, self._started = functools.partial(self.other, row), time.perf_counter()
+
+    def end_call(self) -> bool:
+        """Returns whether it was long enough to keep the hooks of a loop that it is in."""
+        return self._end_call(time.perf_counter() - self._started)
 
     def ran_plainly(self, is_watched: bool) -> None:
         own = (
@@ -233,7 +261,8 @@ def explain(func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Report:
     Returns
     -------
     report
-        It prints as a table, and has these attributes:
+        It prints as a table of where the time went, and ends with the step that would gain most.
+        It has these attributes:
 
         result
             What `func` returned.
@@ -247,7 +276,7 @@ def explain(func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Report:
             Each place that made waiting work run before the call ended, with its `filename`,
             `lineno` and `reason`.
         seconds
-            The time of the whole call. That of a first call includes its planning.
+            The time of the whole call. That of a first call includes instrumenting and planning.
 
     Examples
     --------
@@ -262,7 +291,11 @@ def explain(func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Report:
         fused, args = fused.__func__, (fused.__self__, *args)
     fused = fused if isinstance(fused, Fused) else Fused(fused)
     report = Report(_name=getattr(fused, "__name__", "the function"))
-    started = time.perf_counter()
-    report.result = fused._observed(_Observer(report), args, kwargs)
+    observer, allowance = _Observer(report), fused._back_end.allowance
+    started, prepared = time.perf_counter(), allowance.spent
+    report.result = fused._observed(observer, args, kwargs)
     report.seconds = time.perf_counter() - started
+    preparing = Row("fuse", "", "instrumenting and planning, which are done once", advice.AGAIN)
+    observer.other(preparing, allowance.spent - prepared)
+    observer.other(Row("fuse", "", "watching for this report", ""), observer.own_seconds)
     return report

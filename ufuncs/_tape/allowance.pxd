@@ -5,6 +5,7 @@ cimport cython
 cdef class Allowance:
     cdef double seconds  # in hand when the call began, less what it has spent
     cdef double started
+    cdef public double spent  # in all, for `explain`
     cdef int calls
 
     cdef int begin_call(self) except -1

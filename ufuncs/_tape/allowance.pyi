@@ -1,4 +1,5 @@
 from typing import final
 
 @final
-class Allowance: ...
+class Allowance:
+    spent: float

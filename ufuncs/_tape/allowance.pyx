@@ -45,5 +45,6 @@ cdef class Allowance:
         return self.seconds + SHARE * (now() - self.started) > min(seconds, AT_MOST / 2)
 
     cdef int charge_since(self, double started) except -1:
-        self.seconds -= (1 + SHARE) * (now() - started)
+        cdef double seconds = now() - started
+        self.seconds, self.spent = self.seconds - (1 + SHARE) * seconds, self.spent + seconds
         return 0

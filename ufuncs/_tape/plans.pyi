@@ -1,10 +1,13 @@
 from typing import final
 
+from typing_extensions import disjoint_base
+
 from ufuncs._engine.planning.programs import Numbers
 from ufuncs._tape.tape import Tape
 
 NUMBER_BYTES: int
 
+@disjoint_base
 class Plan:
     bits: bytes
     varying: bytes

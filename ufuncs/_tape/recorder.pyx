@@ -238,7 +238,8 @@ cdef class Recorder:
     cdef int end_timing(self) except -1:
         if self.is_timing:
             self.is_timing = False
-            self.observer.end_call()
+            if self.observer.end_call():
+                self.idle_rounds = 0
         return 0
 
     cdef int barrier(self, str reason) except -1:
@@ -247,7 +248,7 @@ cdef class Recorder:
     cdef int run(self, PyObject **dying, int count, str reason) except -1:
         cdef Tape tape = self.tape
         if not tape.has_begun:
-            if self.observer is not None and tape.length and reason is not None:
+            if self.observer is not None and tape.length:
                 self.observer.barrier(reason)
             tape.find_the_live(dying, count)
         tape.back_end.run(tape)
@@ -725,9 +726,15 @@ def barrier(str reason):
     current().barrier(reason)
 
 
-def note_saving(double nanoseconds):
-    """Of a rule that does its work at once, and quicker than NumPy would."""
-    current().saved += nanoseconds
+def made_at_once(str name, double saved, function, *args):
+    """For a rule that needs no pass to save so many nanoseconds of NumPy's."""
+    cdef Recorder recorder = current()
+    cdef double started = 0 if recorder.observer is None else now()
+    result = function(*args)
+    recorder.saved += saved
+    if recorder.observer is not None:
+        recorder.observer.made_at_once(name, now() - started)
+    return result
 
 
 def free_memory():

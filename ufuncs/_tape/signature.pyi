@@ -2,6 +2,7 @@ import enum
 from typing import Any, final
 
 import numpy as np
+from typing_extensions import disjoint_base
 
 class Order(enum.IntEnum):
     ITERATED = 0
@@ -9,6 +10,7 @@ class Order(enum.IntEnum):
     C_ORDER = 2
     F_ORDER = 3
 
+@disjoint_base
 class TapeOperation:
     name: str
     warns_as: str

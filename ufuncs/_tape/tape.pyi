@@ -2,6 +2,7 @@ from collections.abc import Iterable
 from typing import Any, TypeAlias, final
 
 import numpy as np
+from typing_extensions import disjoint_base
 
 from ufuncs._tape.allowance import Allowance
 from ufuncs._tape.signature import Signature
@@ -10,6 +11,7 @@ from ufuncs._tape.signature import Signature
 # number, or a view's slot, offset, shape and strides.
 _Described: TypeAlias = tuple[Signature, int, tuple[Any, ...]]
 
+@disjoint_base
 class Site:
     filename: str
     lineno: int
@@ -45,6 +47,7 @@ class Tape:
     def number_bits(self, first: int = 0) -> bytes: ...
     def described(self, first: int = 0) -> list[_Described]: ...
 
+@disjoint_base
 class BackEnd:
     is_on_host: bool
     allowance: Allowance

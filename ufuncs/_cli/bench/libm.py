@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import ufuncs
-from ufuncs._cli.bench.measure import Array, Case, Race, Within
+from ufuncs._cli.bench.measure import Case, Ndarray, Race, Within
 from ufuncs._cli.bench.threaded import threads
 from ufuncs._core.libm import UFUNCS, run_vector_form
 from ufuncs._engine.libm import has_vector_form
@@ -18,12 +18,12 @@ from ufuncs._engine.libm import has_vector_form
 SIZE = 100_000
 
 
-def uniform(low: float, high: float) -> Array:
+def uniform(low: float, high: float) -> Ndarray:
     return np.random.default_rng(0).uniform(low, high, SIZE)
 
 
 ANGLES, EXPONENTS, POSITIVE = (partial(uniform, *ends) for ends in [(-7, 7), (-5, 5), (0, 100)])
-FUSED: dict[str, tuple[Callable[[Any], Any], Callable[[], Array]]] = {
+FUSED: dict[str, tuple[Callable[[Any], Any], Callable[[], Ndarray]]] = {
     "sin, random values": (lambda x: np.sin(x), ANGLES),
     "sin, sorted values": (lambda x: np.sin(x), lambda: np.sort(ANGLES())),
     "sin(x) * cos(x)": (lambda x: np.sin(x) * np.cos(x), ANGLES),
@@ -37,7 +37,7 @@ FUSED: dict[str, tuple[Callable[[Any], Any], Callable[[], Array]]] = {
     "log, all NaN": (lambda x: np.log(x), partial(np.full, SIZE, np.nan)),
 }
 # What `compose` makes of `math`'s functions: the C function, its values, and any exponent.
-OF_MATH: dict[str, tuple[str, Callable[[], Array], tuple[float, ...]]] = {
+OF_MATH: dict[str, tuple[str, Callable[[], Ndarray], tuple[float, ...]]] = {
     "exp": ("exp", EXPONENTS, ()),
     "log": ("log", POSITIVE, ()),
     "pow(x, 2.4)": ("pow", POSITIVE, (2.4,)),

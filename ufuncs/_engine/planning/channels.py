@@ -1,4 +1,4 @@
-"""Lets calls that write the channels of one array share a pass, though their shapes differ a little.
+"""Lets calls that write the channels of one array share a pass, though their shapes differ.
 
 The components of a curl each lack the last plane along another axis. So each call is cut into the
 box that all have in common, and a few thin slabs.
@@ -21,7 +21,7 @@ _LEAST_SHARED = 0.85  # of the pixels of each call
 
 
 def cut_to_common_boxes(recorded: Sequence[RecordedCall], limits: Limits) -> list[RecordedCall]:
-    """The same work. The parts of a call keep its position."""
+    """The same work. Each part has the position of its call."""
     groups = defaultdict(list)
     for call in filter(_can_be_cut, recorded):
         view = call.results[0]
@@ -54,13 +54,15 @@ def _can_be_cut(call: RecordedCall) -> bool:
 
 
 def _common_boxes(calls: list[RecordedCall], limits: Limits) -> dict[int, Box]:
-    """For each call, its indices of the pixels that all write. Any box is right, if not as quick."""
+    """For each call, its indices of the pixels that all write. Any other box is only slower."""
     written = [call.results[0] for call in calls]
     if len({view.shape for view in written}) == 1:
         return {}
     first = min(view.offset for view in written)
     starts = [_indices(view.offset - first, view.strides) for view in written]
-    ends = [map(sum, zip(own, x.shape, strict=True)) for own, x in zip(starts, written, strict=True)]
+    ends = [
+        map(sum, zip(own, x.shape, strict=True)) for own, x in zip(starts, written, strict=True)
+    ]
     common = list(map(range, map(max, *starts), map(min, *ends)))
     size = math.prod(map(len, common))
     if size < 32 * limits.least_piece or any(

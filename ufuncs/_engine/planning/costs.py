@@ -79,7 +79,7 @@ def _arrays(call: PlannedCall) -> list[View]:
 
 
 def _has_narrow_strided_operand(call: PlannedCall) -> bool:
-    """NumPy takes one element at a time from a mirrored row or from a channel, and vectors do not."""
+    """NumPy takes one element at a time from a mirrored row or from a channel."""
     for view in _arrays(call):
         steps = [own for n, own in zip(view.shape, view.strides, strict=True) if n > 1 and own]
         step = min(steps, key=abs, default=view.itemsize) // view.itemsize

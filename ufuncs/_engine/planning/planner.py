@@ -1,11 +1,9 @@
 """Makes the plan for some recorded calls: its phases, and the memory that each takes and frees."""
 
-from collections import Counter
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 from ufuncs._engine.planning import memory
-from ufuncs._engine.planning.channels import cut_to_common_boxes
 from ufuncs._engine.planning.costs import Prices
 from ufuncs._engine.planning.jobs import jobs_of
 from ufuncs._engine.planning.limits import Limits
@@ -30,12 +28,7 @@ class Planner:
         Only the last call may be a reduction. Its totals are a buffer that has values.
         """
         temporaries = {slot for slot, buffer in enumerate(buffers) if buffer.is_temporary}
-        parts = cut_to_common_boxes(recorded, self.limits)
-        phases = self._whole_or_in_halves(parts, buffers, temporaries)
-        counts = Counter(part.position for part in parts)
-        if any(counts[call.position] > 1 for x in phases if x.reason for call in x.calls):
-            return self._whole_or_in_halves(recorded, buffers, temporaries)  # NumPy makes no parts
-        return phases
+        return self._whole_or_in_halves(recorded, buffers, temporaries)
 
     def plain_cost(self, recorded: Sequence[RecordedCall]) -> float:
         """What NumPy would take, to compare with the costs of the phases."""

@@ -251,7 +251,7 @@ cdef class CallHook(Hook):
             return DECLINED
         cdef double size = rule.size_of_call(found[0], found[1])
         if size < 0:
-            return recorder.decline("no rule takes these arguments")
+            return recorder.decline(recorder.observer and rule.objection(found[0], found[1]))
         if size * size < settings.least_size:  # so they cannot even broadcast to a large array
             return DECLINED
         return by_rule(recorder, rule.function, found[0], found[1])

@@ -1,9 +1,12 @@
 from collections.abc import Callable
 from typing import Any
 
+from typing_extensions import disjoint_base
+
 from ufuncs._fuse.capture.objects import FunctionWrapper
 from ufuncs._tape.tape import BackEnd
 
+@disjoint_base
 class Dispatcher(FunctionWrapper):
     _back_end: BackEnd
     def __init__(

@@ -39,8 +39,8 @@ cdef object with_hooks(function, bint is_urgent, Recorder recorder, dict hooks):
         if not (is_urgent or recorder.has_time(SECONDS_A_BYTE * len(code.co_code))):
             return None
         try:
-            make_copy = copies.copier()
-            started = now()
+            began, make_copy, started = now(), copies.copier(), now()
+            recorder.host.allowance.spent += started - began
             copy = make_copy(code, hooks)
         except RecursionError:
             return None

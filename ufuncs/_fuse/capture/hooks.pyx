@@ -138,7 +138,8 @@ cdef int tell_observer(Recorder recorder, name, tuple operands) except -1:
     """Of a call that is about to be made in the plain way. It is timed until the next hook."""
     reason, recorder.reason = recorder.reason, None
     if recorder.observer is not None:
-        recorder.is_timing = recorder.observer.begin_call(name, operands, reason)
+        recorder.observer.begin_call(name, operands, reason)
+        recorder.is_timing = True
     return 0
 
 
@@ -262,6 +263,9 @@ cdef class RoundHook(Hook):
                 has_lost = recorder.saved - recorder.spent < self.balance
         if has_lost:  # another thread may have changed what it was decided by
             recorder.barrier("a loop is not worth its hooks")
+            if recorder.observer is not None:
+                recorder.observer.begin_loop()
+                recorder.is_timing = True
         self.call, self.balance = recorder.stamp >> 32, recorder.saved - recorder.spent
         self.rounds_left = ROUNDS_ON_TRIAL // (4 if has_lost else 1)
         return has_lost
@@ -399,6 +403,8 @@ cdef class SubscriptHook(Hook):
         check_reads(recorder, operands, "a subscript")
         if is_host_array(x) and not is_value(key):
             tell_observer(recorder, "getitem", (<object>key,))
+        elif not is_host_array(x):
+            tell_observer(recorder, "getitem", (<object>x,))
         return None
 
 

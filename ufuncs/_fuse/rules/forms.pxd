@@ -13,5 +13,6 @@ cdef class Rule:
     cdef bint takes_shape  # so that numbers alone may make a large call
     cdef int positional, required, variadic
 
+    cdef str objection(self, tuple args, dict kwargs)
     cdef double size_of_call(self, tuple args, dict kwargs) except -2
     cdef bint takes(self, int parameter, x, double *size) except -1

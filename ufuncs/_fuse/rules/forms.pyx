@@ -179,3 +179,19 @@ cdef class Rule:
                     return -1
                 given |= 1 << i
         return size if given & self.required == self.required else -1
+
+    cdef str objection(self, tuple args, dict kwargs):
+        """Why it does not take a call."""
+        cdef double size = 0
+        for i, x in enumerate(args):
+            if i >= self.positional and self.variadic < 0:
+                return f"no rule takes {len(args)} positional arguments"
+            if not self.takes(i if i < self.positional else self.variadic, x, &size):
+                return f"no rule takes this {type(x).__name__} as argument {i + 1}"
+        for name, x in (kwargs or {}).items():
+            if name not in self.positions:
+                is_required = self.required >> len(args)
+                return f"`{name}` is given by keyword" if is_required else f"no rule takes {name}="
+            if not self.takes(self.positions[name], x, &size):
+                return f"no rule takes this {type(x).__name__} as {name}="
+        return f"no rule takes only {len(args)} of its arguments"

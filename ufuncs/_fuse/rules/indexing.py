@@ -24,8 +24,8 @@ from ufuncs._tape.recorder import (
     free_memory,
     is_large,
     is_settled,
+    made_at_once,
     may_share_memory,
-    note_saving,
     record,
 )
 from ufuncs._tape.signature import Order
@@ -48,8 +48,7 @@ def _taken_now(table: Any, indices: Any) -> Any:
     if not (is_settled(table) and is_settled(indices)):
         barrier("rows of a table are copied at once")
     free_memory()
-    note_saving(_SAVED_AN_INDEX * indices.size)
-    return table.take(indices, 0)
+    return made_at_once("take", _SAVED_AN_INDEX * indices.size, table.take, indices, 0)
 
 
 def _look_up(table: Any, indices: Any) -> Any:
@@ -122,9 +121,8 @@ def get_item(x: Any, key: Any) -> Any:
     if not all(map(is_settled, flat)):
         barrier("the length of `x[mask]` is needed")
     free_memory()
-    note_saving(_SAVED_AN_INDEX * x.size)
     picked = np.empty(np.count_nonzero(flat[1]), x.dtype)
-    move_masked(*flat, picked, False)
+    made_at_once("x[mask]", _SAVED_AN_INDEX * x.size, move_masked, *flat, picked, False)
     return picked
 
 
@@ -155,7 +153,8 @@ def _scatter(target: Any, mask: Any, values: Any) -> Any:
     barrier("values go back under a mask")
     if values.shape != (np.count_nonzero(mask),):
         return DECLINED
-    return move_masked(*flat, values, True)
+    saved = _SAVED_AN_INDEX * mask.size
+    return made_at_once("x[mask] = values", saved, move_masked, *flat, values, True)
 
 
 def set_item(x: Any, key: Any, value: Any) -> Any:
