@@ -15,7 +15,7 @@ from math import sqrt
 
 import numpy as np
 import pytest
-from support.fusing import check, warnings_do_not_raise
+from support.fusing import check, function_of, warnings_do_not_raise
 from support.optional import require
 from support.scenes import (
     ramp,
@@ -228,3 +228,16 @@ def test_an_inner_function_is_sent_to_a_worker(fuse):
         return pickle.loads(cloudpickle.dumps(lambda k: np.sqrt(y) * k + sqrt(k)))(4)
 
     return spread(ramp())
+
+
+@pytest.mark.unpoisoned
+@pytest.mark.parametrize("width", range(100, 280, 20))
+def test_a_long_line_keeps_the_table_of_lines_whole(width):
+    """A table that runs past the code makes Python write out of bounds, once it traces."""
+    text = f"y = x + 1; y = y *{' ' * width}2; abs(y{' ' * width}); return sys._getframe().f_code"
+    function = function_of(text, sys=sys)
+    copy = ufuncs.explain(function, ramp()).result
+    assert copy is not function.__code__
+    *_, (_, end, _) = copy.co_lines()
+    assert end == len(copy.co_code)
+    assert {line for *_, line in copy.co_lines()} - {None} == {1, 2, 3, 4, 5}
