@@ -9,11 +9,8 @@
 namespace {
 namespace libm {
 
-// The positions of the elements that a kernel leaves to the original loop, for each result.
-struct Doubts {
-    u16 list[2][longest_block + 8];
-    ptrdiff_t count[2];
-};
+// Which elements a kernel leaves to the original loop: a bit for each, and a word for each `Reals`.
+using Doubts = u16[longest_block / lanes];
 
 // An input, from which whole registers can be loaded even if it is one value.
 class Source {
@@ -30,42 +27,53 @@ public:
     UF_INLINE Reals at(ptrdiff_t i) const { return Reals::load(data_ + i * stride_); }
 };
 
-// Stores the estimates from element i on, and lists those in doubt.
-UF_INLINE void keep(Estimate estimate, char *output, ptrdiff_t i, u16 *&list) {
+// Stores the estimates from element i on, and which are in doubt.
+UF_INLINE void keep(Estimate estimate, char *output, size_t i, Doubts &doubts) {
     estimate.value.store(output + i * item);
-    const u32 doubtful = mask_bits(estimate.is_certain) ^ ((1u << lanes) - 1);
-    for (int lane = 0; lane < lanes; lane += 8)
-        list += list_set_bits(u8(doubtful >> lane), i + lane, list);
+    doubts[i / lanes] = u16(mask_bits(estimate.is_certain) ^ ((1u << lanes) - 1));
 }
 
 // Returns false, with any results, if the block starts with mostly special or hard values. Such
 // data tends to go on so, and the original loops are then quicker alone.
 template <class Kernel, int nin, int nout>
-UF_NOINLINE bool estimate_block(Kernel kernel, const Block &block, Doubts &doubts) {
+UF_NOINLINE bool estimate_block(Kernel kernel, const Block &block, Doubts *doubts) {
     const Source x(block.inputs[0], block.strides[0]);
     const Source y(block.inputs[nin - 1], block.strides[nin - 1]);
     char *const first_output = block.outputs[0], *const second_output = block.outputs[nout - 1];
-    u16 *first_list = doubts.list[0], *second_list = doubts.list[1];
-    constexpr ptrdiff_t sample = lanes < 8 ? 8 : lanes;
     const ptrdiff_t whole = block.n & -lanes;
     for (ptrdiff_t i = 0; i < whole; i += lanes) {
-        if constexpr (nin == 2) keep(kernel(x.at(i), y.at(i)), first_output, i, first_list);
-        else if constexpr (nout == 1) keep(kernel(x.at(i)), first_output, i, first_list);
+        if constexpr (nin == 2) keep(kernel(x.at(i), y.at(i)), first_output, i, doubts[0]);
+        else if constexpr (nout == 1) keep(kernel(x.at(i)), first_output, i, doubts[0]);
         else {
             const Estimates both = kernel(x.at(i));
-            keep(both.first, first_output, i, first_list);
-            keep(both.second, second_output, i, second_list);
+            keep(both.first, first_output, i, doubts[0]);
+            keep(both.second, second_output, i, doubts[1]);
         }
-        if (UF_UNLIKELY(i + lanes == sample) && first_list - doubts.list[0] >= sample * 3 / 4)
-            return false;
+        if (UF_UNLIKELY(i == lanes)) {
+            const int doubtful = __builtin_popcount(u32(doubts[0][0]) << 16 | doubts[0][1]);
+            if (doubtful >= 2 * lanes * 3 / 4) return false;
+        }
     }
-    for (ptrdiff_t i = whole; i < block.n; i++) *first_list++ = *second_list++ = u16(i);
-    doubts.count[0] = first_list - doubts.list[0], doubts.count[1] = second_list - doubts.list[1];
     return true;
 }
 
-// Packs the operands of the listed elements, calls the original loop once, and spreads its results.
-UF_NOINLINE void settle(const Block &block, int result, const u16 *list, ptrdiff_t count) {
+// Lists the elements in doubt, and those after the last whole `Reals`. Returns their count.
+UF_INLINE ptrdiff_t list_doubts(const Doubts &doubts, ptrdiff_t n, u16 *list) {
+    const ptrdiff_t whole = n & -lanes;
+    ptrdiff_t count = 0;
+    for (ptrdiff_t i = 0; i < whole; i += lanes)
+        for (int lane = 0; lane < lanes; lane += 8)
+            count += list_set_bits(u8(doubts[size_t(i) / lanes] >> lane), i + lane, list + count);
+    UF_KEEP_LOOP
+    for (ptrdiff_t i = whole; i < n; i++) list[count++] = u16(i);
+    return count;
+}
+
+// Packs the operands of those elements, calls the original loop once, and spreads its results.
+UF_NOINLINE void settle(const Block &block, int result, const Doubts &doubts) {
+    u16 list[longest_block + 8];
+    const ptrdiff_t count = list_doubts(doubts, block.n, list);
+    if (count == 0) return;
     // A spare line keeps the arrays from touching, which NumPy 2.0 takes for an overlap.
     u64 packed[3][longest_block + 8];
     Block few = block;
@@ -83,12 +91,11 @@ template <int nin, int nout, class Kernel> bool try_kernel(Kernel kernel, const 
     if (block.n < 2 * lanes) return false;
     const SavedFlags flags;
     if (!flags.is_default_mode()) return false;
-    Doubts doubts;
+    Doubts doubts[nout];
     const bool is_estimated = estimate_block<Kernel, nin, nout>(kernel, block, doubts);
     flags.restore();
     if (!is_estimated) return false;
-    for (int result = 0; result < nout; result++)
-        if (doubts.count[result]) settle(block, result, doubts.list[result], doubts.count[result]);
+    for (int result = 0; result < nout; result++) settle(block, result, doubts[result]);
     return true;
 }
 

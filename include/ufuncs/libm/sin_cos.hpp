@@ -48,6 +48,8 @@ public:
         const Sum r = sum_with_product(rough, k, real(-pi.low / 256));
         // This is at least |x| * 2^-42, so a result above it errs by under 2^-64 of itself. It also
         // leaves out zeros, subnormal numbers, and all from 2^26, where glibc reduces otherwise.
+        // And glibc's own reduction costs it nothing above this. Below, it can break its bound:
+        // its cosine of 0x1.921fb54442d19p+0 errs by 0.56 ULP.
         least_result_ = add_product(real(0x1p-34), x * x, real(0x1p-52));
 
         const Reals square = r.high * r.high;
