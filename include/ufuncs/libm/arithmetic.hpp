@@ -19,6 +19,12 @@ UF_INLINE Reals real(double value) { return Reals::splat(value); }
 UF_INLINE Words word(u64 value) { return Words::splat(value); }
 UF_INLINE Reals absolute(Reals x) { return from_bits(and_not(to_bits(x), word(sign_bit<u64>))); }
 
+// An operand that is still in memory.
+struct Stored {
+    const char *address;
+    UF_INLINE operator Reals() const { return Reals::load(address); }
+};
+
 // The value high + low.
 struct Sum {
     Reals high, low;
@@ -55,18 +61,27 @@ constexpr double rounder = 0x1.8p52;
 
 // The rows of a table at these indices.
 class Rows {
+    static_assert(sizeof(Split) == 1 << 4);
     u64 offsets_[lanes];
 
 public:
-    // Only `index_bits` of each word count, from bit `first_bit`. So any word gives some row.
-    template <int first_bit, int index_bits> static UF_INLINE Rows at(Words words) {
-        static_assert(sizeof(Split) == 1 << 4);
-        if constexpr (first_bit < 4) words = words << (4 - first_bit);
-        else words = words >> (first_bit - 4);
+    // Only the low `bits` of each word count. So any word gives some row.
+    template <int bits> static UF_INLINE Rows at(Words words) {
         Rows rows;
-        (words & word(((1 << index_bits) - 1) << 4)).store((char *)rows.offsets_);
-        // Loading each offset is cheaper than the extraction that the compiler would choose.
-        __asm__("" : "+m"(rows.offsets_));
+        ((words << 4) & word(((1 << bits) - 1) << 4)).store((char *)rows.offsets_);
+        return rows;
+    }
+
+    // The indices are bits 44 to 51 of x - first, where `first` has no bit under 40. They come from
+    // memory through the integer unit, which is idle, so the rows need not wait for any vector.
+    static UF_INLINE Rows by_fraction(Stored x, u64 first) {
+        Rows rows;
+#pragma GCC unroll 16
+        for (int i = 0; i < lanes; i++) {
+            u64 offset = (One<u16>::load(x.address + 8 * i + 5).raw - u32(first >> 40)) & 0xFF0;
+            UF_HIDE_VALUE(offset);
+            rows.offsets_[i] = offset;
+        }
         return rows;
     }
 

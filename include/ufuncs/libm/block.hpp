@@ -24,7 +24,7 @@ public:
         real(One<double>::load(data).raw).store(copies_);
         data_ = copies_;
     }
-    UF_INLINE Reals at(ptrdiff_t i) const { return Reals::load(data_ + i * stride_); }
+    UF_INLINE Stored at(ptrdiff_t i) const { return {data_ + i * stride_}; }
 };
 
 // Stores the estimates from element i on, and which are in doubt.

@@ -17,7 +17,7 @@ constexpr double own_exp_error = 0.004;
 // `rounded` is rounder + k. The result must be normal, since its exponent is set by an addition.
 UF_INLINE Estimate scaled_exp(Reals rounded, Reals r, Reals stretch) {
     // Row j has 2^(j / 256) as high * (1 + low).
-    const Sum power = Rows::at<0, 8>(to_bits(rounded)).of(exp_table);
+    const Sum power = Rows::at<8>(to_bits(rounded)).of(exp_table);
     const Reals series = polynomial(r, 1. / 2, 1. / 6, 1. / 24, 1. / 120);
     const Reals excess = r + add_product(power.low, r * r, series);
     const Sum y = sum_with_product(power.high, power.high, excess);

@@ -14,14 +14,14 @@ struct ReducedLog {
     Reals r;
 };
 
-UF_INLINE ReducedLog reduce_log(Reals x) {
+UF_INLINE ReducedLog reduce_log(Stored x) {
     // The top 12 bits are k + 1023, and the next 8 are the row.
-    const Words moved = to_bits(x) + word((u64(1023) << 52) - first_log_bits);
+    const Words moved = to_bits(Reals(x)) + word((u64(1023) << 52) - first_log_bits);
     const Reals z = from_bits((moved & word((u64(1) << 52) - 1)) + word(first_log_bits));
     const Reals k = from_bits(moved >> 52 | word(bits_of_2_52)) - real(0x1p52 + 1023);
 
     // A row has -ln(c) to 42 bits after the point, and then c + 2^32 * (the rest of -ln(c)).
-    const Sum row = Rows::at<44, 8>(moved).of(log_table);
+    const Sum row = Rows::by_fraction(x, first_log_bits).of(log_table);
     const Reals c = from_bits(to_bits(row.low) & word(all_ones<u64> << 43));
     // Both are exact: a multiple of 2^-61 under 2^-8, and one of 2^-42 under 2^10.
     const Reals r = add_product(real(-1), z, c);
@@ -37,7 +37,7 @@ UF_INLINE ReducedLog reduce_log(Reals x) {
 constexpr double own_log_error = 0.007;
 
 // `low` is under 0.0015 of `high`.
-UF_INLINE Sum log_of(Reals x) {
+UF_INLINE Sum log_of(Stored x) {
     const auto [sum, r] = reduce_log(x);
     const Reals series = polynomial(r, -1. / 2, 1. / 3, -1. / 4, 1. / 5, -1. / 6, 1. / 7);
     return {sum.high, add_product(sum.low, r * r, series)};
@@ -48,7 +48,7 @@ UF_INLINE Sum log_of(Reals x) {
 constexpr double precise_log_error = 2.1e-5;
 
 // `low` is under 2.9e-6 of `high`.
-UF_INLINE Sum precise_log_of(Reals x) {
+UF_INLINE Sum precise_log_of(Stored x) {
     const auto [sum, r] = reduce_log(x);
     const Sum square = sum_with_product(sum.high, r * real(-0.5), r);
     const Reals series = polynomial(r, 1. / 3, -1. / 4, 1. / 5, -1. / 6, 1. / 7, -1. / 8);
@@ -65,7 +65,7 @@ UF_INLINE Words is_positive_normal(Reals x) {
 struct Log {
     static constexpr double glibc_error = 0.020;  // e_log.c gives 0.520 ULP without FMA
 
-    UF_INLINE Estimate operator()(Reals x) const {
+    UF_INLINE Estimate operator()(Stored x) const {
         const Sum parts = log_of(x), y = ordered_sum(parts.high, parts.low);
         const Reals stretch = real(stretch_for(glibc_error + own_log_error));
         return {y.high, rounds_alike(y, stretch) & is_positive_normal(x)};
@@ -78,7 +78,7 @@ struct Log2 {
     // is omitted.
     static constexpr double own_error = own_log_error + 0.006;
 
-    UF_INLINE Estimate operator()(Reals x) const {
+    UF_INLINE Estimate operator()(Stored x) const {
         const Sum ln = log_of(x);
         const Reals factor = real(inverse_of_ln2.high);
         const Reals rest = add_product(ln.high * real(inverse_of_ln2.low), ln.low, factor);

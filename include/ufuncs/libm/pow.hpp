@@ -19,7 +19,7 @@ struct Pow {
     static constexpr double least_stretch = stretch_for(least_doubt);
     static constexpr double slope = (stretch_for(least_doubt + 708 * growth) - least_stretch) / 708;
 
-    UF_INLINE Estimate operator()(Reals x, Reals y) const {
+    UF_INLINE Estimate operator()(Stored x, Reals y) const {
         const Sum ln = precise_log_of(x), exponent = product_with_rest(ln.high, y, ln.low * y);
         const Reals stretch = polynomial(absolute(exponent.high), least_stretch, slope);
         const Estimate power = exp_of(exponent.high, stretch, exponent.low);

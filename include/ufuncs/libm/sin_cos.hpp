@@ -39,7 +39,7 @@ public:
         const Reals rounded = add_product(real(rounder), x, real(256 / pi.high));
         const Reals k = rounded - real(rounder);
         // Row j has sin(j pi / 256), for a turn and a quarter.
-        const Rows rows = Rows::at<0, 9>(to_bits(rounded));
+        const Rows rows = Rows::at<9>(to_bits(rounded));
         sine_ = rows.of(sine_table), cosine_ = rows.of(sine_table + 128);
         // This is exact: unless k is 0, it is a multiple of 2^-60 that is under 2^-7.
         const Reals rough = subtract_product(x, k, real(pi.high / 256));
