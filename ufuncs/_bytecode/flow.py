@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import bytecode as bc
-from bytecode.instr import TryBegin, TryEnd
+from bytecode.instr import InstrLocation, TryBegin, TryEnd
 
 VERSION = sys.version_info[:2]
 
@@ -131,6 +131,13 @@ def _spelt_out(code: Any, following: Any) -> list[Any]:
     return [null, load] if name == "LOAD_GLOBAL" else [load, null, bc.Instr("SWAP", 2)]
 
 
+def _writable(location: Any) -> Any:
+    """`bytecode` writes a broken line table for columns from 128 to 255 on one line."""
+    if location and location.lineno == location.end_lineno and (location.end_col_offset or 0) > 127:
+        return InstrLocation(location.lineno, location.lineno, None, None)
+    return location
+
+
 def read(code: types.CodeType) -> tuple[bc.Bytecode, list[Instruction]]:
     """The instructions that can be reached, in their order."""
     model = bc.Bytecode.from_code(code, conserve_exception_block_stackdepth=True)
@@ -148,7 +155,7 @@ def read(code: types.CodeType) -> tuple[bc.Bytecode, list[Instruction]]:
             elif part.name in ("KW_NAMES", "PRECALL"):
                 before.append(part)
             else:
-                part.location = item.location
+                part.location = _writable(item.location)
                 instructions.append(Instruction(part, handler, before))
                 before = []
     for position, instruction in enumerate(instructions):
@@ -198,6 +205,9 @@ def _outcomes(
     source: Instruction,
 ) -> Iterator[tuple[Instruction, tuple[Slot, ...], frozenset[str], frozenset[str]]]:
     name, bound, maybe_bound = source.name, source.bound, source.maybe_bound
+    if source.handler and len(source.stack) < source.handler.depth:
+        # Python 3.15 also covers a generator's last instructions, which cannot raise.
+        source.handler = None
     if handler := source.handler:
         pushed = (Slot.NO_OBJECT,) * handler.pushes_position + (Slot.OBJECT,)
         yield handler.target, source.stack[: handler.depth] + pushed, bound, maybe_bound

@@ -238,7 +238,7 @@ cdef class Recorder:
     cdef int end_timing(self) except -1:
         if self.is_timing:
             self.is_timing = False
-            if self.observer.end_call():
+            if not is_watched() and self.observer.end_call():  # or a debugger would stop there
                 self.idle_rounds = 0
         return 0
 
