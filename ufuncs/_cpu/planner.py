@@ -2,10 +2,8 @@
 
 import dataclasses
 import functools
-import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 from ufuncs._cpu.back_end import CompiledPhase, CompiledPlan, Proof
 from ufuncs._cpu.jobs import CompiledJob
@@ -16,28 +14,15 @@ from ufuncs._engine.planning.channels import cut_to_common_boxes
 from ufuncs._engine.planning.jobs import Job, Walked
 from ufuncs._engine.planning.phases import Phase
 from ufuncs._engine.planning.planner import Planner
-from ufuncs._engine.planning.programs import Numbers, may_reject
-from ufuncs._engine.planning.recording import BufferFacts, RecordedCall
-from ufuncs._engine.planning.views import View, coalesced
+from ufuncs._engine.planning.programs import Numbers
+from ufuncs._engine.planning.recording import BufferFacts, RecordedCall, recorded_calls
+from ufuncs._engine.planning.views import coalesced
 from ufuncs._engine.typing.refusal import Declined
-from ufuncs._operations import FLOAT_ERRORS, REJECTED
 from ufuncs._tape.plans import Plan, rough_nanoseconds, varying_numbers
 from ufuncs._tape.recorder import least_piece
 from ufuncs._tape.tape import Tape
 
 _MOST_PROGRAMS = 128  # for each fused function
-
-
-def _recorded_calls(tape: Tape, first: int) -> list[RecordedCall]:
-    recorded = []
-    for position, (signature, muted, arguments) in enumerate(tape.described(first)):
-        views: list[Any] = [
-            x if isinstance(x, int) else View._make((*x, dtype.itemsize))
-            for x, dtype in zip(arguments, signature.dtypes, strict=True)
-        ]
-        operands, results = tuple(views[: signature.nin]), tuple(views[signature.nin :])
-        recorded.append(RecordedCall(position, signature.typing, muted, operands, results))
-    return recorded
 
 
 def _planner_for(tape: Tape, first: int, earlier: Plan | None) -> Planner:
@@ -52,7 +37,8 @@ class TapePlanner:
         self._code_for = functools.lru_cache(_MOST_PROGRAMS)(compile_program)
 
     def plan(self, tape: Tape, first: int, earlier: Plan | None) -> CompiledPlan:
-        recorded, planner = _recorded_calls(tape, first), _planner_for(tape, first, earlier)
+        recorded = recorded_calls(tape.described(first))
+        planner = _planner_for(tape, first, earlier)
         buffers = [BufferFacts(*x) for x in tape.buffer_facts()]
         reduction = tape.entries[-1].signature.reduction
         reducer = Reducer(*reduction) if reduction else None
@@ -71,7 +57,7 @@ class TapePlanner:
 
     def proof(self, tape: Tape, first: int, earlier: Plan | None) -> Proof:
         planner = _planner_for(tape, first, earlier)
-        holds = _is_provably_in_bounds(planner, _recorded_calls(tape, first))
+        holds = planner.is_provably_in_bounds(recorded_calls(tape.described(first)))
         return Proof(*planner.numbers, holds)
 
     def _phase(
@@ -115,16 +101,3 @@ def _in_order_of_indices(job: Job) -> Job:
         for own in (job.kernel.inputs, job.kernel.outputs)
     )
     return job._replace(inputs=inputs, outputs=outputs)
-
-
-def _is_provably_in_bounds(planner: Planner, recorded: Sequence[RecordedCall]) -> bool:
-    """Whether the calls before the last keep its operands from any value that it rejects."""
-    *others, last = recorded
-    calls = [call._replace(muted=FLOAT_ERRORS | REJECTED) for call in others] + [last]
-    views = [x for call in calls for x in (*call.operands, *call.results) if isinstance(x, View)]
-    sizes = {view.slot: math.prod(view.shape) * view.itemsize for view in views}
-    buffers = [BufferFacts(sizes.get(slot, 1), True, False) for slot in range(max(sizes) + 1)]
-    return all(
-        phase.jobs and not any(may_reject(job.kernel.program) for job in phase.jobs)
-        for phase in planner.phases(calls, buffers)
-    )

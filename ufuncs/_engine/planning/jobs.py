@@ -45,7 +45,7 @@ def jobs_of(placement: Placement, home: Pass, numbers: Numbers) -> list[Job]:
             pending += [(lengths, [piece]) for piece in pieces]
             continue
         kernel = write_kernel(placement, home, lengths, pieces, numbers)
-        order = _order_of_axes(kernel, is_reduction)
+        order = order_of_axes(kernel, is_reduction)
         if (
             math.prod(lengths) >= limits.least_piece
             and _should_unroll(kernel, order, limits)
@@ -60,7 +60,7 @@ def jobs_of(placement: Placement, home: Pass, numbers: Numbers) -> list[Job]:
     return jobs
 
 
-def _order_of_axes(kernel: Kernel, is_reduction: bool) -> list[int]:
+def order_of_axes(kernel: Kernel, is_reduction: bool) -> list[int]:
     """From the outermost on, as the first output has them, or else the fullest input."""
     stored = kernel.outputs[: len(kernel.outputs) - is_reduction]
     operands = stored or kernel.inputs or kernel.outputs

@@ -11,3 +11,6 @@ class Limits(NamedTuple):
     vector_bytes: int  # of a register, in which the channels of two pixels can be reordered
     fewest_pixels_to_tile: int  # in a row, for that reordering to pay
     spare_bytes: int  # by which a plan's peak of memory may exceed that of the plain calls
+    # Where each array and table of a job takes a binding, as do its errors if it may have any.
+    most_bindings: int | None = None
+    has_numpy: bool = True  # to make a call that needs no pass

@@ -236,9 +236,5 @@ class Placement:
 
 
 def _overlaps_itself(call: PlannedCall) -> bool:
-    """Whether it writes an operand at other indices than it reads. NumPy then works from a copy."""
-    return any(
-        view.slot == write.view.slot and view != write.view and views.overlap(view, write.view)
-        for write in call.writes
-        for _, view, _ in call.reads
-    )
+    """NumPy then works from a copy."""
+    return any(views.overwrites(x.view, view) for x in call.writes for _, view, _ in call.reads)

@@ -113,7 +113,11 @@ def write_kernel(
                 outputs.append(Operand(write.view.slot, address, write.view.itemsize))
                 stored.append(write)
     inputs, tables = [operand for operand, _ in writer.inputs], list(writer.tables)
-    if max(len(inputs) + len(outputs), len(tables)) > placement.limits.most_operands:
+    limits, has_errors = placement.limits, any(call.errors for call, _ in computed)
+    if max(len(inputs) + len(outputs), len(tables)) > limits.most_operands:
+        raise TooLarge
+    bindings = sum(x.slot >= 0 for x in inputs) + len(outputs) + len(tables) + has_errors
+    if limits.most_bindings is not None and bindings > limits.most_bindings:
         raise TooLarge
     uniform = tuple([position for position, x in enumerate(inputs) if not any(x.address[1:])])
     program = writer.graph.program(nodes)._replace(uniform=uniform)

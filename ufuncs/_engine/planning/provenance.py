@@ -7,7 +7,7 @@ listed is for an evaluator to show.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -33,10 +33,6 @@ class _Supply(NamedTuple):
     input_position: int | None
 
 
-def _views_of(call: RecordedCall) -> Iterator[View]:
-    return (x for x in (*call.operands, *call.results) if isinstance(x, View))
-
-
 def _placed(view: View, mapping: Mapping) -> Operand:
     return Operand(view.slot, views.address_of(view, mapping), view.itemsize)
 
@@ -45,7 +41,7 @@ class _Addresses:
     """Lays out the tags. One tag serves as many bytes as no view ever parts."""
 
     def __init__(self, recorded: Sequence[RecordedCall], buffers: Sequence[BufferFacts]) -> None:
-        every = {view for call in recorded for view in _views_of(call)}
+        every = {view for call in recorded for view in call.views()}
         self.unit = math.gcd(*[n for x in every for n in (x.offset, x.itemsize, *x.strides)]) or 1
         self.spans: dict[int, tuple[int, int]] = {}
         for view in every:
@@ -67,8 +63,8 @@ class _Addresses:
         return np.ndarray(shape, np.int32, tags[x.slot], offset, (*strides, 4))
 
     def of(self, tags: Tags, view: View) -> NDArray[np.int32]:
-        whole = Operand(view.slot, (view.offset, *view.strides), view.itemsize)
-        return self.at(tags, whole, view.shape)
+        lengths, mapping = views.whole(view.shape)
+        return self.at(tags, _placed(view, mapping), lengths)
 
 
 def tag_count(recorded: Sequence[RecordedCall], buffers: Sequence[BufferFacts]) -> int:
@@ -76,7 +72,7 @@ def tag_count(recorded: Sequence[RecordedCall], buffers: Sequence[BufferFacts]) 
     addresses = _Addresses(recorded, buffers)
     total = 0
     for call in recorded:
-        for view in _views_of(call):
+        for view in call.views():
             start, stop = addresses.spans[view.slot]
             total += max(stop - start, math.prod(view.shape) * view.itemsize)
     return total // addresses.unit
@@ -100,7 +96,7 @@ class _TaggedRun:
         self._computed: dict[int, NDArray[np.uint8]] = {}  # how often, for each element
         self._recorded, self._final = recorded, {x: own.copy() for x, own in self._memory.items()}
         for call in recorded:
-            self._before[call.position] = {x.slot: self._final[x.slot] for x in _views_of(call)}
+            self._before[call.position] = {x.slot: self._final[x.slot] for x in call.views()}
             for number, view in enumerate(call.results):
                 tag = self._tag_of[call.position, number] = len(self._tag_of)
                 self._final[view.slot] = self._final[view.slot].copy()

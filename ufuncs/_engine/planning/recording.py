@@ -5,7 +5,7 @@ import math
 import operator
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -41,9 +41,29 @@ class RecordedCall(NamedTuple):
     operands: tuple[View | int, ...]
     results: tuple[View, ...]
 
+    def views(self) -> list[View]:
+        return [x for x in (*self.operands, *self.results) if isinstance(x, View)]
+
     def with_views(self, changed: Callable[[View], View]) -> "RecordedCall":
         operands = [changed(x) if isinstance(x, View) else x for x in self.operands]
         return self._replace(operands=tuple(operands), results=tuple(map(changed, self.results)))
+
+
+def recorded_calls(described: Iterable[tuple[Any, int, Sequence[Any]]]) -> list[RecordedCall]:
+    """Each is a signature with its `typing`, the errors that are muted, and the arguments.
+
+    An argument is the position of a number, or a view's slot, offset, shape and strides.
+    """
+    recorded = []
+    for position, (signature, muted, arguments) in enumerate(described):
+        typing: Typing = signature.typing
+        given: list[Any] = [
+            x if isinstance(x, int) else View._make((*x, dtype.itemsize))
+            for x, dtype in zip(arguments, typing.dtypes, strict=True)
+        ]
+        operands, results = tuple(given[: typing.nin]), tuple(given[typing.nin :])
+        recorded.append(RecordedCall(position, typing, muted, operands, results))
+    return recorded
 
 
 class BufferFacts(NamedTuple):
@@ -159,7 +179,7 @@ def flattened_where_reshaped(recorded: Sequence[RecordedCall]) -> list[RecordedC
     """
     can, blocked = [], set[int]()  # the slots that some call writes with more than one axis
     for call in recorded:
-        arrays = [x for x in (*call.operands, *call.results) if isinstance(x, View)]
+        arrays = call.views()
         is_plain = not (call.typing.reduction or call.typing.takes_table) and all(
             x.shape == arrays[0].shape and views.is_contiguous(x) and x.slot not in blocked
             for x in arrays

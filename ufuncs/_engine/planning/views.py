@@ -232,6 +232,19 @@ def covers(outer: View, inner: View) -> bool:
     return lowest <= low and high + inner.itemsize <= lowest + digits[0].length * digits[0].stride
 
 
+def overwrites(written: View, read: View) -> bool:
+    """Whether a call would write an operand at other indices than it reads."""
+    return read.slot == written.slot and read != written and overlap(read, written)
+
+
+def packed_strides(shape: Lengths, itemsize: int) -> tuple[int, ...]:
+    """Those of a new array in C order."""
+    strides = [itemsize] * len(shape)
+    for axis in range(len(shape) - 1, 0, -1):
+        strides[axis - 1] = strides[axis] * (shape[axis] or 1)
+    return tuple(strides)
+
+
 def is_contiguous(view: View) -> bool:
     return coalesced(view.shape, view.strides) == [(math.prod(view.shape), view.itemsize)]
 
@@ -260,3 +273,17 @@ def coalesced(lengths: Sequence[int], strides: Sequence[int]) -> list[tuple[int,
         elif length != 1:
             axes.append((length, stride))
     return axes or [(1, 0)]
+
+
+@functools.lru_cache(1024)
+def can_be_reshaped(shape: Lengths, strides: Lengths, new_shape: Lengths) -> bool:
+    """Whether any strides show the same elements in C order under a new shape."""
+    runs = [length for length, _ in coalesced(shape, strides)]
+    length = runs.pop()
+    for new_length in reversed(new_shape):
+        if length == 1 and new_length > 1:
+            length = runs.pop()
+        if length % new_length:
+            return False
+        length //= new_length
+    return True

@@ -1,12 +1,11 @@
 """The same elements in another shape or order: a view if NumPy makes one, and else a copy."""
 
-import functools
 import math
 from typing import Any, Literal
 
 import numpy as np
 
-from ufuncs._engine.planning.views import Lengths, coalesced
+from ufuncs._engine.planning.views import Lengths, can_be_reshaped
 from ufuncs._fuse.rules import DECLINED, Array, Int, IntList, Ints
 from ufuncs._fuse.rules.making import copied, empty
 from ufuncs._tape.operations import ASSIGN
@@ -15,7 +14,7 @@ from ufuncs._tape.recorder import axes_in_memory, record
 
 def is_in_c_order(x: Any) -> bool:
     """Whether the axes lie in memory from the first to the last, with or without gaps."""
-    if not isinstance(x, np.ndarray) or x.flags.c_contiguous:
+    if x.flags.c_contiguous:
         return True
     axes = [axis for axis in axes_in_memory(x) if x.shape[axis] > 1]
     return axes == sorted(axes) and 0 not in [x.strides[axis] for axis in axes]
@@ -28,20 +27,6 @@ def axes_of(axis: Any, ndim: int) -> list[int] | None:
     return axes if len({*axes}) == len(given) else None
 
 
-@functools.lru_cache(1024)
-def _can_be_a_view(shape: Lengths, strides: Lengths, new_shape: Lengths) -> bool:
-    """Whether any strides show the same elements in C order under a new shape."""
-    runs = [length for length, _ in coalesced(shape, strides)]
-    length = runs.pop()
-    for new_length in reversed(new_shape):
-        if length == 1 and new_length > 1:
-            length = runs.pop()
-        if length % new_length:
-            return False
-        length //= new_length
-    return True
-
-
 def reshape_method(x: Array, /, *shape: Int | Ints | IntList, order: Literal["C"] = "C") -> Any:
     given = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple | list) else shape
     if not given or any(isinstance(length, tuple | list) for length in given):
@@ -51,7 +36,7 @@ def reshape_method(x: Array, /, *shape: Int | Ints | IntList, order: Literal["C"
         lengths[lengths.index(-1)] = x.size // -math.prod(lengths)
     if min(lengths) < 1 or math.prod(lengths) != x.size:
         return DECLINED
-    if not x.flags.c_contiguous and not _can_be_a_view(x.shape, x.strides, tuple(lengths)):
+    if not x.flags.c_contiguous and not can_be_reshaped(x.shape, x.strides, tuple(lengths)):
         x = copied(x, x.dtype, "C", "copy")
     return x if x is DECLINED else x.reshape(*shape)
 
