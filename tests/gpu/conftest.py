@@ -5,7 +5,7 @@ import os
 import pytest
 
 from ufuncs import gpu
-from ufuncs.gpu import _device, _thread
+from ufuncs.gpu import _calls, _device, _thread
 
 
 @pytest.fixture(autouse=True)
@@ -27,6 +27,7 @@ def limit(device, monkeypatch):
 @pytest.fixture
 def spy(monkeypatch):
     """Call with the name of a `Device` method to get a list of the arguments of its calls."""
+    monkeypatch.setattr(_calls, "_MOST_POSTED_BYTES", -1)  # so that each is made before it returns
 
     def watch(name):
         calls, method = [], getattr(_device.Device, name)
@@ -36,3 +37,13 @@ def spy(monkeypatch):
         return calls
 
     return watch
+
+
+@pytest.fixture
+def compiled(device, spy, monkeypatch):
+    """The sources of the shaders that are compiled from now on."""
+    sources, compile_ = [], device.context.compute_shader
+    monkeypatch.setattr(
+        device.context, "compute_shader", lambda source: sources.append(source) or compile_(source)
+    )
+    return sources

@@ -6,6 +6,7 @@ import pickle
 
 import numpy as np
 import pytest
+from support.compare import assert_same, outcome
 from support.gpu_checks import assert_bytes, random_bytes
 
 import ufuncs
@@ -72,11 +73,21 @@ def test_what_cannot_be_uploaded(x, cause):
 
 
 REFUSED = {
-    "bool": bool,
     "iteration": list,
-    "indexing": lambda d: d[0],
-    "copying": copy.copy,
-    "pickling": pickle.dumps,
+    "`mean`": lambda d: d.mean(),
+    "`flat`": lambda d: d.flat,
+    "numpy.mean": np.mean,
+    "numpy.repeat": lambda d: np.repeat(d, 2),
+    "order='F'": lambda d: d[None].copy("F"),
+    "integer indices": lambda d: operator.setitem(d, [0], 0),
+    "a mask together": lambda d: d[None][[True], [0]],
+    "a bool with no axes": lambda d: d[True],
+    "add.reduce with where=": lambda d: d.sum(where=[True, False]),
+    "add.reduce on the GPU": lambda d: d.sum(dtype=float),
+    "a cast on the GPU": lambda d: np.concatenate([d, [0.5]]),
+    "an array on the host": lambda d: np.arange(4)[d],
+    "index an array on the host": lambda d: np.take(np.arange(4), d),
+    "cannot index": lambda d: operator.setitem(np.arange(2), d > 1, 0),
     "equal": lambda d: d == None,  # noqa: E711
     "not_equal": lambda d: np.ones(2) != d,
     "less": lambda d: d < 1.5,
@@ -85,20 +96,16 @@ REFUSED = {
     "matmul": lambda d: d @ d,
     "power, other than by a small constant": lambda d: 2**d,
     "astype": lambda d: d.astype(np.float32),
-    "native byte order": lambda d: d.astype(d.dtype.newbyteorder()),
     "where on the GPU": lambda d: np.where(d, 1, 0.5),
     "numpy.where": np.where,
-    "indexing is not": lambda d: operator.setitem(d, ..., 0),
     "divide": lambda d: d / 2,
-    "numpy.sum": np.sum,
-    "numpy.concatenate": lambda d: np.concatenate([d, d]),
     "numpy.array_equal": lambda d: np.array_equal(d, [1, 2]),
     "written to ndarray": lambda d: operator.ifloordiv(np.int32([4, 4]), d),
     "floor_div_int.reduce": ufuncs.floor_div_int.reduce,
     "bitwise_and.accumulate": ufuncs.bitwise_and.accumulate,
     "floor_divide.outer": lambda d: np.floor_divide.outer(d, d),
     "remainder_int.at": lambda d: ufuncs.remainder_int.at(d, [0], 2),
-    "where=": lambda d: np.floor_divide(d, 2, out=d, where=[True, False]),
+    "where=": lambda d: np.floor_divide(d, 2, where=[True, False]),
     "order=": lambda d: np.floor_divide(d, 2, order="F"),
     "axes=": lambda d: ufuncs.reverse(d, axes=[0, 0]),
     "float64": lambda d: d // 2.0,
@@ -111,12 +118,62 @@ REFUSED = {
 
 
 @pytest.mark.parametrize("cause", REFUSED)
-def test_refusals_name_the_cause_and_the_cure(cause, spy):
+@pytest.mark.parametrize("wrap", [lambda func: func, ufuncs.fuse], ids=["alone", "fused"])
+def test_refusals_name_the_cause_and_the_cure(cause, wrap, spy):
     resident = gpu.asarray(np.int32([1, 2]))
     reads = spy("read")
     with pytest.raises(TypeError, match=rf"{cause}.*np\.asarray"):
-        REFUSED[cause](resident)
+        wrap(REFUSED[cause])(resident)
     assert not reads
+
+
+def test_what_is_not_offered_is_no_attribute():
+    assert not hasattr(gpu.asarray([1]), "tolist")
+
+
+def test_a_download_that_is_asked_for_follows_a_refused_one():
+    resident, target = gpu.asarray([1, 0]), np.zeros(2, int)
+    with pytest.raises(TypeError, match="host"):
+        target[resident]
+    target[...] = resident
+    assert target[np.asarray(resident)].tolist() == [0, 1]
+    assert target[resident.max()] == 0
+
+
+@pytest.mark.parametrize("func", [bool, int, float, operator.index, lambda x: x.item()])
+@pytest.mark.parametrize(
+    "x", [np.array(-7), np.uint8([[0]]), np.array(True), np.arange(2), LARGE[:0]]
+)
+def test_one_element_as_a_python_number(func, x, spy):
+    reads = spy("read")
+    assert_same(outcome(lambda: func(gpu.asarray(x))), outcome(lambda: func(x)))
+    assert x.size == 1 or not reads
+
+
+def test_items_rows_and_membership():
+    x = np.arange(6).reshape(2, 3)
+    resident = gpu.asarray(x)
+    assert [resident.item(4), resident.item(1, 2), resident.item((0, 1))] == [4, 5, 1]
+    assert [np.asarray(row).tolist() for row in resident] == x.tolist()
+    assert (5 in resident, 6 in resident) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "func", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
+@pytest.mark.parametrize("dtype", ["u1", "f8", "i1,U2"])
+def test_copies_and_pickles_have_memory_of_their_own(func, dtype):
+    x = random_bytes(dtype, (4, 5))
+    resident = gpu.asarray(x)
+    result = func(resident[::-1, 1:])
+    resident[...] = np.zeros((), dtype)
+    assert_bytes(result, x[::-1, 1:])
+
+
+def test_a_stored_pickle_loads():
+    """It names a public function, and holds the values in whatever way NumPy pickles them."""
+    assert_bytes(pickle.loads(b"cufuncs.gpu\nasarray\n((lI7\natR."), np.array([7]))
+    assert pickle.dumps(gpu.asarray([7]), 0).startswith(b"cufuncs.gpu\nasarray\n")
 
 
 def test_masks_and_labels_are_never_dropped():

@@ -18,7 +18,7 @@ def test_bench_checks_and_times_each_row(python, device):
     assert ("not GPU figures" in report["machine"]["gpu"]) != device.is_hardware
     resident = [row for row in report["rows"] if row["group"].startswith("resident")]
     assert len(report["rows"]) == 2 * len(resident) > 0
-    assert all({"cpu", "device copy"} < row["seconds"].keys() for row in resident)
+    assert all({"cpu", "copying shader"} < row["seconds"].keys() for row in resident)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="hides the driver from EGL")

@@ -3,31 +3,35 @@
 import contextlib
 import gc
 import itertools
+import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support.gpu_checks import assert_bytes, check, check_values, random_bytes
+from support.gpu_checks import assert_bytes, check, check_both_ways, check_values, random_bytes
 from support.values import random_values, random_widths
 
 import ufuncs
 from ufuncs import gpu
-from ufuncs.gpu import _device, _pieces, _thread
+from ufuncs._engine.planning.programs import Operand
+from ufuncs.gpu import _device, _launch, _plans, _thread
 
 SHAPES = [(5003,), (2, 1501), (701, 3), (3, 211, 3), (2, 3, 2, 259)]
 
 
 @pytest.fixture(params=[{"block_bytes": 512}, {"groups": 1}], ids=str)
-def small_device(request, device, limit, spy):
+def small_device(request, device, limit, spy, monkeypatch):
     """Shrinks one limit, and afterwards checks that the test met it and kept to it."""
     limit(**request.param)
-    limits, dispatches, launches = device.limits, spy("dispatch"), spy("shader")
+    limits, dispatches, plans = device.limits, spy("dispatch"), []
+    run = _plans.DevicePlan.run
+    monkeypatch.setattr(_plans.DevicePlan, "run", lambda *args: plans.append(args[0]) or run(*args))
     yield
-    assert len(dispatches) > len(launches)
+    assert len(dispatches) > sum(len(plan.passes) for plan in plans)
     for _, groups, _, bindings, _ in dispatches:
         assert groups <= limits.groups
-        for _, (offset, size) in bindings:
+        for _, offset, size in bindings:
             assert offset % 256 == 0
             assert size <= limits.block_bytes
 
@@ -70,12 +74,32 @@ def test_a_flag_in_any_piece_is_seen(small_device):
         assert bool(check(np.floor_divide, a, b).warnings) == (position is not None)
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i8"])
+def test_views_reductions_and_writes_in_pieces(small_device, dtype):
+    def func(x):
+        x[..., 1::2] = x[..., :-1:2] + 1
+        return x.T.copy(), x.sum(), x.max(0), x.min(-1), x
+
+    for shape in SHAPES:
+        check_both_ways(func, random_values(dtype, shape))
+
+
 def test_indexes_stay_under_31_bits():
-    walk = _pieces.coalesce(1, 0, (3, 2**33 + 5), (1, 0))
-    pieces = list(_pieces.split(3 * (2**33 + 5), [1], [walk], 2**30, 2**31))
-    assert [piece.begin for piece in pieces] == [0] + [piece.end for piece in pieces[:-1]]
-    assert pieces[-1].end == 3 * (2**33 + 5)
-    assert all(piece.end - piece.regions[0].first_index < 2**31 for piece in pieces)
+    lengths, limits = (3, 2**33 + 5), _device.DeviceLimits(2**30, 8, 2**31, True, 2**60)
+    source, target = Operand(0, (0, 1, 0), 1), Operand(1, (0, lengths[1], 1), 1)
+    boxes = _launch.cut(_launch.Box(_launch.copying("u1"), lengths, [source], [target]), limits)
+    parts = sorted((box.outputs[0].address[0], math.prod(box.lengths)) for box in boxes)
+    assert [*itertools.accumulate(size for _, size in parts)] == [
+        *[start for start, _ in parts[1:]],
+        math.prod(lengths),
+    ]
+    assert max(size for _, size in parts) < 2**31
+
+
+def test_a_table_past_the_block_limit(limit):
+    limit(block_bytes=512)
+    with pytest.raises(ValueError, match="table may span only 512 bytes"):
+        gpu.asarray(np.arange(100))[[3]]
 
 
 def _check_large(nbytes):
@@ -99,11 +123,23 @@ def test_past_2_gibibytes():
 def test_too_many_storage_blocks(limit):
     limit(blocks=4)
     a = gpu.asarray([1, 2])
-    with pytest.raises(ValueError, match=r"needs 5 storage blocks.*allows 4"):
-        divmod(a, a)
+    with pytest.raises(ValueError, match="more than the GPU's 4 storage blocks"):
+        divmod(a, a + 1)
 
 
-def test_a_barrier_follows_every_dispatch(device, limit, monkeypatch):
+@pytest.mark.parametrize("blocks", [4, 16])
+def test_a_fused_function_is_split_to_fit_the_storage_blocks(limit, blocks):
+    def func(x):
+        steps = [x]
+        for step in range(16):
+            steps.append(steps[-1] + step)
+        return steps[-1] > -1, *steps
+
+    limit(blocks=min(blocks, _thread.limits().blocks))
+    check_both_ways(func, random_values(np.uint8, 50))
+
+
+def test_a_barrier_follows_every_dispatch(device, limit, spy, monkeypatch):
     import moderngl
 
     events = []
@@ -125,13 +161,13 @@ def test_a_dispatch_is_bounded_by_its_work(device, limit, spy, monkeypatch):
     values, waits = np.arange(100_000), []
     x, dispatches = gpu.asarray(values), spy("dispatch")
     np.asarray(x)  # empties the queue
-    limit(work=10**8)
+    limit(work=2 * 10**7)
     monkeypatch.setattr(device.context, "finish", lambda: waits.append(len(dispatches)))
     np.asarray(x + 1)
     assert (len(dispatches), waits) == (1, [])
     assert_bytes(ufuncs.compose(long)(x), long(values))
     assert len(waits) >= len(dispatches) - 2 >= 5
-    assert max(work for *_, work in dispatches) <= 10**8
+    assert max(work for *_, work in dispatches) <= 2 * 10**7
 
 
 def test_an_array_is_never_read_back_directly(monkeypatch):
@@ -143,17 +179,17 @@ def test_an_array_is_never_read_back_directly(monkeypatch):
     x = gpu.asarray(values)
     assert_bytes(x, values)
     assert len(buffers) == 4
-    assert all(buffer is not x._storage.buffer for buffer in buffers)
+    assert all(buffer is not x._memory.buffer for buffer in buffers)
 
 
 def test_a_failed_bind_runs_no_shader(monkeypatch):
     a = gpu.asarray(np.arange(8, dtype=np.int32))
-    earlier = a & 7
+    earlier = a[1:] & 7
     with monkeypatch.context() as patch:
-        patch.setattr(_pieces, "_window", lambda *_: _pieces.Window(1, 16))
+        patch.setattr(_launch, "_window", lambda *_: (1, 16))
         with pytest.raises(RuntimeError, match="bind"):
-            a & 1
-    assert np.asarray(earlier).tolist() == list(range(8))
+            a[:7:3] & 1
+    assert np.asarray(earlier).tolist() == list(range(1, 8))
 
 
 @pytest.mark.parametrize("rows", [2**30, 2**50])
@@ -162,6 +198,74 @@ def test_out_of_memory(rows):
     with pytest.raises(MemoryError, match="allocate"):
         row & np.broadcast_to(np.int32(1), (rows, 1))
     assert_bytes(row & 3, np.ones(2**16, np.int32))
+
+
+def test_a_failure_after_a_small_call_has_returned_stays_with_its_result(device, monkeypatch):
+    def refuse(self, nbytes):
+        raise MemoryError("no room")
+
+    a = gpu.asarray(np.arange(8))
+    a + 1
+    with monkeypatch.context() as patch:
+        patch.setattr(_device.Device, "allocate", refuse)
+        lost = a + 1
+        _thread.call(lambda device: None)
+    for use in (np.asarray, lambda x: np.asarray(x + 1), lambda x: x // x):
+        with pytest.raises(MemoryError, match=r"earlier call.*no room"):
+            use(lost)
+    assert_bytes(a + 1, np.arange(1, 9))
+
+
+def test_a_fused_function_that_runs_out_of_memory_leaves_no_array_to_misread(spy, monkeypatch):
+    @ufuncs.fuse
+    def func(x):
+        y = x * 2
+        return y, np.asarray(x)
+
+    x, allocate = gpu.asarray(np.arange(8)), _device.Device.allocate
+    with monkeypatch.context() as patch:
+        patch.setattr(_device.Device, "allocate", lambda self, nbytes: allocate(self, 2**50))
+        with pytest.raises(MemoryError) as caught:
+            func(x)
+    [unfilled] = [entry.locals["y"] for entry in caught.traceback if entry.name == "func"]
+    with pytest.raises(MemoryError, match="earlier call"):
+        np.asarray(unfilled)
+    assert_bytes(func(x)[0], np.arange(8) * 2)
+
+
+def test_small_calls_wait_for_the_gl_thread_only_when_many_are_queued(monkeypatch):
+    a, waits, call = gpu.asarray(np.arange(8)), [], _thread.call
+    a += 1
+    monkeypatch.setattr(_thread, "call", lambda work: waits.append(work) or call(work))
+    for _ in range(10 * _thread._MOST_POSTED):
+        a += 1
+        assert _thread._inbox.qsize() <= 2 * _thread._MOST_POSTED
+    assert len(waits) <= 10
+    assert_bytes(a, np.arange(8) + 1 + 10 * _thread._MOST_POSTED)
+
+
+def test_a_chain_of_mixed_widths_allocates_only_at_first(spy):
+    def chain(a):
+        return a.astype(np.int64).astype(np.int16).astype(np.int32).astype(np.uint8)
+
+    a = gpu.asarray(np.arange(1001, dtype=np.int32))
+    chain(a), chain(a)
+    created = spy("_create")
+    for _ in range(5):
+        chain(a)
+    assert not created
+
+
+def test_spares_make_room_when_memory_is_short(device, monkeypatch):
+    create = _device.Device._create
+
+    def crowded(self, size):
+        return create(self, 2**50 if self.spares else size)
+
+    gpu.asarray(np.ones(1000))
+    monkeypatch.setattr(_device.Device, "_create", crowded)
+    assert gpu.asarray(np.ones(4321)).size == 4321
+    assert not device.spares
 
 
 @pytest.fixture
@@ -190,17 +294,17 @@ def test_10_000_calls_leave_memory_flat(live_buffers):
         if call % 100 == 0:
             with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
                 a // 0
-            np.flip(a)
+            ufuncs.flip(a)
         a // 3
-        assert len(live_buffers) <= len(arrays) + 3
+        assert len(live_buffers) <= len(arrays) + _device._MOST_SPARES + 3
 
 
 def test_failed_calls_keep_no_memory(live_buffers, limit):
     limit(blocks=4)
     a = gpu.asarray(np.ones(54_321, np.int32))
     for _ in range(20):
-        with contextlib.suppress(ValueError):  # raised once both results are allocated
-            divmod(a, a)
+        with contextlib.suppress(ValueError):  # raised once the sum has been made
+            divmod(a, a + 1)
     assert len(live_buffers) <= 5
 
 
@@ -216,7 +320,7 @@ def test_dropped_arrays_are_released_with_no_further_call(live_buffers, monkeypa
     assert freed.wait(60)
 
 
-def test_old_shaders_are_released(device, monkeypatch):
+def test_old_shaders_are_released(device, spy, monkeypatch):
     monkeypatch.setattr(device, "_shaders", {})
     monkeypatch.setattr(_device, "_MOST_SHADERS", 2)
     for dtype in ("i1", "i4", "i8", "i1"):

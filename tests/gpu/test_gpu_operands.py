@@ -10,7 +10,6 @@ from support.values import INTEGER_DTYPES, random_values, random_widths
 
 import ufuncs
 from ufuncs import gpu
-from ufuncs.gpu import _device
 
 DTYPES = [np.dtype(bool), *INTEGER_DTYPES]
 
@@ -152,18 +151,19 @@ def test_a_failed_call_leaves_out_untouched():
     assert np.asarray(out).tolist() == [1, 2]
 
 
-def test_new_shapes_and_scalars_compile_nothing(monkeypatch):
+def test_new_shapes_and_scalars_compile_nothing(compiled):
     composed = ufuncs.compose(lambda a, b: a % b + 1)
 
     def work(shape, scalar):
         a = gpu.asarray(np.ones(shape, np.int32))
         np.where(a < scalar, scalar, a * scalar), composed(a, scalar)
-        return a // scalar, a // a, a // np.ones(shape[-1], np.int32), np.flip(a, -1)
+        return a // scalar, a // a, a // np.ones(shape[-1], np.int32), ufuncs.flip(a)
 
     work((4, 5), 3)
-    monkeypatch.setattr(_device, "source", lambda *key: pytest.fail(f"compiled {key}"))
+    compiled.clear()
     for shape, scalar in [((9, 2), -7), ((2, 3, 4, 64), 1), ((300, 1, 17), 2**31 - 1)]:
         work(shape, scalar)
+    assert not compiled
 
 
 def test_only_operands_laid_out_like_the_result_are_packed(spy):
@@ -171,5 +171,4 @@ def test_only_operands_laid_out_like_the_result_are_packed(spy):
     a = gpu.asarray(np.ones((4, 5), np.int32))
     for other in (a, 3, np.ones(5, np.int32), gpu.asarray(np.ones((4, 5), np.int8))):
         a & other
-    layouts = [kernel.layouts[1] for (kernel,) in kernels]
-    assert layouts == ["packed", "scalar", "strided", "packed"]
+    assert ["gather" in source for (source,) in kernels] == [False, False, True, False]

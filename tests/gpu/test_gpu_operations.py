@@ -13,8 +13,9 @@ import ufuncs
 from ufuncs import gpu
 from ufuncs._engine.ir.typed import Builder, Node
 from ufuncs._engine.ir.types import BOOL, RANGE
+from ufuncs._engine.planning.programs import Operand
 from ufuncs._operations import OPERATIONS
-from ufuncs.gpu import _library, _tasks
+from ufuncs.gpu import _launch, _library, _plans, _thread
 
 DTYPES = [np.dtype(bool), *INTEGER_DTYPES]
 # A new operation that NumPy has no ufunc for needs a line here.
@@ -53,8 +54,14 @@ def _run_as_written(operations, type_, arrays):
         outputs.append(builder.add(Node("cast", "u1", (number,))) if result == BOOL else number)
         dtypes.append(np.dtype(result))
     program = builder.program(outputs)
-    task = _tasks.Task(program, arrays[0].shape, arrays, dtypes, [None] * len(dtypes))
-    return [np.asarray(gpu.DeviceArray._holding(x)) for x in _tasks.compute([task], 0)[0]]
+    size, resident = arrays[0].size, [gpu.asarray(x) for x in arrays]
+    resident += [np.empty_like(resident[0], dtype) for dtype in dtypes]
+    operands = [Operand(slot, (0, x.itemsize), x.itemsize) for slot, x in enumerate(resident)]
+    box = _launch.Box(program, (size,), operands[:3], operands[3:])
+    only = _plans.DevicePass([], size, [_launch.dispatch(box, _thread.limits())], 0, [])
+    plan = _plans.DevicePlan([only], b"", set(range(len(resident))), [])
+    _thread.call(lambda device: plan.run(device, [x._memory for x in resident], b"", [0]))
+    return [np.asarray(x) for x in resident[3:]]
 
 
 @pytest.mark.parametrize("type_", RANGE)

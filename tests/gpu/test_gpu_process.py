@@ -5,6 +5,8 @@ import textwrap
 
 import pytest
 
+from ufuncs.gpu import _context
+
 PRELUDE = """
 import os, sys
 import numpy as np
@@ -100,13 +102,61 @@ def test_a_bad_choice_lists_the_devices(run, device, choice):
     assert device.name in message
 
 
+@pytest.mark.parametrize(
+    ("visible", "numbers", "hidden"),
+    [
+        (None, [0, 1], []),
+        ("1", [None, 0], [0]),
+        ("GPU-8932f937", [None, 0, None], [0, 2]),
+        ("2, 0", [1, None, 0], [0, 1]),
+        ("", [0, 1], [0, 1]),
+        ("-1", [None], [0]),
+        ("MIG-8932f937", [0], [0]),
+        ("1", [0, 1], [0]),  # this driver takes no notice of the variable
+        ("GPU-8932f937", [0, 1], [0, 1]),
+        ("0", [0, 0], [0, 1]),
+        ("0", [None], []),  # CUDA is not installed
+        ("1", [None], [0]),
+        ("0", [None, None], [0, 1]),
+    ],
+)
+@linux_only
+def test_cards_that_cuda_would_not_use(monkeypatch, visible, numbers, hidden):
+    monkeypatch.delenv("GLCONTEXT_DEVICE_INDEX", raising=False)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    if visible is not None:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    monkeypatch.setattr(_context, "_cuda_numbers", lambda: dict(enumerate(numbers)))
+    assert sorted(_context._hidden_cards()) == hidden
+
+
+@linux_only
+def test_hiding_cards_leaves_mesas_devices(run, mesa):
+    assert run("print(works())", CUDA_VISIBLE_DEVICES="") == "True"
+
+
+@linux_only
+def test_when_every_device_is_hidden(run):
+    script = "gpu._context._cuda_numbers = lambda: dict.fromkeys(range(64)); print(reason())"
+    assert "CUDA_VISIBLE_DEVICES" in run(script, CUDA_VISIBLE_DEVICES="3", UFUNCS_GPU_DEVICE="")
+
+
 @linux_only
 @pytest.mark.parametrize(
-    ("choice", "chosen"), [("", "Card A"), ("0", "llvmpipe"), ("3", "Card B"), ("card b", "Card B")]
+    ("choice", "visible", "chosen"),
+    [
+        ("", "0", "Card A"),
+        ("", "1", "Card B"),
+        ("", "", "llvmpipe"),
+        ("0", "0", "llvmpipe"),
+        ("3", "0", "Card B"),
+        ("card b", "", "Card B"),
+    ],
 )
-def test_choosing_among_several_devices(run, choice, chosen):
+def test_choosing_among_several_devices(run, choice, visible, chosen):
     """The one real device poses as four, of which the second will not open."""
     script = """
+        gpu._context._cuda_numbers = lambda: {2: 0, 3: 1}
         import moderngl
         names = ["llvmpipe", None, "Card A", "Card B"]
         create = moderngl.create_context
@@ -124,7 +174,7 @@ def test_choosing_among_several_devices(run, choice, chosen):
         assert works()
         print(gpu._describe()["device"])
     """
-    assert run(script, UFUNCS_GPU_DEVICE=choice) == chosen
+    assert run(script, UFUNCS_GPU_DEVICE=choice, CUDA_VISIBLE_DEVICES=visible) == chosen
 
 
 FORK = """

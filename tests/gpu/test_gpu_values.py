@@ -21,6 +21,7 @@ from support.values import (
 
 import ufuncs
 from ufuncs import gpu
+from ufuncs.gpu import _thread
 
 MIN = np.iinfo(np.int32).min
 
@@ -56,13 +57,32 @@ def test_scalar_divisors(dtype):
         check_values(np.divmod, dividends, divisor)
 
 
-def test_long_division_corrects_its_guesses(limit):
-    """Random divisors seldom make a digit's first guess too large by two; these often do."""
-    limit(has_int64=False)
+@pytest.mark.parametrize("has_int64", [False, True])
+def test_long_division_corrects_its_estimates(limit, has_int64):
+    """Runs of ones and zeros make the conversions to floats round as badly as they can."""
+    limit(has_int64=has_int64 and _thread.limits().has_int64)
     digits = np.array([0, 1, 0x7FFF, 0x8000, 0x8001, 0xFFFE, 0xFFFF], np.uint16)
     rng = np.random.default_rng(0)
     a, b = rng.choice(digits, (2, 300_000, 4)).view(np.uint64)[..., 0]
     check_values(np.divmod, a, b >> rng.choice(np.uint64([0, 1, 15, 16, 31, 32, 33]), b.size))
+
+
+def test_quotients_at_and_beside_a_multiple():
+    divisors = random_widths(np.uint64, 100_000, seed=2) | np.uint64(1)
+    multiple = random_values(np.uint64, divisors.size) // divisors * divisors
+    for dividends in (multiple, multiple - np.uint64(1), multiple + divisors - np.uint64(1)):
+        check_values(np.divmod, dividends, divisors)
+
+
+@pytest.mark.parametrize("bits", [31, 32])
+@pytest.mark.parametrize("shift", [0, 2**30, 2**31])
+def test_division_of_wide_values_that_fit_a_word(bits, shift):
+    def func(a, b):
+        return divmod((a & 2**bits - 1) - shift, (b & 2**bits - 1) - shift)
+
+    a, b = (x.astype(np.int64) for x in edge_pairs(np.dtype(np.uint32)))
+    with np.errstate(all="ignore"):
+        check_values(ufuncs.fuse(func), a + shift, b + shift, reference=func)
 
 
 def test_padding_raises_no_flag(dtype):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from support.compare import assert_same, outcome
-from ufuncs import gpu
+from ufuncs import fuse, gpu
 
 
 def _each(func, results):
@@ -32,6 +32,17 @@ def check(func, *args, reference=None, resident=None, **kwargs):
 def check_values(func, *args, **kwargs):
     """`check`, for a call that must succeed."""
     assert check(func, *args, **kwargs).error is None
+
+
+def check_both_ways(func, *args, error=None):
+    """`check`, alone and fused, each time on copies. A new array on the device is in C order."""
+
+    def in_c_order(*args):
+        return _each(lambda x: np.array(x, order="C"), func(*args))
+
+    for ours in (func, fuse(func)):
+        copies = [x.copy() if isinstance(x, np.ndarray) else x for x in args]
+        assert check(ours, *copies, reference=in_c_order).error is error
 
 
 def random_bytes(dtype, shape, seed=0):

@@ -43,7 +43,7 @@ cdef class Recorder:
     # The instruction whose hook is running.
     cdef PyObject *site
     cdef PyObject *namespace  # its globals
-    cdef bint is_in_hook
+    cdef bint is_in_hook, serves_device
     cdef bint may_elide  # NumPy may write its result over a temporary
     cdef PyObject *temporaries[MOST_ARGUMENTS]  # owners to which only its operands refer
     cdef int temporary_count

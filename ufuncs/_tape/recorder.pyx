@@ -336,7 +336,6 @@ cdef class Recorder:
         cdef Operand *operand = &self.request.operands[position]
         cdef bint is_output = position >= self.request.nin
         cdef int i
-        cdef int inner_first[MOST_AXES]
         operand.item, operand.owner, operand.is_temporary = item, NULL, False
         if is_host_array(item):
             array = <cnp.ndarray>item
@@ -357,14 +356,14 @@ cdef class Recorder:
                 operand.is_temporary |= self.temporaries[position] == operand.owner
             return i
         if type_of(item) == settings.device_type:
-            shape, dtype = (<object>item).shape, (<object>item).dtype
-            if len(shape) > MOST_AXES:
+            owner, (offset, shape, strides), dtype, is_writeable = device.located(<object>item)
+            if len(shape) > MOST_AXES or (is_output and not is_writeable):
                 return -1
-            owner = device.owner_of(<object>item)
             operand.owner, operand.itemsize = <PyObject *>owner, dtype.itemsize
             read_shape(&operand.layout, shape)
-            plain_order(inner_first, len(shape), C_ORDER)
-            pack(&operand.layout, inner_first, operand.itemsize)
+            operand.layout.offset = offset
+            for i in range(operand.layout.ndim):
+                operand.layout.strides[i] = strides[i]
             return code_of(dtype)
         i = -1 if is_output else kind_of_number(item)
         if i < 0 and not is_output and is_list_of_numbers(<object>item):
@@ -421,7 +420,7 @@ cdef class Recorder:
         if signature.reason is not None:
             return self.decline(signature.reason)
         if not back_end.is_on_host:
-            if not back_end.takes(signature):
+            if operation.order == F_ORDER or not back_end.takes(signature):
                 return self.decline("the device does not have it")
         elif count > nin or signature.depends_on_stride_sign or signature.depends_on_broadcasting:
             if (reason := fault_of_layouts(request, signature)) is not None:
@@ -466,7 +465,7 @@ cdef class Recorder:
 
         cdef PyObject *dying[MOST_ARGUMENTS]
         cdef int dying_count = 0
-        if operation.reduces or (signature.may_raise and not self.tape_cannot_raise()):
+        if (operation.reduces and back_end.is_on_host) or (signature.may_raise and not self.tape_cannot_raise()):
             # If NumPy must make this call after all, it needs the operands or a way to get them.
             for i in range(nin):
                 if request.operands[i].is_temporary and not self.tape.writes_values:
@@ -735,6 +734,17 @@ def made_at_once(str name, double saved, function, *args):
     if recorder.observer is not None:
         recorder.observer.made_at_once(name, now() - started)
     return result
+
+
+def settle():
+    """For a DeviceArray's own code, before it reads or writes values, wherever it was called."""
+    if current_recorder() != NULL:
+        current().barrier("values on the GPU are needed")
+
+
+def serves_device():
+    """Whether a hook is running a DeviceArray's own code, which may then record calls."""
+    return current_recorder() != NULL and current().serves_device
 
 
 def free_memory():

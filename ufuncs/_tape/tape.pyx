@@ -41,6 +41,8 @@ cdef class Buffer:
         self.array = array
         if cnp.PyArray_Check(array):
             self.start, self.nbytes = cnp.PyArray_BYTES(<cnp.ndarray>array), nbytes_of(<cnp.ndarray>array)
+        else:
+            self.nbytes = 0  # of the host's memory
 
     cdef void give_up_array(self) noexcept:
         self.array, self.lacks_zeros = None, self.is_zeroed
@@ -326,7 +328,7 @@ cdef class Tape:
 
 
 cdef class BackEnd:
-    """What runs tapes. One that is not on the host also has `owner_of` and `unfilled`."""
+    """What runs tapes. One that is not on the host also has `located` and `unfilled`."""
 
     def __cinit__(self):
         self.allowance, self.spare_tapes = Allowance(), []

@@ -8,51 +8,14 @@ from typing import Any as _Any
 import numpy as _np
 from numpy import typing as _npt
 
-from ufuncs.gpu import _array, _context, _programs, _thread
-from ufuncs.gpu._array import DeviceArray
+from ufuncs.gpu import _calls, _context, _thread
+from ufuncs.gpu._array import DeviceArray, asarray
 from ufuncs.gpu._context import GPUUnavailableError
 
 __all__ = ["DeviceArray", "GPUUnavailableError", "asarray", "available", "offload"]
 
 # The CPU finishes a smaller array in about the time that a call takes to reach the GPU.
 _OFFLOAD_BYTES = 4 * 2**20
-
-
-def asarray(x: _npt.ArrayLike) -> DeviceArray:
-    """Copy an array to the GPU.
-
-    A software renderer is used when there is no other device.
-
-    Parameters
-    ----------
-    x : array_like
-        Of any fixed-size dtype that holds no objects. A DeviceArray is returned as it is.
-
-    Returns
-    -------
-    DeviceArray
-        C-contiguous and, unless structured, in native byte order.
-
-    Raises
-    ------
-    GPUUnavailableError
-        If there is no device with OpenGL 4.3.
-    MemoryError
-        If the device has no room for `x`.
-    TypeError
-        If `x` holds objects or variable-width strings, or has a mask.
-
-    See Also
-    --------
-    offload : The same where it pays, and an ndarray elsewhere.
-
-    Examples
-    --------
-    >>> from ufuncs import gpu
-    >>> gpu.asarray(np.zeros((480, 640, 3), np.uint8))
-    DeviceArray(shape=(480, 640, 3), dtype=uint8)
-    """
-    return _array.to_device(x)
 
 
 def offload(x: _npt.ArrayLike) -> DeviceArray | _npt.NDArray[_Any]:
@@ -88,7 +51,7 @@ def offload(x: _npt.ArrayLike) -> DeviceArray | _npt.NDArray[_Any]:
     array = _np.asanyarray(x)
     if (
         array.nbytes < _OFFLOAD_BYTES
-        or not _programs.computes_with(array.dtype)
+        or not _calls.computes_with(array.dtype)
         or isinstance(array, _np.ma.MaskedArray)
     ):
         return array

@@ -1,5 +1,6 @@
 """Every OpenGL call after set-up: memory, shaders and dispatch. For the GL thread only."""
 
+import contextlib
 import sys
 import time
 from collections import deque
@@ -10,15 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ufuncs.gpu._context import is_software
-from ufuncs.gpu._pieces import Window
-from ufuncs.gpu._shader import LARGEST_CHUNK_BYTES, PARAMETER_ROWS, VECTOR_BYTES, ShaderSpec, source
+from ufuncs.gpu._shader import LARGEST_CHUNK_BYTES, PARAMETER_ROWS, VECTOR_BYTES
 
 Buffer = Any  # a moderngl.Buffer
 
 # Allocating costs a driver more than a pass over the buffer does, and loops repeat their sizes.
 # So a few dropped buffers wait briefly to be used again.
 SPARE_SECONDS = 0.5
-_MOST_SPARES = 8
+_MOST_SPARES = 16
+_SPARE_SHARE = 4  # when a buffer is made, the spares hold at most so many times the largest
 _MOST_SHADERS = 256
 _STAGING_BYTES = 2**24
 
@@ -57,10 +58,11 @@ class Device:
         )
         _ = context.error  # queries that a driver does not know leave an error behind
         self.spares: deque[tuple[float, Buffer]] = deque()
-        self._shaders: dict[tuple[ShaderSpec, bool], Any] = {}  # least recently used first
+        self._shaders: dict[str, Any] = {}  # least recently used first
         self._staging: Buffer = None
         self._queued_work = 0
-        self.status = context.buffer(reserve=VECTOR_BYTES, dynamic=True)
+        self.status = context.buffer(bytes(VECTOR_BYTES), dynamic=True)
+        self._status_is_clear = True
         self._parameters = context.buffer(reserve=VECTOR_BYTES * PARAMETER_ROWS, dynamic=True)
         self._parameters.bind_to_uniform_block(0)
         self._check("set up")
@@ -76,12 +78,18 @@ class Device:
             if spare[1].size == size:
                 self.spares.remove(spare)
                 return spare[1]
-        # Spares go first, so they never add to the peak or cause a failure.
-        while self.spares:
-            self.spares.pop()[1].release()
-        if size > sys.maxsize:
-            raise MemoryError(f"{self.name} has too little memory to allocate {nbytes:,} bytes")
-        return self._create(size)
+        if size <= sys.maxsize:
+            # A chain of calls on mixed dtypes will want its other sizes again.
+            self._release_spares(_SPARE_SHARE * max([size, *[x.size for _, x in self.spares]]))
+            with contextlib.suppress(MemoryError):
+                return self._create(size)
+            self._release_spares(0)
+            return self._create(size)
+        raise MemoryError(f"{self.name} has too little memory to allocate {nbytes:,} bytes")
+
+    def _release_spares(self, kept_bytes: int) -> None:
+        while sum(buffer.size for _, buffer in self.spares) > kept_bytes:
+            self.spares.popleft()[1].release()
 
     def _create(self, size: int, dynamic: bool = False) -> Buffer:
         buffer = self.context.buffer(reserve=size, dynamic=dynamic)
@@ -104,13 +112,13 @@ class Device:
         buffer.write(data)
         self._check(f"receive {data.size:,} bytes")
 
-    def read(self, buffer: Buffer, data: NDArray[np.uint8]) -> None:
+    def read(self, buffer: Buffer, data: NDArray[np.uint8], offset: int = 0) -> None:
         """Through a staging buffer: a driver may move one that is read to host memory for good."""
         action = f"send back {data.size:,} bytes"
         staging = self._staging_for(min(data.size, _STAGING_BYTES))
         for start in range(0, data.size, _STAGING_BYTES):
             piece = data[start : start + _STAGING_BYTES]
-            self.context.copy_buffer(staging, buffer, piece.size, read_offset=start)
+            self.context.copy_buffer(staging, buffer, piece.size, read_offset=offset + start)
             try:
                 staging.read_into(piece, piece.size)
             finally:
@@ -125,38 +133,50 @@ class Device:
             self._staging = larger
         return self._staging
 
-    def shader(self, spec: ShaderSpec) -> Any:
-        """The compiled shader for `spec`, from the cache if it is there."""
-        key = (spec, self.limits.has_int64)
-        shader = self._shaders.pop(key, None)
+    def clear_flags(self) -> None:
+        """Before shaders that may raise some. Most raise none, and so leave nothing to clear."""
+        if not self._status_is_clear:
+            self.write(self.status, np.zeros(4, np.uint8))
+        self._status_is_clear = False
+
+    def read_flags(self) -> int:
+        self.read(self.status, word := np.zeros(4, np.uint8))
+        flags = int.from_bytes(word.tobytes(), "little")
+        self._status_is_clear = not flags
+        return flags
+
+    def shader(self, source: str) -> Any:
+        """Compiled, or from the cache."""
+        shader = self._shaders.pop(source, None)
         if shader is None:
-            shader = self.context.compute_shader(source(*key))
+            shader = self.context.compute_shader(source)
             if len(self._shaders) >= _MOST_SHADERS:
                 self._shaders.pop(next(iter(self._shaders))).release()
-        self._shaders[key] = shader
+        self._shaders[source] = shader
         return shader
 
     def dispatch(
         self,
-        shader: Any,
+        source: str,
         groups: int,
         parameters: bytes,
-        bindings: Sequence[tuple[Buffer, Window]],
+        bindings: Sequence[tuple[Buffer, int, int]],
         work: int,
     ) -> None:
-        """Run a shader once. Drivers meet a broken limit with wrong results, so check each."""
-        if groups > self.limits.groups or any(
-            size > self.limits.block_bytes or offset + size > buffer.size
-            for buffer, (offset, size) in bindings
-        ):
-            raise RuntimeError(f"a dispatch does not fit its buffers or {self.limits}")
+        """Run a shader once, on windows of buffers that are given by their offset and size.
+
+        Drivers meet a broken limit with wrong results, so each is checked.
+        """
+        shader, limits = self.shader(source), self.limits
         # A driver submits dispatches in batches, and the watchdog times a whole batch.
-        if self._queued_work + work > self.limits.work:
+        if self._queued_work + work > limits.work:
             self.context.finish()
             self._queued_work = 0
         self._queued_work += work
         self._parameters.write(parameters)
-        for binding, (buffer, (offset, size)) in enumerate(bindings):
+        for binding, (buffer, offset, size) in enumerate(bindings):
+            if size > limits.block_bytes or offset + size > buffer.size or groups > limits.groups:
+                raise RuntimeError(f"a dispatch does not fit its buffers or {limits}")
             buffer.bind_to_storage_buffer(binding, offset, size)
         # After a failed bind, the shader would write to the buffer that was bound before.
         self._check("bind the arrays")

@@ -15,21 +15,23 @@ from typing import Any, NamedTuple, TypeVar
 
 from ufuncs import _opengl_forks
 from ufuncs.gpu._context import GPUUnavailableError, open_context
-from ufuncs.gpu._device import SPARE_SECONDS, Buffer, Device
+from ufuncs.gpu._device import SPARE_SECONDS, Buffer, Device, DeviceLimits
 
 T = TypeVar("T")
 _STACK_BYTES = 8 * 2**20
+_MOST_POSTED = 32
 
 
 class _Request(NamedTuple):
     work: Callable[[Device], Any]
-    reply: SimpleQueue[tuple[Any, BaseException | None]]
+    reply: SimpleQueue[tuple[Any, BaseException | None]] | None
 
 
 # Requests, and buffers to recycle. SimpleQueue.put is safe inside a finalizer.
 _inbox: SimpleQueue[_Request | Buffer] = SimpleQueue()
 _starting = threading.Lock()
 _thread: threading.Thread | None = None
+_device: Device | None = None
 _refusal: GPUUnavailableError | None = None  # once set, the answer to every call
 
 discard = _inbox.put
@@ -49,16 +51,33 @@ def call(work: Callable[[Device], T]) -> T:
         del error  # a cycle through this frame would keep device memory until a collection
 
 
+def post(work: Callable[[Device], object]) -> None:
+    """The same for work that keeps any failure for later. It waits only if much is queued.
+
+    Waking another thread, and being woken by it, takes longer than a small call itself.
+    """
+    if _inbox.qsize() >= _MOST_POSTED:
+        call(lambda device: None)
+    _start()
+    _inbox.put(_Request(work, None))
+
+
+def limits() -> DeviceLimits:
+    return (_device or call(lambda device: device)).limits
+
+
 def _start() -> None:
     """Start the thread on first use, and refuse wherever waiting for it would hang."""
     global _thread
     if _refusal is not None:
         raise copy.copy(_refusal)
-    if sys.is_finalizing() or threading.current_thread() is _thread:
+    if sys.is_finalizing() or (_thread and _thread.ident == threading.get_ident()):
         raise GPUUnavailableError(
             "the GPU cannot be used from a finalizer, or once Python is shutting down; "
             "fetch results with np.asarray before then"
         )
+    if _thread is not None:
+        return
     with _starting:
         if _thread is None:
             # A daemon, unlike an executor's worker, still serves atexit handlers.
@@ -75,12 +94,13 @@ def _start() -> None:
 
 
 def _serve() -> None:
+    global _device
     # Were start() interrupted, a second thread might follow, and two contexts would share the work.
     with _starting:
         if threading.current_thread() is not _thread:
             return
     try:
-        device = Device(open_context())
+        device = _device = Device(open_context())
     except GPUUnavailableError as error:
         _refuse(error)
     except Exception as error:
@@ -96,10 +116,11 @@ def _handle(device: Device, message: _Request | Buffer) -> None:
     if not isinstance(message, _Request):
         device.recycle(message)
         return
+    reply = message.reply or SimpleQueue()
     try:
-        message.reply.put((message.work(device), None))
+        reply.put((message.work(device), None))
     except BaseException as error:
-        message.reply.put((None, error))
+        reply.put((None, error))
 
 
 def _refuse(error: GPUUnavailableError) -> None:
@@ -107,7 +128,8 @@ def _refuse(error: GPUUnavailableError) -> None:
     global _refusal
     _refusal = error
     while True:
-        _inbox.get().reply.put((None, copy.copy(error)))
+        if reply := _inbox.get().reply:
+            reply.put((None, copy.copy(error)))
 
 
 def _after_fork() -> None:

@@ -18,13 +18,26 @@ uvec4 mask_before(uint lane, uint bits, int first_word) {
     return ~(uvec4(~0u) << (count / 2) << (count - count / 2));  // a shift by 32 is undefined
 }
 
-// The first and last chunks may hold padding, or elements that belong to another dispatch.
-Chunk merge(Chunk before, Chunk after, uint bits, uint low, uint high) {
-    uvec4 front = mask_before(high, bits, 0) & ~mask_before(low, bits, 0);
-    uvec4 back = mask_before(high, bits, 4) & ~mask_before(low, bits, 4);
+// The last chunk may hold padding, or elements that are not the result's.
+Chunk merge(Chunk before, Chunk after, uint bits, uint count) {
+    uvec4 front = mask_before(count, bits, 0), back = mask_before(count, bits, 4);
     return Chunk(
         (before.front & ~front) | (after.front & front),
         (before.back & ~back) | (after.back & back));
+}
+
+// The whole product. Mesa 22.3 miscompiles umulExtended by the constants 1 and 2^32 - 1.
+uvec2 wide_product(uint a, uint b) {
+#if NATIVE_INT64
+    uint64_t product = uint64_t(a) * uint64_t(b);
+    return uvec2(uint(product), uint(product >> 32));
+#else
+    // No sum of these 16-bit halves passes (2^16 - 1)^2 + 2^16 - 1.
+    uvec2 x = uvec2(a & 0xFFFFu, a >> 16), y = uvec2(b & 0xFFFFu, b >> 16);
+    uint first = x[1] * y[0] + ((x[0] * y[0]) >> 16);
+    uint second = x[0] * y[1] + (first & 0xFFFFu);
+    return uvec2(a * b, x[1] * y[1] + (first >> 16) + (second >> 16));
+#endif
 }
 
 // Any byte but zero is true. Adding 127 carries into the top bit unless the low seven are clear.

@@ -24,6 +24,8 @@ uint high_word(Value a) { return a; }
 Value plus(Value a, Value b) { return a + b; }
 Value minus(Value a, Value b) { return a - b; }
 Value times(Value a, Value b) { return a * b; }
+Value high_product(Value a, uvec2 b) { return wide_product(a, b.x).y; }
+uint bit_length(Value a) { return uint(findMSB(a) + 1); }
 bool below(Value a, Value b) { return a < b; }
 Value shift_up(Value a, uint count) { return a << count; }
 Value shift_down(Value a, uint count) { return a >> count; }

@@ -53,14 +53,28 @@ struct Division {
     uint errors;  // each operation reports those that the list gives it
 };
 
+// By the multiplier that _shader.py works out for d, which is not zero: Granlund and Montgomery,
+// "Division by invariant integers using multiplication", figure 4.1.
+Value quotient_by(Value n, Value d, uvec2 multiplier) {
+    uint bits = bit_length(minus(d, ONE));
+    Value high = high_product(n, multiplier);
+    return shift_down(plus(high, shift_down(minus(n, high), min(bits, 1u))), max(bits, 1u) - 1u);
+}
+
+// For a negative a, ~a is not negative, and a // b is ~(~a // b).
+Division divmod_by_positive(Value a, Value b, uvec2 multiplier) {
+    Value fill = is_negative(a) ? ~ZERO : ZERO;
+    Value quotient = fill ^ quotient_by(a ^ fill, b, multiplier);
+    return Division(quotient, minus(a, times(quotient, b)), 0u);
+}
+
 // GLSL leaves a zero divisor undefined, and % for negative operands. So magnitudes are divided,
 // and x / 0 becomes 0 / 1, which gives NumPy's zeros.
-Division divmod(Value a, Value b) {
-    bool by_zero = b == ZERO;
-    Value n = by_zero ? ZERO : magnitude(a);
-    Value d = by_zero ? ONE : magnitude(b);
-    Value quotient = unsigned_quotient(n, d);
-    Value rest = minus(n, times(quotient, d));
+Value dividend(Value a, Value b) { return b == ZERO ? ZERO : magnitude(a); }
+Value divisor(Value b) { return b == ZERO ? ONE : magnitude(b); }
+
+Division with_signs(Value a, Value b, Value quotient) {
+    Value d = divisor(b), rest = minus(dividend(a, b), times(quotient, d));
 
     // An inexact negative quotient rounds away from zero; the remainder takes the divisor's sign.
     bool opposite = is_negative(a) != is_negative(b);
@@ -68,7 +82,15 @@ Division divmod(Value a, Value b) {
     return Division(
         wrap(away ? ~quotient : negated_if(opposite, quotient)),
         negated_if(is_negative(b), away ? minus(d, rest) : rest),
-        by_zero ? DIVIDED_BY_ZERO : (SIGNED && a == LOWEST && b == ~ZERO ? OVERFLOWED : 0u));
+        b == ZERO ? DIVIDED_BY_ZERO : (SIGNED && a == LOWEST && b == ~ZERO ? OVERFLOWED : 0u));
+}
+
+Division divmod(Value a, Value b) {
+    return with_signs(a, b, unsigned_quotient(dividend(a, b), divisor(b)));
+}
+
+Division divmod_by(Value a, Value b, uvec2 multiplier) {
+    return with_signs(a, b, quotient_by(dividend(a, b), divisor(b), multiplier));
 }
 
 Value floor_divide(Division division) { return division.quotient; }

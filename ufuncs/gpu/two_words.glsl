@@ -1,5 +1,5 @@
-// Values of 64 bits, as (low, high) words: the same vocabulary as one_word.glsl. Only division uses
-// the int64 extension. Many drivers lack it, and it leaves a product that overflows undefined.
+// Values of 64 bits, as (low, high) words: the same vocabulary as one_word.glsl. Many drivers lack
+// the int64 extension, and it leaves a product that overflows undefined.
 
 #define Value uvec2
 
@@ -20,19 +20,16 @@ Value plus(Value a, Value b) {
 
 Value minus(Value a, Value b) { return uvec2(a.x - b.x, a.y - b.y - uint(a.x < b.x)); }
 
-// The high word of a product, from 16-bit halves; no sum passes (2^16 - 1)^2 + 2^16 - 1.
-// Mesa 22.3 miscompiles umulExtended by the constants 1 and 2^32 - 1.
-uint carry_of(uint a, uint b) {
-    uvec2 x = uvec2(a & 0xFFFFu, a >> 16), y = uvec2(b & 0xFFFFu, b >> 16);
-    uint first = x[1] * y[0] + ((x[0] * y[0]) >> 16);
-    uint second = x[0] * y[1] + (first & 0xFFFFu);
-    return x[1] * y[1] + (first >> 16) + (second >> 16);
+Value times(Value a, Value b) { return wide_product(a.x, b.x) + uvec2(0u, a.x * b.y + a.y * b.x); }
+
+// The upper 64 bits of the product. No sum passes (2^32 - 1)^2 + 2^32 - 1.
+Value high_product(Value a, uvec2 b) {
+    uvec2 first = plus(wide_product(a.y, b.x), uvec2(wide_product(a.x, b.x).y, 0u));
+    uvec2 second = plus(wide_product(a.x, b.y), uvec2(first.x, 0u));
+    return plus(plus(wide_product(a.y, b.y), uvec2(first.y, 0u)), uvec2(second.y, 0u));
 }
 
-Value times(Value a, Value b) {
-    return uvec2(a.x * b.x, carry_of(a.x, b.x) + a.x * b.y + a.y * b.x);
-}
-
+uint bit_length(Value a) { return uint(a.y != 0u ? findMSB(a.y) + 33 : findMSB(a.x) + 1); }
 bool below(Value a, Value b) { return a.y < b.y || (a.y == b.y && a.x < b.x); }
 
 // Counts are under 64. A word shifted by 32 is undefined, so bits cross over in two steps.
@@ -49,56 +46,26 @@ Value shift_down(Value a, uint count) {
     return count < 32u ? shifted : uvec2(shifted.y, 0u);
 }
 
-#if NATIVE_INT64
+float approximately(Value a) { return float(a.y) * 4294967296.0 + float(a.x); }
 
-uint64_t joined(Value a) { return (uint64_t(a.y) << 32) | uint64_t(a.x); }
-
+// Each round estimates what is left of the quotient, and takes that many divisors off the dividend.
+// With u = 2^-23, in any rounding mode each conversion is out by a factor within 2u, the reciprocal
+// within 2.5u and the product within u. So a bias of 16u keeps an estimate low, by less than 2^-18
+// of itself and the 1 that truncation loses. What is left is under 2^47, 2^29, 2^11, and then 2.
 Value unsigned_quotient(Value n, Value d) {
-    uint64_t quotient = joined(n) / joined(d);
-    return uvec2(uint(quotient), uint(quotient >> 32));
+    precise float reciprocal = (1.0 - 1.0 / 524288.0) / approximately(d);
+    Value quotient = ZERO;
+    for (int i = 0; i < 4; ++i) {
+        precise float estimate = approximately(n) * reciprocal;
+        // Both words are exact: each is made of some of the estimate's own bits.
+        precise float high = i < 2 ? floor(estimate * (1.0 / 4294967296.0)) : 0.0;
+        precise float low = estimate - high * 4294967296.0;
+        Value part = uvec2(uint(low), uint(high));
+        quotient = plus(quotient, part);
+        n = minus(n, times(part, d));
+    }
+    return plus(quotient, below(n, d) ? ZERO : ONE);
 }
-
-#else
-
-// One step of long division in base 2^16 (Knuth's algorithm D): divides rest * 2^16 + digit by d
-// and leaves the remainder in rest. Needs rest < d and the top bit of d set. The guess from the
-// upper half of d is then at most 2^16 + 1, and too large by at most 2.
-uint next_digit(inout uint rest, uint digit, uint d) {
-    uint guess = rest / (d >> 16);
-    uint have = ((rest - guess * (d >> 16)) << 16) | digit;
-    uint owed = guess * (d & 0xFFFFu);  // at most (2^16 + 1)(2^16 - 1), which fits
-    uint excess = owed <= have ? 0u : (owed - have <= d ? 1u : 2u);
-    rest = have - owed + excess * d;
-    return guess - excess;
-}
-
-// Needs n.y < d and the top bit of d set, so that the quotient fits in a word.
-uint word_quotient(Value n, uint d) {
-    uint rest = n.y;
-    uint upper = next_digit(rest, n.x >> 16, d);
-    return (upper << 16) | next_digit(rest, n.x & 0xFFFFu, d);
-}
-
-// Both cases share one call of word_quotient, so neighbouring invocations do not diverge.
-Value unsigned_quotient(Value n, Value d) {
-    bool one_word = d.y == 0u;
-    uint leading = one_word ? d.x : d.y;
-    uint zeros = uint(31 - findMSB(leading));
-    uvec2 scaled = shift_up(d, zeros);
-
-    // A divisor of one word: divide the high word, then what it leaves together with the low.
-    uint high = one_word ? n.y / leading : 0u;
-    uvec2 rest = shift_up(uvec2(n.x, n.y - high * d.x), zeros);
-    uint low = word_quotient(one_word ? rest : shift_down(n, 1u), one_word ? scaled.x : scaled.y);
-
-    // Of two words: its leading 32 bits give the quotient or one more (Warren, Hacker's Delight,
-    // section 9-5). One less than that cannot overflow when multiplied back.
-    uint guess = max(low >> (31u - zeros), 1u) - 1u;
-    guess += uint(!below(minus(n, times(uvec2(guess, 0u), d)), d));
-    return uvec2(one_word ? low : guess, high);
-}
-
-#endif
 
 uint ones_in(Value a) { return uint(bitCount(a.x) + bitCount(a.y)); }
 Value backwards(Value a) { return uvec2(reverse_bytes(a.y), reverse_bytes(a.x)); }

@@ -13,8 +13,6 @@ from ufuncs import gpu
 from ufuncs._cli.bench.cases import operands
 from ufuncs._cli.bench.measure import Action, Case, Ndarray, Race
 from ufuncs.gpu import _thread
-from ufuncs.gpu._device import Device
-from ufuncs.gpu._storage import Storage
 
 
 class GpuJob(NamedTuple):
@@ -37,6 +35,21 @@ def _in_bucket(key: Any) -> Any:
     return (key ^ key >> 33) % 100 < 10
 
 
+def _four_widths(a: Any) -> Any:
+    return a.astype(np.int64).astype(np.int16).astype(np.int32).astype(np.uint8)
+
+
+def _twenty_small_calls(a: Any, b: Any) -> Any:
+    a, b = a[:1024], b[:1024]
+    for _ in range(20):
+        a = a & b
+    return a
+
+
+def _same(dtype: str, arrays: int, function: Callable[..., Any], *axes: int) -> GpuJob:
+    return GpuJob(dtype, arrays, function, function, axes)
+
+
 def _flip(dtype: str, trailing_axes: tuple[int, ...], axis: int) -> GpuJob:
     ours = partial(ufuncs.flip, axis=axis)
     return GpuJob(dtype, 1, ours, lambda x: np.flip(x, axis).copy(), trailing_axes)
@@ -54,6 +67,11 @@ JOBS = {
     "fused bucket, int64 to bool": GpuJob("int64", 1, ufuncs.fuse(_in_bucket), _in_bucket),
     "flip, int32, 1-D": _flip("int32", (), 0),
     **{f"flip, uint8 x 3, axis {axis}": _flip("uint8", (1920, 3), axis) for axis in range(3)},
+    "four casts in a chain, int32": _same("int32", 1, _four_widths),
+    "20 calls on 4 KB, int32": _same("int32", 2, _twenty_small_calls),
+    "sum, int32": _same("int32", 1, np.sum),
+    "max along axis 0, uint8": _same("uint8", 1, partial(np.max, axis=0), 1920),
+    "crop and copy, uint8 x 3": _same("uint8", 1, lambda a: a[1:, 1:].copy(), 1920, 3),
 }
 
 
@@ -76,16 +94,19 @@ def _inputs(job: GpuJob, nbytes: int) -> tuple[Ndarray, ...]:
     return operands(job.dtype, (rows, *job.trailing_axes), "mixed signs")[: job.arrays]
 
 
-def _device_copy(nbytes: int) -> Action:
-    """The driver's own copy, from one buffer to another."""
-    source = gpu.asarray(np.ones(nbytes, np.uint8))._storage
-    target = _thread.call(lambda device: Storage(device, source.shape, source.dtype))
+def _finish() -> None:
+    _thread.call(lambda device: device.context.finish())
 
-    def copy(device: Device) -> None:
-        device.context.copy_buffer(target.buffer, source.buffer)
-        device.context.finish()
 
-    return partial(_thread.call, copy)
+def _copying_shader(nbytes: int) -> Action:
+    """One that only loads and stores whole vectors, into memory that is already there."""
+    source, target = (gpu.asarray(np.ones(nbytes // 4, np.uint32)) for _ in range(2))
+
+    def copy() -> None:
+        target[...] = source
+        _finish()
+
+    return copy
 
 
 def resident(job: GpuJob, nbytes: int) -> Race:
@@ -94,7 +115,7 @@ def resident(job: GpuJob, nbytes: int) -> Race:
 
     def ours() -> Any:
         result = job.ours(*uploaded)
-        _thread.call(lambda device: device.context.finish())
+        _finish()
         return result
 
     rivals: dict[str, Action] = {"cpu": partial(job.ours, *inputs)}
@@ -109,7 +130,7 @@ def resident(job: GpuJob, nbytes: int) -> Race:
         rivals["cupy"] = with_cupy
     # The copy moves as many bytes as the job, so its ratio is our share of its bandwidth.
     moved = sum(x.nbytes for x in (*inputs, ours()))
-    return Race(ours, rivals, {"device copy": _device_copy(moved // 2)})
+    return Race(ours, rivals, {"copying shader": _copying_shader(moved // 2)})
 
 
 def round_trip(job: GpuJob, nbytes: int) -> Race:

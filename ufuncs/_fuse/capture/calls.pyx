@@ -256,6 +256,12 @@ cdef class CallHook(Hook):
             return DECLINED
         return by_rule(recorder, rule.function, found[0], found[1])
 
+    cdef object by_device(self, Recorder recorder, tuple operands, PyObject *receiver):
+        cdef tuple found = self.arguments(operands, receiver)
+        if found is None or not is_for_device(recorder, found[0] + tuple((found[1] or {}).values())):
+            return DECLINED
+        return on_device(recorder, operands[0], found[0][receiver != NULL:], found[1])
+
     cdef object call_listed(self, Recorder recorder, Listed listed, PyObject *receiver, tuple operands):
         cdef Routine routine
         if receiver == NULL and listed.use != WRITES and are_values(operands):
@@ -277,6 +283,8 @@ cdef class CallHook(Hook):
                     given = operands[1:] + ((<object>receiver,) if receiver != NULL else ())
                     self.routine = Routine(listed, given, *recorder.routine)
                 recorder.routine = None
+            if result is DECLINED and settings.device_type != NULL:
+                result = self.by_device(recorder, operands, receiver)
             if result is not DECLINED:
                 return answer(result)
         if listed.is_entered and (copy := self.enter_numpy(recorder, operands)) is not None:

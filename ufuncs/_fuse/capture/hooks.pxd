@@ -16,6 +16,7 @@ cdef class Hook(Site):
 cdef object answer(result)
 cdef bint may_record(Recorder recorder, Hook hook, PyObject **items, int count) except -1
 cdef object by_rule(Recorder recorder, rule, tuple args, dict kwargs)
+cdef object on_device(Recorder recorder, function, tuple args, dict kwargs)
 cdef int tell_observer(Recorder recorder, name, tuple operands) except -1
 cdef int check_drops(Recorder recorder, operands) except -1
 cdef bint is_private(Hook hook, PyObject *container, Py_ssize_t references) noexcept

@@ -16,6 +16,8 @@ from ufuncs._tape.recorder cimport ALWAYS, current_recorder, is_array, is_host_a
 from ufuncs._tape.signature cimport TapeOperation
 from ufuncs._tape.tape cimport LONGEST_TAPE
 
+import operator
+
 import numpy as np
 
 from ufuncs._bytecode import Treatment
@@ -37,6 +39,7 @@ cdef enum:
     ROUNDS_ON_TRIAL = 32  # of one loop, over which its hooks must pay for themselves
 
 cdef object DECLINED = NotImplemented, integer = np.integer
+cdef object getitem = operator.getitem, setitem = operator.setitem
 cdef str FINALIZER = "a finalizer may run"
 
 
@@ -132,6 +135,17 @@ cdef object by_rule(Recorder recorder, rule, tuple args, dict kwargs):
         return rule(*args, **kwargs) if kwargs else rule(*args)
     except RecursionError:  # the function is near the limit, which NumPy's call would not pass
         return DECLINED
+
+
+cdef object on_device(Recorder recorder, function, tuple args, dict kwargs):
+    """Makes a call that leads to a DeviceArray's own code. That records it, or makes a barrier."""
+    if recorder.tape is not None and recorder.tape.back_end.is_on_host:
+        recorder.barrier("work goes on elsewhere")
+    recorder.serves_device = True
+    try:
+        return function(*args, **kwargs) if kwargs else function(*args)
+    finally:
+        recorder.serves_device = False
 
 
 cdef int tell_observer(Recorder recorder, name, tuple operands) except -1:
@@ -386,7 +400,10 @@ cdef class SubscriptHook(Hook):
         items[0], items[1] = x, key
         if type_of(key) == <PyObject *>tuple and len(<tuple>key):
             first = PyTuple_GetItem(<tuple>key, 0)
-        if is_array(x) and (is_large_array(first) or not is_host_array(x)):
+        if type_of(x) == settings.device_type:
+            if is_for_device(recorder, operands) and may_record(recorder, self, items, 2):
+                return on_device(recorder, getitem, operands, None)
+        elif is_host_array(x) and is_large_array(first):
             if may_record(recorder, self, items, 2):
                 result = by_rule(recorder, indexing.get_item, operands, None)
                 if result is not DECLINED:
@@ -433,10 +450,14 @@ cdef class StoreHook(Hook):
         cdef PyObject *x = PyTuple_GetItem(operands, 1)
         items[0], items[1], items[2] = PyTuple_GetItem(operands, 0), x, PyTuple_GetItem(operands, 2)
         shown = ()
-        if is_large_array(x) and not (type(operands[2]) is int and (<object>x).ndim == 1):
+        if type_of(x) == settings.device_type:
+            if is_for_device(recorder, operands) and may_record(recorder, self, items, 3):
+                on_device(recorder, setitem, (operands[1], operands[2], operands[0]), None)
+                return True
+        elif is_large_array(x) and not (type(operands[2]) is int and (<object>x).ndim == 1):
             if may_record(recorder, self, items, 3):
                 value, target, key = operands
-                kind = kind_of_key(key, target.ndim) if is_host_array(x) else ADVANCED
+                kind = kind_of_key(key, target.ndim)
                 if kind == ADVANCED:
                     result, shown = by_rule(recorder, indexing.set_item, (target, key, value), None), (key, value)
                 elif kind == VIEW and target.flags.writeable and is_plain(recorder, x, False):

@@ -17,6 +17,7 @@ cdef class ByIdentity:
 cdef bint is_value(PyObject *x) noexcept
 cdef bint is_container(PyObject *x) noexcept
 cdef bint is_plain(Recorder recorder, PyObject *x, bint is_read) except -1
+cdef bint is_for_device(Recorder recorder, tuple operands) except -1
 cdef bint can_iterate(Recorder recorder, PyObject *x) except -1
 cdef bint can_get_attribute(PyObject *x, str name) except -1
 cdef object class_attribute(kind, str name)

@@ -119,6 +119,26 @@ cdef bint has_plain_parts(Recorder recorder, PyObject *x, bint is_read, int dept
     return True
 
 
+cdef bint is_for_device(Recorder recorder, tuple operands) except -1:
+    """Whether there is a DeviceArray among them or in a short list, and all else is plain."""
+    return settings.device_type != NULL and count_devices(recorder, operands, 3) > 0
+
+
+cdef int count_devices(Recorder recorder, x, int depth) except -2:
+    """-1 if anything else is not plain."""
+    if type_of(<PyObject *>x) == settings.device_type:
+        return 1
+    if (type(x) is not tuple and type(x) is not list) or depth == 0 or len(x) > MOST_ITEMS:
+        return 0 if is_plain(recorder, <PyObject *>x, False) else -1
+    cdef int own, count = 0
+    for part in x:
+        own = count_devices(recorder, part, depth - 1)
+        if own < 0:
+            return -1
+        count += own
+    return count
+
+
 cdef bint can_iterate(Recorder recorder, PyObject *x) except -1:
     """The rows of an array are views, but its elements are values."""
     if is_container(x) or is_value(x) or ITERATORS.get(type_of(x)) != NULL:

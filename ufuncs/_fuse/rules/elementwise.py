@@ -137,7 +137,7 @@ def clip(
     return clip_method(x, a_min, a_max, out, dtype=dtype)
 
 
-def select(condlist: Operands, choicelist: Operands, default: AnyArray | Number = 0) -> Any:
+def select(condlist: Operands, choicelist: Operands, default: Array | Number = 0) -> Any:
     """As NumPy does it: the default everywhere, and then each choice from the last to the first."""
     choices = [*choicelist, default]
     if len(condlist) != len(choicelist) or any(map(is_number, condlist)):
@@ -152,8 +152,7 @@ def select(condlist: Operands, choicelist: Operands, default: AnyArray | Number 
     dtype = np.result_type(*kinds)
     if dtype.kind == "u" and int in map(type, choicelist):
         return DECLINED  # NumPy takes it for an int64, and refuses
-    is_on_device = not all(isinstance(x, np.ndarray) for x in arrays)
-    result = blank(shape, dtype, range(len(shape)), False, is_on_device)
+    result = blank(shape, dtype, range(len(shape)), False)
     for condition, choice in zip([True, *condlist[::-1]], choices[::-1], strict=True):
         if result is DECLINED or making.assign(result, choice, condition) is DECLINED:
             return DECLINED
@@ -192,7 +191,7 @@ def round_(x: Array, /, decimals: Int = 0, out: Array | None = None) -> Any:
 _BYTESWAP = Unary("byteswap", np.ndarray.byteswap, functions.byteswap, Order.C_ORDER)
 
 
-def byteswap(x: AnyArray, /, inplace: bool = False) -> Any:
+def byteswap(x: Array, /, inplace: bool = False) -> Any:
     result = record(_BYTESWAP, (x,)) if shapes.is_in_c_order(x) else DECLINED
     return making.assign(x, result) if inplace and result is not DECLINED else result
 

@@ -108,7 +108,7 @@ cdef int form_of(x, double *size) except -1:
         return forms
     for item in x:
         own = form_of_item(item, size)
-        shared, are_operands = shared & own, are_operands and own & (NDARRAY | DEVICE_ARRAY | NUMBER)
+        shared, are_operands = shared & own, are_operands and own & (NDARRAY | NUMBER)
     if shared & INT:
         forms |= INT_TUPLE if kind is tuple else INT_LIST
     return forms | (ARRAYS if shared & NDARRAY else 0) | (OPERANDS if are_operands else 0)

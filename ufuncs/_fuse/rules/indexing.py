@@ -12,7 +12,7 @@ from ufuncs._engine.planning.views import coalesced
 from ufuncs._engine.typing import functions
 from ufuncs._engine.typing.graph import Graph, Value
 from ufuncs._engine.typing.operands import cast
-from ufuncs._fuse.rules import DECLINED, AnyArray, Array, Int, IntList, Ints, Number, joining
+from ufuncs._fuse.rules import DECLINED, Array, Int, IntList, Ints, Number, joining
 from ufuncs._fuse.rules.forms import is_known_array, is_number
 from ufuncs._fuse.rules.making import assign, copied
 from ufuncs._fuse.rules.shapes import is_in_c_order
@@ -80,11 +80,10 @@ def take(table: Array, /, indices: Array, axis: Int | None = None) -> Any:
 
 def _under_mask(x: Any, key: Any) -> tuple[Any, Any] | None:
     """For a key that starts with a mask: a view of `x`, and a mask of its leading axes."""
-    is_on_host = isinstance(x, np.ndarray)
-    mask, *rest = key if type(key) is tuple and key and is_on_host else (key,)
+    mask, *rest = key if type(key) is tuple and key else (key,)
     if not (is_known_array(x) and is_known_array(mask)) or mask.dtype != np.bool_:
         return None
-    if mask.shape != (x.shape[: mask.ndim] if is_on_host else x.shape):
+    if mask.shape != x.shape[: mask.ndim]:
         return None
     lengths = x.shape[mask.ndim :]
     if len(rest) > len(lengths) or not all(map(_is_within, rest, lengths)):
@@ -111,9 +110,7 @@ def _flat_pair(x: Any, mask: Any) -> tuple[Any, Any] | None:
 
 
 def get_item(x: Any, key: Any) -> Any:
-    """For a key that starts with a large array, or any key of a device's array."""
-    if not isinstance(x, np.ndarray):
-        return x if key is ... else DECLINED
+    """For a key that starts with a large array."""
     if _is_ndarray(x) and _is_ndarray(key) and key.dtype.kind != "b":
         return _look_up(x, key) if is_in_c_order(key) else DECLINED  # it lies as the indices do
     if not (found := _under_mask(x, key)) or not (flat := _flat_pair(*found)):
@@ -158,12 +155,7 @@ def _scatter(target: Any, mask: Any, values: Any) -> Any:
 
 
 def set_item(x: Any, key: Any, value: Any) -> Any:
-    """For a key that is more than slices and integers, or any key of a device's array."""
-    is_whole = key is ... or (
-        type(key) is slice and x.ndim and key.start is key.stop is key.step is None
-    )
-    if is_whole:
-        return assign(x, value)
+    """For a key that is more than slices and integers."""
     if not (found := _under_mask(x, key)):
         return DECLINED
     target, mask = found
@@ -210,9 +202,9 @@ def _range_check(length: int) -> Unary:
 
 
 def unravel_index(
-    indices: AnyArray, /, shape: Int | Ints | IntList, order: Literal["C", "F"] = "C"
+    indices: Array, /, shape: Int | Ints | IntList, order: Literal["C", "F"] = "C"
 ) -> Any:
-    """On the host the results lie interleaved in one array, as NumPy's do."""
+    """The results lie interleaved in one array, as NumPy's do."""
     lengths = [*map(int, shape if isinstance(shape, tuple | list) else [shape])]
     axes = range(len(lengths))[:: -1 if order == "C" else 1]
     if min(lengths) < 1 or math.prod(lengths) > sys.maxsize or indices.dtype.kind not in "iu":
@@ -232,7 +224,5 @@ def unravel_index(
     parts = [copied(digits.pop(axis), _INDEX, "C", "astype") for axis in range(len(lengths))]
     if any(part is DECLINED for part in parts):
         return DECLINED
-    if not isinstance(indices, np.ndarray):
-        return tuple(parts)
     joined = joining.stack(parts, -1)
     return joined if joined is DECLINED else tuple([joined[..., axis] for axis in sorted(axes)])

@@ -91,7 +91,7 @@ def copyto(
 
 
 def _needs_no_copy(x: Any, dtype: DType, order: str | None) -> bool:
-    if dtype != x.dtype or order in ("K", None) or not isinstance(x, np.ndarray):
+    if dtype != x.dtype or order in ("K", None):
         return bool(dtype == x.dtype)
     return bool(x.flags.c_contiguous if order == "C" else x.flags.f_contiguous)
 
@@ -214,30 +214,28 @@ def full(
 
 def _new_like(x: Any, dtype: Any, order: str, is_zeroed: bool) -> Any:
     dtype = x.dtype if dtype is None else dtype_of(dtype)
-    if not isinstance(x, np.ndarray):  # a device's buffer comes with the call that fills it
-        return _filled(blank(x.shape, dtype, range(x.ndim), False, is_on_device=True), 0)
     if order == "K":
         return blank_like(x, dtype, is_zeroed)
     axes = range(x.ndim)[:: 1 if order == "C" else -1]
     return blank(x.shape, dtype, axes, is_zeroed)
 
 
-def empty_like(x: AnyArray, /, dtype: DTypeLike | None = None, order: OrderName = "K") -> Any:
+def empty_like(x: Array, /, dtype: DTypeLike | None = None, order: OrderName = "K") -> Any:
     return _new_like(x, dtype, order, False)
 
 
-def zeros_like(x: AnyArray, /, dtype: DTypeLike | None = None, order: OrderName = "K") -> Any:
+def zeros_like(x: Array, /, dtype: DTypeLike | None = None, order: OrderName = "K") -> Any:
     return _new_like(x, dtype, order, True)
 
 
-def ones_like(x: AnyArray, /, dtype: DTypeLike | None = None, order: OrderName = "K") -> Any:
+def ones_like(x: Array, /, dtype: DTypeLike | None = None, order: OrderName = "K") -> Any:
     return full_like(x, 1, dtype, order)
 
 
 def full_like(
-    x: AnyArray,
+    x: Array,
     /,
-    fill_value: Number | AnyArray,
+    fill_value: Number | Array,
     dtype: DTypeLike | None = None,
     order: OrderName = "K",
 ) -> Any:
