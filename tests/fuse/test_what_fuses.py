@@ -241,6 +241,7 @@ def test_everyday_calls(call):
 
 @pytest.mark.parametrize(
     "call",
+    ["np.isclose(x / 7, 3)", "np.isclose(x / 7, x * 0.14, atol=0.1)"],
 )
 def test_some_of_numpys_python_runs_with_hooks(call):
     watched = Watched(function_of(f"return {call} * 2"))

@@ -24,6 +24,7 @@ class Treatment(enum.Enum):
     GLOBAL = enum.auto()
     REBIND = enum.auto()  # it drops a local variable's value
     RETURN = enum.auto()  # it drops them all
+    CELL = enum.auto()  # it rebinds a variable that inner functions may share
     YIELD = enum.auto()  # it leaves a generator, for the code that resumed that
     ROUND = enum.auto()  # it ends a round of a loop
 
@@ -38,7 +39,7 @@ class HookRequest(NamedTuple):
     """`detail` is a name, a call's keywords, or whether a drop has two operands.
 
     A store's target, or the object whose method is called, `is_local` if a local variable holds it.
-    A call `is_consumed` if its result is at once the only argument of `sum`, `tuple` or `list`.
+    A call `is_consumed` if its result is at once the only argument of `sum`, `any` or the like.
     """
 
     treatment: Treatment

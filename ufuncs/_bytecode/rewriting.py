@@ -22,7 +22,7 @@ _BINARY = {"BINARY_OP", "COMPARE_OP", "CONTAINS_OP", "IS_OP", "BINARY_SUBSCR"}
 _KEEPING_LOADS = {"LOAD_FAST", "LOAD_FAST_CHECK", "LOAD_CONST", "LOAD_SMALL_INT"}
 _KEEPING_LOADS |= {"LOAD_COMMON_CONSTANT", "RETURN_GENERATOR"}
 _MAY_RAISE = {"LOAD_DEREF", "LOAD_FAST_CHECK", "LOAD_GLOBAL"}
-_CONSUMERS = ("sum", "tuple", "list")
+_CONSUMERS = ("sum", "tuple", "list", "any", "all")
 _SPARE_DEPTH = 5  # for a hook, its operands and a list of variables
 
 
@@ -187,6 +187,9 @@ class _Writer:
             self._write_rebinding(instruction)
         elif treatment is Treatment.RETURN:
             self._write_return(instruction)
+        elif treatment is Treatment.CELL:
+            self._push_hook(treatment)
+            self._put(flow.load_variable(instruction.code.arg), flow.subscript(), ("POP_TOP",))
         elif treatment is Treatment.YIELD:
             self._ask(treatment)
             self._put(("POP_TOP",))

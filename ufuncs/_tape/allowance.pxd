@@ -7,6 +7,7 @@ cdef class Allowance:
     cdef double started
     cdef public double spent  # in all, for `explain`
     cdef int calls
+    cdef bint has_refused, was_charged  # since the call began
 
     cdef int begin_call(self) except -1
     cdef double end_call(self) except? -1

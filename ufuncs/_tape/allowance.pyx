@@ -28,7 +28,7 @@ cdef class Allowance:
         self.seconds = AT_FIRST
 
     cdef int begin_call(self) except -1:
-        self.started = now()
+        self.started, self.has_refused, self.was_charged = now(), False, False
         return 0
 
     cdef double end_call(self) except? -1:
@@ -42,9 +42,12 @@ cdef class Allowance:
 
     cdef bint has_time(self, double seconds) except -1:
         """For work that should take so long. It may overdraw, since that is only an estimate."""
-        return self.seconds + SHARE * (now() - self.started) > min(seconds, AT_MOST / 2)
+        cdef bint has = self.seconds + SHARE * (now() - self.started) > min(seconds, AT_MOST / 2)
+        self.has_refused |= not has
+        return has
 
     cdef int charge_since(self, double started) except -1:
         cdef double seconds = now() - started
         self.seconds, self.spent = self.seconds - (1 + SHARE) * seconds, self.spent + seconds
+        self.was_charged = True
         return 0

@@ -83,8 +83,8 @@ cdef class PlanCache:
         if plan is None and not must_plan:
             spent = numpy_nanoseconds(tape) + (found or 0)
             if (spent < cost and self.unearned_plans == MOST_UNEARNED_PLANS) or not (
-                tape.allowance.has_time(1e-9 * (cost - numpy_nanoseconds(tape)))
-                or numpy_nanoseconds(tape) > cost
+                numpy_nanoseconds(tape) > cost
+                or tape.allowance.has_time(1e-9 * (cost - numpy_nanoseconds(tape)))
             ):
                 self.keep(key, spent)
                 return None

@@ -62,6 +62,7 @@ cdef class Recorder:
     cdef int end_timing(self) except -1
     cdef int barrier(self, str reason) except -1
     cdef int run(self, PyObject **dying, int count, str reason) except -1
+    cdef int before_a_warning(self) except -1
     cdef bint is_settled(self, PyObject *array) noexcept
     cdef int free_memory(self) except -1
     cdef void note_if_temporary(self, PyObject *item, Py_ssize_t references) noexcept

@@ -270,6 +270,12 @@ cdef class Recorder:
             exception = None
         return 0
 
+    cdef int before_a_warning(self) except -1:
+        """That a call made at once may give. A user's function that shows it could miss a write."""
+        if self.tape is not None and self.tape.writes_values and self.in_force.has_own_shower:
+            self.barrier("`warnings.showwarning` has been replaced")
+        return 0
+
     cdef bint is_settled(self, PyObject *array) noexcept:
         return self.tape is None or (not self.tape.has_begun and self.tape.is_settled(array))
 
@@ -473,8 +479,6 @@ cdef class Recorder:
                     dying[dying_count] = request.operands[i].owner
                     dying_count += 1
             self.run(dying, dying_count, "a value is needed" if operation.reduces else "it may raise")
-        elif writes_values and self.in_force.has_own_shower:  # any call of NumPy's may run that
-            self.barrier("`warnings.showwarning` has been replaced")
         return result
 
     cdef bint tape_cannot_raise(self) except -1:

@@ -10,6 +10,7 @@ import enum
 import functools
 import gc
 import math
+import operator
 import sys
 import types
 from collections.abc import Callable, Iterable
@@ -51,6 +52,7 @@ _INSTRUCTIONS = {
     Treatment.ITERATE: "GET_ITER FOR_ITER UNPACK_SEQUENCE UNPACK_EX LIST_EXTEND DICT_MERGE",
     Treatment.ATTRIBUTE: "LOAD_ATTR",
     Treatment.REBIND: "STORE_FAST DELETE_FAST",
+    Treatment.CELL: "STORE_DEREF",
     Treatment.RETURN: "RETURN_VALUE",
     Treatment.YIELD: "YIELD_VALUE",  # of a generator expression; no other generator has hooks
     Treatment.ROUND: "JUMP_BACKWARD",
@@ -67,7 +69,7 @@ _INSTRUCTIONS = {
     """,
     # These are named only so that a test can tell when a version brings a new instruction.
     Treatment.BARRIER: """
-        STORE_ATTR STORE_DEREF STORE_GLOBAL STORE_NAME
+        STORE_ATTR STORE_GLOBAL STORE_NAME
         DELETE_ATTR DELETE_DEREF DELETE_GLOBAL DELETE_NAME DELETE_SUBSCR
         BEFORE_WITH LOAD_SPECIAL WITH_EXCEPT_START RAISE_VARARGS RERAISE POP_EXCEPT
         CHECK_EXC_MATCH CHECK_EG_MATCH PREP_RERAISE_STAR
@@ -145,6 +147,7 @@ class Use(enum.IntEnum):
     READS_LAYOUT = enum.auto()  # of its first argument, which may be unfilled; it READS the others
     READS_LAYOUTS = enum.auto()  # of all its positional arguments
     INSPECTS = enum.auto()  # as READS_LAYOUT, and of a container it looks at no item
+    TESTS_TYPE = enum.auto()  # of one argument that may be anything, against any classes that follow
     ADDS_ITEM = enum.auto()  # to a list, which must be one that only a local variable holds
     ITERATES = enum.auto()  # over its arguments, whose items may be anything and are only kept
 
@@ -178,9 +181,12 @@ _list(Use.READS, _ANY, *_named(np, "arange linspace eye isdtype"), *_SCALAR_TYPE
 _list(Use.READS, _ANY, array_utils.normalize_axis_index, array_utils.normalize_axis_tuple)
 _list(Use.READS, 1, np.prod, np.sort, np.argsort, np.cumsum, np.nonzero, _ARRAY.item, _ARRAY.tolist)
 _list(Use.READS, 2, np.dot, _ARRAY.dot)
-_list(
-    Use.INSPECTS, _ANY, len, isinstance, hasattr, type, dict.get, dict.keys, dict.values, dict.items
-)
+_list(Use.READS, _ANY, *_named(str, "lower upper strip split partition startswith endswith replace"))
+_list(Use.READS, 1, *_named(np.generic, "any all item astype"), int.bit_length, operator.index)
+_list(Use.READS, _ANY, slice.indices, tuple.index, list.index, tuple.count, list.count)
+_list(Use.TESTS_TYPE, 1, type, callable)
+_list(Use.TESTS_TYPE, 2, isinstance)
+_list(Use.INSPECTS, _ANY, len, hasattr, dict.get, dict.keys, dict.values, dict.items)
 _list(Use.READS_LAYOUT, 1, *_named(np, "shape ndim size isscalar iscomplexobj isrealobj real"))
 _list(Use.READS_LAYOUT, 1, *_named(np, "transpose swapaxes moveaxis rollaxis squeeze expand_dims"))
 _list(Use.READS_LAYOUT, 1, *_named(np, "flip fliplr flipud rot90 broadcast_to matrix_transpose"))
@@ -208,6 +214,7 @@ _list(Use.WRITES, 1, _ARRAY.byteswap, rule=elementwise.byteswap)
 _list(Use.WRITES, 0, np.ufunc.outer, rule=elementwise.outer)
 _list(Use.READS, 2, np.take, _ARRAY.take, rule=indexing.take)
 _list(Use.READS, 1, np.unravel_index, rule=indexing.unravel_index)
+_list(Use.WRITES, 0, np.extract, rule=indexing.extract)
 _list(Use.WRITES, 0, np.putmask, rule=indexing.putmask)
 _list(Use.WRITES, 0, np.place, rule=indexing.place)
 _list(Use.READS, 1, np.concatenate, rule=joining.concatenate)
@@ -253,7 +260,7 @@ for _code in "?bBhHiIlLqQefd":  # as in np.uint32(x)
     _list(Use.READS, 1, np.dtype(_code).type, rule=making.converter_to(np.dtype(_code)))
 
 # A hook drives a generator expression that goes straight to one of these, and work waits past that.
-CONSUMERS = (sum, tuple, list)
+CONSUMERS = (sum, tuple, list, any, all)
 
 # Every ufunc has this rule. NumPy's own, and this package's five, also READ their inputs.
 UFUNC_RULE = elementwise.call_ufunc

@@ -44,6 +44,7 @@ cdef object BuiltinType = types.BuiltinFunctionType, ModuleType = types.ModuleTy
 cdef object ndarray = np.ndarray, ufunc = np.ufunc
 cdef int WRITES = Use.WRITES, READS_LAYOUT = Use.READS_LAYOUT, READS_LAYOUTS = Use.READS_LAYOUTS
 cdef int ITERATES = Use.ITERATES, INSPECTS = Use.INSPECTS, ADDS_ITEM = Use.ADDS_ITEM
+cdef int READS = Use.READS, TESTS_TYPE = Use.TESTS_TYPE
 
 
 @cython.final
@@ -54,7 +55,7 @@ cdef class Listed:
     cdef int use
     cdef Py_ssize_t inputs
     cdef Rule rule
-    cdef bint is_entered, is_consumer
+    cdef bint is_entered, is_consumer, is_builtin
 
     def __init__(self, use, inputs, rule=None, is_entered=False):
         self.use, self.inputs, self.rule = use, inputs, rule and Rule(rule)
@@ -65,6 +66,11 @@ cdef ByIdentity CALLABLES = ByIdentity({x: Listed(*own) for x, own in allowed.CA
 for consumer in allowed.CONSUMERS:
     (<Listed>CALLABLES.get(<PyObject *>consumer)).is_consumer = True
 del consumer
+for builtin in allowed.CALLABLES:
+    (<Listed>CALLABLES.get(<PyObject *>builtin)).is_builtin = (
+        getattr(builtin, "__module__", None) in ("builtins", "math")
+    )
+del builtin
 cdef Rule UFUNC_RULE = Rule(allowed.UFUNC_RULE)
 
 
@@ -260,6 +266,8 @@ cdef class CallHook(Hook):
         cdef Routine routine
         if receiver == NULL and listed.use != WRITES and are_values(operands):
             if listed.rule is None or not listed.rule.takes_shape:
+                if not listed.is_builtin:
+                    recorder.before_a_warning()
                 return None
         if listed.use == ADDS_ITEM and receiver != NULL and is_private(self, receiver, 2):
             return None
@@ -304,8 +312,10 @@ cdef class CallHook(Hook):
             if not is_harmless(recorder, listed, self.arguments(operands, receiver)):
                 name = name_of(operands[0]) if recorder.observer is not None else "a function"
                 recorder.barrier(f"{name} needs values, or may run other code")
+            if listed.use == READS:
+                recorder.before_a_warning()
             recorder.free_memory()
-        if recorder.observer is not None and listed.use not in (READS_LAYOUT, READS_LAYOUTS, ITERATES, INSPECTS):
+        if recorder.observer is not None and listed.use == READS:
             tell_observer(recorder, name_of(operands[0]), operands)
         return None
 
@@ -317,6 +327,8 @@ cdef bint is_harmless(Recorder recorder, Listed listed, tuple found) except -1:
     cdef dict kwargs = found[1]
     cdef PyObject *x
     cdef Py_ssize_t i
+    if listed.use == TESTS_TYPE:
+        return not kwargs and len(args) == listed.inputs and (len(args) == 1 or can_test_type(args[0], args[1]))
     for i in range(len(args)):
         x = PyTuple_GetItem(args, i)
         if listed.use == ITERATES:
@@ -357,8 +369,9 @@ cdef bint holds_array(x) except -1:
 
 cdef PyObject *listed_method(PyObject *receiver, name) except? NULL:
     """A DeviceArray's methods have the rules of an ndarray's."""
-    if not (is_array(receiver) or is_container(receiver) or type_of(receiver) == <PyObject *>ufunc):
-        return NULL
+    if not (is_array(receiver) or is_container(receiver) or is_value(receiver)):
+        if type_of(receiver) != <PyObject *>ufunc:
+            return NULL
     method = getattr(ndarray if is_array(receiver) else <object>type_of(receiver), name, None)
     return CALLABLES.get(<PyObject *>method)
 

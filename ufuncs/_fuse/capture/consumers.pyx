@@ -1,4 +1,4 @@
-"""`sum`, `tuple` and `list` of a generator expression that has hooks, and `sum` of a list.
+"""`sum`, `any` and their kin on a generator expression that has hooks, and `sum` of a list.
 
 The hook itself asks for each item, so it knows that no other code runs when the generator yields.
 """
@@ -28,6 +28,7 @@ cnp.import_array()
 
 cdef object DECLINED = NotImplemented, END = object(), ndarray = np.ndarray
 cdef object builtin_sum = builtins.sum, GeneratorType = types.GeneratorType
+cdef object builtin_any = builtins.any, builtin_all = builtins.all
 cdef TapeOperation ADD = operation_of(np.add)
 
 
@@ -55,6 +56,8 @@ cdef object consumed(Recorder recorder, Hook hook, tuple operands):
     frame = None
     if is_sum:
         return total_of(recorder, hook, items, driven)
+    if operands[0] is builtin_any or operands[0] is builtin_all:
+        return tested(recorder, hook, operands[0], items, driven)
     found = []
     while (item := next_item(recorder, items, driven)) is not END:
         found.append(item)
@@ -70,6 +73,17 @@ cdef object next_item(Recorder recorder, items, PyObject *frame):
         recorder.driven, recorder.is_in_hook, recorder.temporary_count = outer, True, 0
 
 
+cdef object tested(Recorder recorder, Hook hook, function, items, PyObject *frame):
+    """Work waits only past bools that do not end the search, since that closes the generator."""
+    going_on = function is builtin_all
+    while (item := next_item(recorder, items, frame)) is going_on:
+        pass
+    if item is END:
+        return answer(going_on)
+    recorder.barrier("a generator yields to other code")
+    return finishing(hook, function, [item], items)
+
+
 cdef object total_of(Recorder recorder, Hook hook, items, PyObject *frame):
     cdef PyObject *pair[2]
     total = 0
@@ -81,18 +95,19 @@ cdef object total_of(Recorder recorder, Hook hook, items, PyObject *frame):
         held = None
         if result is DECLINED:
             recorder.barrier("`sum` adds something other than large arrays")
+            # A total that began as 0 + x stays the same if 0 is added again.
             taken = [item] if type(total) is int else [item, total]
             total = item = None
-            return summing_rest(hook, taken, items)
+            return finishing(hook, builtin_sum, taken, items)
         total, item, result = result, None, None
     return answer(total)
 
 
-cdef object summing_rest(Hook hook, list taken, items):
-    """A callee that leaves the rest to `sum`. A total that began as 0 + x is the same if 0 is added.
+cdef object finishing(Hook hook, function, list taken, items):
+    """A callee that gives the items to the function after all.
 
     NumPy writes over an array that has no other reference, if only Python's own code is calling. So
     the items are popped, and the call is made by a Python function.
     """
     rest = itertools.chain(map(list.pop, [taken] * len(taken)), items)
-    return functools.partial(relay_at(hook, <object>PyEval_GetGlobals()), builtin_sum, rest)
+    return functools.partial(relay_at(hook, <object>PyEval_GetGlobals()), function, rest)

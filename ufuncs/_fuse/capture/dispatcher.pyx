@@ -120,7 +120,9 @@ cdef class Dispatcher(FunctionWrapper):
             recorder.leave(outer)
             seconds = allowance.end_call()
             self.has_met_device |= recorder.has_met_device
-            if not self.has_met_device:  # or else some calls would be refused
+            if allowance.has_refused or allowance.was_charged:  # later calls will be quicker
+                choice.timed_calls, choice.gain = 0, 0
+            elif not self.has_met_device:  # or else some calls would be refused
                 note_hooked_call(choice, seconds, recorder.saved, recorder.spent + A_FUSED_CALL)
 
     cdef object callee(self, Recorder recorder, bint is_urgent):

@@ -153,6 +153,7 @@ cdef int check_reads(Recorder recorder, tuple operands, str name) except -1:
             is_known = is_plain(recorder, PyTuple_GetItem(operands, i), False)
             return recorder.barrier("a value is needed" if is_known else f"{name} may run other code")
     check_drops(recorder, operands)
+    recorder.before_a_warning()
     return recorder.free_memory()
 
 
@@ -177,6 +178,16 @@ cdef class RebindHook(Hook):
     cdef object see(self, Recorder recorder, old):
         check_drop(recorder, <PyObject *>old)
         return recorder.tape is not None
+
+
+@cython.final
+@cython.internal
+cdef class CellHook(Hook):
+    cdef object see(self, Recorder recorder, cell):
+        """While no function has the cell, it is a local variable like any other."""
+        if references_to(<PyObject *>cell) > 2:  # the frame's, and the copy that we were given
+            recorder.barrier("STORE_DEREF")
+        check_drop(recorder, <PyObject *>cell)
 
 
 @cython.final
@@ -279,6 +290,10 @@ cdef class YieldHook(Hook):
             recorder.barrier("a generator yields to other code")
 
 
+cdef inline bint is_pythons(PyObject *number) noexcept:
+    return type_of(number) == <PyObject *>int or type_of(number) == <PyObject *>float
+
+
 @cython.final
 @cython.internal
 cdef class OperatorHook(Hook):
@@ -300,6 +315,8 @@ cdef class OperatorHook(Hook):
         items[0] = items[2] = <PyObject *>given if self.is_unary else PyTuple_GetItem(given, 0)
         items[1] = items[0] if self.is_unary else PyTuple_GetItem(given, 1)
         if is_value(items[0]) and is_value(items[1]):
+            if recorder.tape is not None and not (is_pythons(items[0]) and is_pythons(items[1])):
+                recorder.before_a_warning()
             return None
         cdef bint writes = self.is_in_place and not is_value(items[0])
         if self.is_always_asked and (is_array(items[0]) or (is_array(items[1]) and not writes)):
@@ -487,6 +504,7 @@ HOOKS = {
     Treatment.ATTRIBUTE: AttributeHook,
     Treatment.GLOBAL: GlobalHook,
     Treatment.REBIND: RebindHook,
+    Treatment.CELL: CellHook,
     Treatment.RETURN: ReturnHook,
     Treatment.YIELD: YieldHook,
     Treatment.ROUND: RoundHook,

@@ -19,6 +19,7 @@ cdef bint is_container(PyObject *x) noexcept
 cdef bint is_plain(Recorder recorder, PyObject *x, bint is_read) except -1
 cdef bint can_iterate(Recorder recorder, PyObject *x) except -1
 cdef bint can_get_attribute(PyObject *x, str name) except -1
+cdef bint can_test_type(x, classes) except -1
 cdef object class_attribute(kind, str name)
 cdef bint is_lazy_import(x) noexcept
 cdef bint drops_quietly(Recorder recorder, PyObject **items, Py_ssize_t count) except -1

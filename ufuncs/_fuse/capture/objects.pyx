@@ -77,6 +77,7 @@ cdef void *DEALLOC_OF_CLASSES = slot_of(<PyTypeObject *>any_class, Py_tp_dealloc
 cdef void *GENERIC_GETATTR = slot_of(<PyTypeObject *>object, Py_tp_getattro)
 cdef object ModuleType = types.ModuleType, FunctionType = types.FunctionType, ufunc = np.ufunc
 cdef object LazyImportType = getattr(types, "LazyImportType", None), MISSING = object()
+cdef object CLASS_OF_OBJECTS = vars(object)["__class__"]
 cdef object weak_references_to = weakref.getweakrefcount
 cdef object mro_of = vars(type)["__mro__"].__get__, dict_of = vars(type)["__dict__"].__get__
 
@@ -154,6 +155,18 @@ cdef bint can_get_attribute(PyObject *x, str name) except -1:
         DESCRIPTORS.get(kind) != NULL or is_our_descriptor(kind)
         or slot_of(<PyTypeObject *>kind, Py_tp_descr_get) == NULL
     )
+
+
+cdef bint can_test_type(x, classes) except -1:
+    """As `isinstance` does, which may ask a metaclass, and then the object for its `__class__`."""
+    for own in classes if type(classes) is tuple else (classes,):
+        if type(own) is not type:
+            return False
+    if is_array(<PyObject *>x) or is_value(<PyObject *>x) or is_container(<PyObject *>x):
+        return True
+    if slot_of(<PyTypeObject *>type_of(<PyObject *>x), Py_tp_getattro) != GENERIC_GETATTR:
+        return False
+    return class_attribute(type(x), "__class__") is CLASS_OF_OBJECTS
 
 
 cdef object class_attribute(kind, str name):

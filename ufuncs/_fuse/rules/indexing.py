@@ -180,8 +180,13 @@ def _suits(target: Any, mask: Any, values: Any) -> bool:
     return type(values) is not bool and bool(np.can_cast(values.dtype, target.dtype))
 
 
-def place(target: Array, mask: Array, values: Number, /) -> Any:
-    is_done = _suits(target, mask, values) and _put(target, mask, values) is not DECLINED
+def extract(mask: Array, x: Array, /) -> Any:
+    return get_item(x, mask) if mask.dtype == np.bool_ and mask.shape == x.shape else DECLINED
+
+
+def place(target: Array, mask: Array, values: Array | Number, /) -> Any:
+    write = _put if is_number(values) else _scatter
+    is_done = _suits(target, mask, values) and write(target, mask, values) is not DECLINED
     return None if is_done else DECLINED
 
 
