@@ -63,6 +63,24 @@ def test_any_layout_of_the_operands(text):
     check(function_of(f"return {text}"), uneven((20, 30, 12)), fuses=False)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_along_outer_axes(dtype, threads, request):
+    request.addfinalizer(functools.partial(ufuncs.set_num_threads, ufuncs.get_num_threads()))
+    ufuncs.set_num_threads(threads)
+    for shape, axes in [
+        ((100_003, 3), 0),
+        ((9000, 31), 0),
+        ((700, 500), 0),
+        ((300, 400, 3), (0, 1)),
+        ((300, 400, 3), 1),
+        ((30, 20, 50, 2, 1), (0, 2)),
+        ((900, 1, 9, 5), (0, 1)),
+    ]:
+        function = function_of("return (x * x).sum(axes), (x + 1).mean(axes)", axes=axes)
+        check(function, uneven(shape, dtype))
+
+
 @pytest.mark.parametrize("size", [64, 1024, 1 << 16])
 def test_another_size_of_numpys_buffers(size):
     with np.errstate():
@@ -74,8 +92,8 @@ def test_another_size_of_numpys_buffers(size):
 @pytest.mark.parametrize("values", [[np.nan], [np.inf], [np.inf, -np.inf], [1e308, 1e308]])
 def test_warnings_of_a_sum_that_is_not_finite(values):
     x = uneven((400, 16))
-    x[7, : len(values)] = values
-    check(lambda x: ((x + 0).sum(1), (x + 0).sum(), (x + 0).mean()), x, fuses=False)
+    x[7, : len(values)] = x[9 : 9 + len(values), 5] = values
+    check(lambda x: ((x + 0).sum(1), (x + 0).sum(), (x + 0).mean(), x.sum(0)), x, fuses=False)
 
 
 def test_the_operand_is_never_stored():

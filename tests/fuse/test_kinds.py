@@ -91,6 +91,9 @@ def test_rows_of_a_table(row, dtype):
         "np.nan_to_num(x * 2) + x**0 + x**1",
         "sum(np.roll(x, shift, (0, 1)) for shift in [(0, 1), (1, 1), (-1, 0)])",
         "(c := np.array([1.0, 2, 3]) * 2)[0] + (c[1] + c[2] * x) * x",
+        "{name: x * k for name, k in zip('ab', (2, 3))}['a'] + {str.lower('K'): x + 1}['k']",
+        "(x * 2 if isinstance(x + 1, np.ma.MaskedArray) or callable(x) else x * 3) + 1",
+        "(x * 2) + all(own.ndim == 2 for own in (x, x + 1))",
         "np.polyval([1, 2, 3], x)",
         "np.trapezoid(x)",
         "((x - 1) ** 2).mean(1)",
@@ -99,6 +102,15 @@ def test_rows_of_a_table(row, dtype):
 def test_what_takes_one_pass(text):
     arrays = noise(200, 300), noise(200, 300, 3, dtype="i8").astype("u1")
     assert len(calls_of_passes(function_of(f"return {text}", "x, image"), *arrays)) == 1
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 9])
+def test_unpacking_a_generator(count):
+    text = "seen = []; a, b = (x * k + len(seen := [*seen, k]) for k in range(n)); return a + b"
+    function = function_of(text, n=count)
+    assert check(function, noise(2000), fuses=False).error is (None if count == 2 else ValueError)
+    unpacking = function_of("a, b = (x * k for k in (2, 3)); return a + b")
+    assert calls_of_passes(unpacking, noise(2000)) == [("multiply", "multiply", "add")]
 
 
 @pytest.mark.parametrize(
@@ -112,3 +124,17 @@ def test_what_takes_one_pass(text):
 )
 def test_functions_that_numpy_writes_in_python(text):
     assert calls_of_passes(function_of(f"return {text}"), noise(200, 300))
+
+
+def test_a_step_in_place_takes_two_passes():
+    def rolled(u):
+        u += 0.1 * (np.roll(u, 1, 0) + np.roll(u, -1, 0) + np.roll(u, 1, 1) + np.roll(u, -1, 1))
+
+    def sliced(u):
+        u[1:-1, 1:-1] += 0.1 * (u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2])
+
+    for step in rolled, sliced:
+        watched = Watched(step)
+        check(step, noise(200, 300))
+        watched(noise(200, 300))
+        assert (len(watched.report.passes), watched.report.unfused) == (2, [])

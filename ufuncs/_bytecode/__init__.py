@@ -19,6 +19,7 @@ class Treatment(enum.Enum):
     DROP = enum.auto()  # it only drops its operands
     TEST = enum.auto()
     COMPARE = enum.auto()  # it reads its operands, and gives no array
+    KEYS = enum.auto()  # it puts keys and values in a dict that is being built
     ITERATE = enum.auto()
     ATTRIBUTE = enum.auto()
     GLOBAL = enum.auto()
@@ -47,3 +48,4 @@ class HookRequest(NamedTuple):
     detail: object = None
     is_local: bool = False
     is_consumed: bool = False
+    unpacked: int = 0  # into how many names a call's result goes at once

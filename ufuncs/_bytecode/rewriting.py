@@ -145,6 +145,8 @@ class _Writer:
             request = request._replace(
                 is_local=_is_local(source, callee), is_consumed=_is_consumed(source)
             )
+            if source.next and source.next.name == "UNPACK_SEQUENCE":
+                request = request._replace(unpacked=source.next.code.arg)
         self._put(("LOAD_CONST", self._make_hook(request)))
 
     def _ask(self, treatment: Treatment, places: Sequence[int] = (), detail: object = None) -> None:
@@ -243,6 +245,9 @@ class _Writer:
             count, detail = int(name == "LOAD_ATTR"), arg[-1] if type(arg) is tuple else arg
         elif treatment is Treatment.OPERATOR:
             detail = _operator_of(instruction)
+        elif treatment is Treatment.KEYS:  # the dict of MAP_ADD lies deeper
+            detail, arg = name == "MAP_ADD", instruction.code.arg
+            count = arg + 2 if detail else 2 * arg
         elif treatment is Treatment.DROP:
             detail = name == "IS_OP"
         if name in ("FOR_ITER", "POP_ITER") and flow.VERSION >= (3, 15):

@@ -22,6 +22,7 @@ cnp.import_array()
 cdef enum:
     REDUCED_BYTES = 1 << 14  # computed at a time, so that they are reduced from the first cache
     MOST_PARTIAL_BYTES = 1 << 16  # of the totals that each thread may keep for itself
+    SHORT_ROW = 32  # elements; a call of NumPy's loop pays only on longer ones
     BRANCHING_LEVELS = 7  # at the top of one sum's tree, whose branches threads share
 
 cdef struct Reduction:
@@ -34,6 +35,7 @@ cdef struct Reduction:
     char *memory  # each thread's: scratch memory, elements, and any totals of its own
     ptrdiff_t share, elements_at, totals_at
     ptrdiff_t totals_offset  # of the first total that this job has, among all
+    bint adds_short_rows  # of floats, each to the same row of totals
     double *branches  # of a float sum's tree
 
 
@@ -56,20 +58,41 @@ cdef void count_true(
         start += 240
 
 
+cdef inline ptrdiff_t offset_of_total(const Reduction *reduction, ptrdiff_t element) noexcept nogil:
+    cdef ptrdiff_t offset = 0
+    cdef int axis
+    for axis in range(reduction.totals.ndim - 1, -1, -1):
+        offset += element % reduction.totals.axes[axis].length * reduction.totals.axes[axis].step
+        element //= reduction.totals.axes[axis].length
+    return offset
+
+
+cdef void add_short_rows(
+    const Reduction *reduction, char *totals, floating *elements, ptrdiff_t start, ptrdiff_t stop
+) noexcept nogil:
+    cdef const uf_extent *inner = &reduction.totals.axes[reduction.totals.ndim - 1]
+    cdef ptrdiff_t i, count, column, width = inner.length, run = width * inner[-1].length
+    cdef floating *row
+    while start < stop:
+        column, count = start % width, min(stop - start, run - start % run)
+        row = <floating *>(totals + offset_of_total(reduction, start - column))
+        for i in range(count):
+            row[column] += elements[i]
+            column = 0 if column + 1 == width else column + 1
+        start, elements = start + count, elements + count
+
+
 cdef void reduce_elements(
     const Reduction *reduction, char *totals, char *elements, ptrdiff_t start, ptrdiff_t stop
 ) noexcept nogil:
     cdef const uf_extent *axes = reduction.totals.axes
-    cdef int axis, inner = reduction.totals.ndim - 1
+    cdef int inner = reduction.totals.ndim - 1
     cdef npy_intp strides[3]
     cdef char *args[3]
-    cdef npy_intp rest, count
+    cdef npy_intp count
     strides[0], strides[1], strides[2] = axes[inner].step, reduction.itemsize, axes[inner].step
     while start < stop:
-        args[0], rest = totals, start
-        for axis in range(inner, -1, -1):
-            args[0] += rest % axes[axis].length * axes[axis].step
-            rest //= axes[axis].length
+        args[0] = totals + offset_of_total(reduction, start)
         count = min(stop - start, axes[inner].length - start % axes[inner].length)
         args[1], args[2] = elements, args[0]
         reduction.loop(args, &count, strides, reduction.loop_data)
@@ -98,7 +121,8 @@ cdef unsigned compute(
 
 
 cdef unsigned reduce_part(void *context, ptrdiff_t start, ptrdiff_t stop, int thread) noexcept nogil:
-    """In any order."""
+    """Each total takes its elements one after another."""
+    cdef char *elements
     cdef const Reduction *reduction = <Reduction *>context
     cdef char *totals = reduction.totals.data
     if thread and reduction.totals_at:
@@ -110,7 +134,13 @@ cdef unsigned reduce_part(void *context, ptrdiff_t start, ptrdiff_t stop, int th
     while start < stop:
         end = min(stop, start + REDUCED_BYTES // reduction.itemsize)
         errors |= compute(reduction, start, end, thread)
-        reduce_elements(reduction, totals, elements_of(reduction, thread), start, end)
+        elements = elements_of(reduction, thread)
+        if not reduction.adds_short_rows:
+            reduce_elements(reduction, totals, elements, start, end)
+        elif reduction.itemsize == sizeof(float):
+            add_short_rows(reduction, totals, <float *>elements, start, end)
+        else:
+            add_short_rows(reduction, totals, <double *>elements, start, end)
         start = end
     return errors
 
@@ -130,7 +160,6 @@ cdef floating sum_of_run(
 cdef unsigned sum_rows(
     const Reduction *reduction, ptrdiff_t row, ptrdiff_t stop, int thread, floating *elements
 ) noexcept nogil:
-    """A sum that has overflowed or was invalid is not finite, and then NumPy must make the call."""
     cdef floating *totals = <floating *>reduction.totals.data
     cdef ptrdiff_t i, count, length = reduction.unit
     cdef unsigned errors = 0
@@ -146,8 +175,6 @@ cdef unsigned sum_rows(
             else:
                 for i in range(count):
                     totals[row + i] += pairwise_sum(elements + i * length, length)
-        for i in range(count):
-            errors |= 0 if isfinite(totals[row + i]) else UF_REJECTED
         row += count
     return errors
 
@@ -184,13 +211,12 @@ cdef unsigned sum_branches(
     return errors
 
 
-cdef unsigned join_branches(double *branches, floating *total) noexcept nogil:
+cdef void join_branches(double *branches, floating *total) noexcept nogil:
     cdef int level, i
     for level in range(BRANCHING_LEVELS - 1, -1, -1):
         for i in range(1 << level):
             branches[i] = <floating>branches[2 * i] + <floating>branches[2 * i + 1]
     total[0] += <floating>branches[0]
-    return 0 if isfinite(total[0]) else UF_REJECTED
 
 
 cdef unsigned sum_in_order(Reduction *reduction, ptrdiff_t size, int threads) noexcept nogil:
@@ -201,8 +227,19 @@ cdef unsigned sum_in_order(Reduction *reduction, ptrdiff_t size, int threads) no
     reduction.branches = branches
     errors = run_split(sum_branches, reduction, 1 << BRANCHING_LEVELS, threads)
     if reduction.itemsize == sizeof(float):
-        return errors | join_branches(branches, <float *>reduction.totals.data)
-    return errors | join_branches(branches, <double *>reduction.totals.data)
+        join_branches(branches, <float *>reduction.totals.data)
+    else:
+        join_branches(branches, <double *>reduction.totals.data)
+    return errors
+
+
+cdef unsigned check_sums(Buffer totals, ptrdiff_t itemsize) noexcept:
+    """One that has overflowed or was invalid is not finite, and then NumPy must make the call."""
+    cdef ptrdiff_t i
+    for i in range(totals.nbytes // itemsize):
+        if not isfinite((<float *>totals.start)[i] if itemsize == 4 else (<double *>totals.start)[i]):
+            return UF_REJECTED
+    return 0
 
 
 def sum_of(cnp.ndarray x not None):
@@ -243,11 +280,16 @@ cdef class Reducer:
         reduction.elements_at = (code.scratch_bytes[UF_VECTOR_MACHINE] + 63) // 64 * 64
         reduction.share = reduction.elements_at + REDUCED_BYTES + MOST_OPERANDS * sizeof(uf_operand)
         reduction.totals_at, reduction.totals_offset = 0, reduction.totals.data - totals.start
-        if self.keeps_order:
-            reduction.unit = reduction.totals.axes[reduction.totals.ndim - 1].length
+        cdef uf_extent inner = reduction.totals.axes[reduction.totals.ndim - 1]
+        cdef bint is_pairwise = self.keeps_order and not inner.step
+        reduction.adds_short_rows = (
+            self.keeps_order and inner.length < SHORT_ROW and reduction.totals.ndim > 1
+        )
+        if is_pairwise:
+            reduction.unit = inner.length
         elif reduction.totals.axes[0].step and reduction.totals.axes[0].length >= 8 * threads:
             reduction.unit = size // reduction.totals.axes[0].length
-        elif total_bytes <= MOST_PARTIAL_BYTES:
+        elif total_bytes <= MOST_PARTIAL_BYTES and not self.keeps_order:
             reduction.totals_at = reduction.share
             reduction.share += (total_bytes + 63) // 64 * 64
         else:
@@ -259,10 +301,6 @@ cdef class Reducer:
         cdef npy_intp strides[3]
         cdef char *args[3]
         try:
-            if self.keeps_order:
-                with nogil:
-                    errors = sum_in_order(&reduction, size, threads)
-                return errors
             for thread in range(1, threads if reduction.totals_at else 0):
                 args[1] = reduction.memory + thread * reduction.share + reduction.totals_at
                 if self.is_idempotent:  # so what the totals hold already may count twice
@@ -271,7 +309,12 @@ cdef class Reducer:
                     memset(args[1], 0, total_bytes)
             units = size // reduction.unit
             with nogil:
-                errors = run_split(reduce_part, &reduction, units, threads)
+                if is_pairwise:
+                    errors = sum_in_order(&reduction, size, threads)
+                else:
+                    errors = run_split(reduce_part, &reduction, units, threads)
+            if self.keeps_order:
+                return errors | check_sums(totals, reduction.itemsize)
             strides[0] = strides[1] = strides[2] = (<cnp.dtype>totals.dtype).itemsize
             args[0] = args[2] = totals.start
             units = total_bytes // strides[0]

@@ -120,6 +120,8 @@ class Placement:
 
         A pass may write an element that it reads for the same index, since it reads it first.
         """
+        if self._level_for_copies(call) > piece.home.level:
+            return True
         for operand, view, _ in call.reads:
             for store in self._stores.get(view.slot, ()):
                 writer = self.stored_in[store]
@@ -137,6 +139,19 @@ class Placement:
                 if not is_in_place and views.overlap(read, store.view):
                     return True
         return False
+
+    def _level_for_copies(self, call: PlannedCall) -> int:
+        """The lowest at which no operand that is pieced together, as by a roll, must be stored.
+
+        It is better to store this one call than each of those.
+        """
+        copies = [
+            write.call
+            for _, _, writes in call.reads
+            for write in writes
+            if len(writes) > 1 and write.call.typing.is_copy and not write.is_final
+        ]
+        return max([self._level_for_reads(copy, None) for copy in copies], default=0)
 
     def _level_for_reads(self, call: PlannedCall, kind: Kind | None) -> int:
         """The lowest level at which a pass of this kind finds the operands not yet overwritten."""
@@ -156,7 +171,7 @@ class Placement:
     def _store(self, call: PlannedCall, uses_of: dict[Write, list[Use]]) -> None:
         is_for_numpy = _overlaps_itself(call)
         kind = None if is_for_numpy else _kind_of(call)
-        level = self._level_for_reads(call, kind)
+        level = max(self._level_for_reads(call, kind), self._level_for_copies(call))
         for write, uses in uses_of.items():
             level = max(level, self._loaded_by.get(write, -1) + 1)
             for piece, mapping in uses:  # a use at the same index takes the value from a register

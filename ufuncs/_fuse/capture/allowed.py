@@ -49,6 +49,7 @@ _INSTRUCTIONS = {
         JUMP_IF_TRUE_OR_POP JUMP_IF_FALSE_OR_POP
     """,
     Treatment.COMPARE: "CONTAINS_OP",
+    Treatment.KEYS: "BUILD_MAP MAP_ADD",
     Treatment.ITERATE: "GET_ITER FOR_ITER UNPACK_SEQUENCE UNPACK_EX LIST_EXTEND DICT_MERGE",
     Treatment.ATTRIBUTE: "LOAD_ATTR",
     Treatment.REBIND: "STORE_FAST DELETE_FAST",
@@ -73,7 +74,7 @@ _INSTRUCTIONS = {
         DELETE_ATTR DELETE_DEREF DELETE_GLOBAL DELETE_NAME DELETE_SUBSCR
         BEFORE_WITH LOAD_SPECIAL WITH_EXCEPT_START RAISE_VARARGS RERAISE POP_EXCEPT
         CHECK_EXC_MATCH CHECK_EG_MATCH PREP_RERAISE_STAR
-        BUILD_MAP BUILD_SET MAP_ADD SET_ADD SET_UPDATE DICT_UPDATE
+        BUILD_SET SET_ADD SET_UPDATE DICT_UPDATE
         BUILD_STRING FORMAT_VALUE FORMAT_SIMPLE FORMAT_WITH_SPEC CONVERT_VALUE
         BUILD_INTERPOLATION BUILD_TEMPLATE PRINT_EXPR CALL_INTRINSIC_1 CALL_INTRINSIC_2
         IMPORT_NAME IMPORT_FROM IMPORT_STAR LOAD_BUILD_CLASS LOAD_SUPER_ATTR SETUP_ANNOTATIONS
@@ -147,7 +148,7 @@ class Use(enum.IntEnum):
     READS_LAYOUT = enum.auto()  # of its first argument, which may be unfilled; it READS the others
     READS_LAYOUTS = enum.auto()  # of all its positional arguments
     INSPECTS = enum.auto()  # as READS_LAYOUT, and of a container it looks at no item
-    TESTS_TYPE = enum.auto()  # of one argument that may be anything, against any classes that follow
+    TESTS_TYPE = enum.auto()  # of an argument that may be anything, against any classes after it
     ADDS_ITEM = enum.auto()  # to a list, which must be one that only a local variable holds
     ITERATES = enum.auto()  # over its arguments, whose items may be anything and are only kept
 
@@ -181,7 +182,7 @@ _list(Use.READS, _ANY, *_named(np, "arange linspace eye isdtype"), *_SCALAR_TYPE
 _list(Use.READS, _ANY, array_utils.normalize_axis_index, array_utils.normalize_axis_tuple)
 _list(Use.READS, 1, np.prod, np.sort, np.argsort, np.cumsum, np.nonzero, _ARRAY.item, _ARRAY.tolist)
 _list(Use.READS, 2, np.dot, _ARRAY.dot)
-_list(Use.READS, _ANY, *_named(str, "lower upper strip split partition startswith endswith replace"))
+_list(Use.READS, _ANY, *_named(str, "lower upper strip split partition startswith endswith"))
 _list(Use.READS, 1, *_named(np.generic, "any all item astype"), int.bit_length, operator.index)
 _list(Use.READS, _ANY, slice.indices, tuple.index, list.index, tuple.count, list.count)
 _list(Use.TESTS_TYPE, 1, type, callable)

@@ -10,7 +10,7 @@ from cpython.object cimport PyObject
 from cpython.tuple cimport PyTuple_GetItem
 from libc.stdint cimport uint64_t
 
-from ufuncs._fuse.capture.consumers cimport consumed
+from ufuncs._fuse.capture.consumers cimport consumed, unpacked
 from ufuncs._fuse.capture.entering cimport *
 from ufuncs._fuse.capture.hooks cimport *
 from ufuncs._fuse.capture.objects cimport *
@@ -216,8 +216,10 @@ cdef class CallHook(Hook):
         if recorder.tape is not None:
             check_drops(recorder, operands)
         recorder.spent += AN_ENTRY
-        if self.is_consumed and is_generator_expression(<object>callee):
+        if (self.is_consumed or self.unpacked) and is_generator_expression(<object>callee):
             copy = with_hooks(<object>callee, True, recorder, all_hooks)
+            if copy is not None and self.unpacked:
+                return unpacked(recorder, copy(*operands[1:]), self.unpacked)
         else:
             copy = entered(<object>callee, False, has_huge_operand(operands), recorder, all_hooks)
         return self.call_plainly(recorder, operands) if copy is None else copy

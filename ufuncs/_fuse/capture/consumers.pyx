@@ -64,6 +64,18 @@ cdef object consumed(Recorder recorder, Hook hook, tuple operands):
     return answer(operands[0](found))
 
 
+cdef object unpacked(Recorder recorder, generator, int count):
+    """A callee that gives the items that unpacking would ask for, which is at most one too many."""
+    frame = generator.gi_frame
+    cdef PyObject *driven = <PyObject *>frame
+    frame, found = None, []
+    while len(found) <= count and (item := next_item(recorder, generator, driven)) is not END:
+        found.append(item)
+    if len(found) != count:
+        recorder.barrier("an exception is raised")
+    return answer(iter(found))
+
+
 cdef object next_item(Recorder recorder, items, PyObject *frame):
     cdef PyObject *outer = recorder.driven
     recorder.driven, recorder.is_in_hook = frame, False

@@ -7,6 +7,7 @@ from ufuncs._tape.tape cimport Site
 cdef class Hook(Site):
     cdef object detail
     cdef bint is_local, is_consumed
+    cdef int unpacked
     cdef bint is_always_asked  # and not only while work waits
     cdef object idle_answer
 

@@ -33,10 +33,11 @@ cdef enum:
     A_HOOK = 30  # nanoseconds
     A_RULE = 2500
     MOST_OPERANDS = 256
+    MOST_KEYS = 32
     ROUNDS_TO_A_BARRIER = 12  # with nothing recorded; it may wait for a thread to see a write
     ROUNDS_ON_TRIAL = 32  # of one loop, over which its hooks must pay for themselves
 
-cdef object DECLINED = NotImplemented, integer = np.integer
+cdef object DECLINED = NotImplemented, integer = np.integer, ndarray = np.ndarray
 cdef str FINALIZER = "a finalizer may run"
 
 
@@ -44,7 +45,7 @@ cdef class Hook(Site):
     def __init__(self, str filename, request):
         Site.__init__(self, filename, request.lineno)
         self.detail, self.is_local = request.detail, request.is_local
-        self.is_consumed = request.is_consumed
+        self.is_consumed, self.unpacked = request.is_consumed, request.unpacked
 
     def __getitem__(self, operands):
         cdef PyObject *found = current_recorder()
@@ -218,6 +219,24 @@ cdef class CompareHook(Hook):
 
 @cython.final
 @cython.internal
+cdef class KeysHook(Hook):
+    """Its operands are keys and values in turn. With `detail` they are a dict, and then one pair."""
+
+    cdef object see(self, Recorder recorder, operands):
+        keys, known = (operands[-2:-1], operands[0]) if self.detail else (operands[::2], ())
+        # A key is compared with the others that have its hash, and a repeated one drops a value.
+        if len(known) > MOST_KEYS or not all([is_key(x) for x in (*keys, *known)]):
+            recorder.barrier("MAP_ADD")
+        elif any([key in known or keys.count(key) > 1 for key in keys]):
+            recorder.barrier(FINALIZER)
+
+
+cdef inline bint is_key(x) noexcept:
+    return type(x) is str or type(x) is int
+
+
+@cython.final
+@cython.internal
 cdef class IterateHook(Hook):
     cdef object see(self, Recorder recorder, x):
         if not can_iterate(recorder, <PyObject *>x):
@@ -299,6 +318,7 @@ cdef inline bint is_pythons(PyObject *number) noexcept:
 cdef class OperatorHook(Hook):
     cdef TapeOperation operation
     cdef bint is_in_place, is_unary, is_power, may_elide
+    cdef tuple last_power  # a dtype, an exponent, and the operation with its count of operands
 
     def __init__(self, str filename, request):
         Hook.__init__(self, filename, request)
@@ -353,9 +373,30 @@ cdef class OperatorHook(Hook):
             return DECLINED
         recorder.may_elide = self.may_elide
         if self.is_power:
-            given = <object>items[0], <object>items[1], writes
-            return by_rule(recorder, ufunc_calls.power, given, None)
+            return self.recorded_power(recorder, items, writes)
         return recorder.record(self.operation, items, nin, nin + writes, not writes, False)
+
+    cdef object recorded_power(self, Recorder recorder, PyObject **items, bint writes):
+        """The operation depends on the exponent, which at most sites is a constant."""
+        cdef tuple found, last = self.last_power
+        cdef PyObject *dtype = NULL
+        if type_of(items[0]) == <PyObject *>ndarray and cnp.PyArray_NDIM(<cnp.ndarray>items[0]):
+            dtype = <PyObject *>cnp.PyArray_DESCR(<cnp.ndarray>items[0])
+        if last is not None and PyTuple_GetItem(last, 0) == dtype and PyTuple_GetItem(last, 1) == items[1]:
+            found = last[2]
+        else:
+            rule_arguments = <object>items[0], <object>items[1], writes
+            answered = by_rule(recorder, ufunc_calls.power_operator, rule_arguments, None)
+            if answered is DECLINED or answered is None:
+                return DECLINED
+            found = answered[0], len(answered[1])
+            if dtype != NULL and is_value(dtype) and is_value(items[1]):
+                self.last_power = <object>dtype, <object>items[1], found
+        cdef int nin = found[1]
+        cdef PyObject *operands[3]
+        operands[0], operands[1] = items[0], items[1]
+        operands[nin] = items[0]
+        return recorder.record(<TapeOperation>found[0], operands, nin, nin + writes, not writes, False)
 
 
 cdef enum Key:
@@ -500,6 +541,7 @@ HOOKS = {
     Treatment.DROP: DropHook,
     Treatment.TEST: TestHook,
     Treatment.COMPARE: CompareHook,
+    Treatment.KEYS: KeysHook,
     Treatment.ITERATE: IterateHook,
     Treatment.ATTRIBUTE: AttributeHook,
     Treatment.GLOBAL: GlobalHook,

@@ -108,11 +108,11 @@ def _reduced(ufunc: np.ufunc, x: Any, axis: Any, dtype: Any, keepdims: bool, nam
     if 1 < length <= _LONGEST_UNROLLED and is_large(x.size // length) and is_in_c_order(x):
         return _unrolled(ufunc, x, axes[0], total, keepdims)
     adds_floats = total.kind == "f" and ufunc is np.add
-    row = math.prod([x.shape[own] for own in axes])
-    if adds_floats and not (x.dtype == total and _is_summed_by_rows(x, axes, row)):
+    row = _row_of_a_sum(x, axes) if adds_floats and x.dtype == total else 0
+    if adds_floats and not row:
         return decline("NumPy's order of addition is not known for these axes and strides")
     is_threaded = x.size >= _LEAST_THREADED and get_num_threads() > 1
-    has_short_rows = adds_floats and row < _LEAST_LONG_ROW
+    has_short_rows = 0 < row < _LEAST_LONG_ROW
     if is_settled(x) and x.dtype == total and not (is_threaded or has_short_rows):
         return decline(_ALONE)
     kept = [1 if axis in axes else length for axis, length in enumerate(x.shape)]
@@ -125,13 +125,20 @@ def _reduced(ufunc: np.ufunc, x: Any, axis: Any, dtype: Any, keepdims: bool, nam
     return totals if totals.ndim else totals[()]
 
 
-def _is_summed_by_rows(x: Any, axes: list[int], row: int) -> bool:
-    """Whether each total is one pairwise sum, over so many contiguous elements."""
-    if min(axes) != x.ndim - len(axes) or not (x.flags.c_contiguous and x.flags.aligned):
-        return False
-    if row <= _LONGEST_UNROLLED or not _adds_pairwise(x.dtype):
-        return False
-    return row <= np.getbufsize() or (row == x.size and _ONE_TREE_OF_ANY_LENGTH)
+def _row_of_a_sum(x: Any, axes: list[int]) -> int:
+    """How many elements NumPy's loop gets at a time, or 0 if its order of addition is not known.
+
+    It adds up a row pairwise, and it adds rows to a row of totals one after another.
+    """
+    if not (x.flags.c_contiguous and x.flags.aligned):
+        return 0
+    after = math.prod(x.shape[max(axes) + 1 :])
+    row = math.prod([x.shape[own] for own in axes])
+    if after > 1:
+        return after if row > 1 else 0
+    if min(axes) != x.ndim - len(axes) or row <= _LONGEST_UNROLLED or not _adds_pairwise(x.dtype):
+        return 0
+    return row if row <= np.getbufsize() or (row == x.size and _ONE_TREE_OF_ANY_LENGTH) else 0
 
 
 @functools.cache

@@ -18,7 +18,6 @@ from ufuncs._engine.typing.borrowed import is_lent_by_scipy, is_numpys
 from ufuncs._engine.typing.graph import DType, Graph, Value
 from ufuncs._engine.typing.operands import WEAK, cast_value
 from ufuncs._engine.typing.ufuncs import call, check_known, loop_of
-from ufuncs._fuse.rules import DECLINED
 from ufuncs._fuse.rules.forms import is_known_array
 from ufuncs._operations import OPERATION_OF
 from ufuncs._tape.operations import (
@@ -29,7 +28,6 @@ from ufuncs._tape.operations import (
     is_array,
     taken_as,
 )
-from ufuncs._tape.recorder import record
 from ufuncs._tape.signature import Order
 
 _DIVISIONS: tuple[np.ufunc, ...] = (np.floor_divide, np.remainder, np.divmod)
@@ -215,19 +213,19 @@ def _ufunc_of_power(power: Callable[[Any, Any], Any], dtype: DType, exponent: An
     return ufunc if inputs[0].dtype == dtype else None
 
 
-def power(base: Any, exponent: Any, is_in_place: bool) -> Any:
-    """For the operator, whose operands may be anything."""
-    outs, ufunc = (base,) if is_in_place else (), np.power
+def power_operator(
+    base: Any, exponent: Any, is_in_place: bool
+) -> tuple[Elementwise, tuple[Any, ...]] | None:
+    """As `power_call`, for operands that may be anything."""
+    ufunc = np.power
     if is_known_array(base) and type(exponent) in _NUMBERS and exponent in _SHORTCUTS:
         if base.dtype.kind in "mM":
-            return DECLINED
+            return None
         function = operator.ipow if is_in_place else operator.pow
         ufunc = _ufunc_of_power(function, base.dtype, exponent)
     if ufunc is np.power:
-        found = power_call(base, exponent)
-    else:
-        found = None if ufunc is None else (operation_of(ufunc), (base,))
-    return record(*found, outs, consumes=not outs) if found else DECLINED
+        return power_call(base, exponent)
+    return None if ufunc is None else (operation_of(ufunc), (base,))
 
 
 def scipy_is_silent() -> bool:
