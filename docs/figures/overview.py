@@ -7,7 +7,7 @@ from regions import FIRST_CALLS, MIRROR, label
 from report import JOB_SIZES, LOSS, Report, Row, duration, judged, number, ratios, span, table
 
 # Our first call does more than NumPy's by design, and starting Python is not a call.
-NOT_RACES = (FIRST_CALLS, "starting Python")
+NOT_RACES = (FIRST_CALLS, "the first dozen calls under fuse", "starting Python")
 MOST_LOSSES = 20
 
 
@@ -32,6 +32,8 @@ def candidates(report: Report) -> Iterator[tuple[str, str, str]]:
 
     libraries = mean_and_worst(rows(".*librar"), "numpy")
     yield "`fuse` on functions of installed libraries, unedited", "NumPy", libraries
+    programs = mean_and_worst(rows("whole programs"), "numpy")
+    yield "`fuse` on the entry points of programs written for this project", "NumPy", programs
     jobs = rows(JOB_SIZES["100,000"])
     what = "`fuse` on jobs written for this project, 100,000 elements"
     yield what, "NumPy", mean_and_worst(jobs, "numpy")

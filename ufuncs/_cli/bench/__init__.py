@@ -21,6 +21,7 @@ from ufuncs._cli.bench import (
     layouts,
     libm,
     peers,
+    programs,
     reals,
     summary,
     sweep,
@@ -88,6 +89,7 @@ def cpu_cases(quick: bool, libraries: list[peers.Peer]) -> Iterator[Case]:
     yield from libm.cases(quick)
     yield from () if quick else itertools.chain(sweep.cases(), below.cases())
     yield from fused.cases(quick, libraries)
+    yield from programs.cases(quick)
     yield from interleaved.cases(quick)
     yield from () if quick else installed.cases()  # last, since its verdict follows it
 

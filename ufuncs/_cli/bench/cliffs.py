@@ -16,11 +16,11 @@ from ufuncs._cli.bench.measure import Case, Ndarray, Race
 _TURNS = 4000  # different arguments in a row, which is more than any cache holds
 
 
-def _uniform(*shape: int, seed: int = 0) -> Ndarray:
+def uniform(*shape: int, seed: int = 0) -> Ndarray:
     return np.random.default_rng(seed).random(shape) + 0.5
 
 
-def _race(func: Callable[..., Any], *args: Any) -> Race:
+def plain_and_fused(func: Callable[..., Any], *args: Any) -> Race:
     return Race(partial(ufuncs.fuse(func), *args), {"numpy": partial(func, *args)})
 
 
@@ -37,11 +37,11 @@ def _changing(func: Callable[..., Any], turns: Sequence[tuple[Any, ...]]) -> Rac
 
 
 def _with_numbers(func: Callable[..., Any], x: Ndarray, count: int = 1) -> Race:
-    return _changing(func, [(x, *row) for row in _uniform(_TURNS, count).tolist()])
+    return _changing(func, [(x, *row) for row in uniform(_TURNS, count).tolist()])
 
 
 def _with_lengths(func: Callable[..., Any], *args: Any) -> Race:
-    x = _uniform(10_000 + _TURNS // 2)
+    x = uniform(10_000 + _TURNS // 2)
     lengths = np.random.default_rng(0).permutation(_TURNS) + 10_000 - _TURNS // 2
     return _changing(func, [(x[:n], *args) for n in lengths])
 
@@ -61,7 +61,7 @@ def _hours() -> Race:
 
 def _with_a_logger() -> Race:
     settings = types.SimpleNamespace(gain=1.5, log=logging.getLogger(__name__))
-    return _race(lambda x, s: x * s.gain + 1, _uniform(10_000), settings)
+    return plain_and_fused(lambda x, s: x * s.gain + 1, uniform(10_000), settings)
 
 
 def _heat(u: Ndarray) -> Any:
@@ -87,7 +87,7 @@ def _sparse_sine() -> Race:
     def sine(out: Ndarray, x: Ndarray, mask: Ndarray) -> Any:
         return np.sin(x, out=out, where=mask)
 
-    return _writing(sine, np.zeros(10**6), _uniform(10**6), _uniform(10**6, seed=1) < 0.51)
+    return _writing(sine, np.zeros(10**6), uniform(10**6), uniform(10**6, seed=1) < 0.51)
 
 
 def _moved(points: Ndarray, by: Ndarray) -> Any:
@@ -101,39 +101,39 @@ def _centred_channel(image: Ndarray) -> Any:
 
 
 def _pair(func: Callable[..., Any], *shape: int) -> Race:
-    return _race(func, _uniform(*shape), _uniform(*shape, seed=1))
+    return plain_and_fused(func, uniform(*shape), uniform(*shape, seed=1))
 
 
 CHANGING: dict[str, Callable[[], Race]] = {
     "five operations, 10,000, a new number": lambda: _with_numbers(
-        _five_operations, _uniform(10_000)
+        _five_operations, uniform(10_000)
     ),
     "five operations, 10,000, a new length": partial(_with_lengths, _five_operations, 1.5),
     "v // k % 24, 50,000 int64, a new k": _hours,
-    "(x - mean) / std, 1,000": lambda: _with_numbers(_standardised, _uniform(1000), 2),
-    "(x - mean) / std, 100,000": lambda: _with_numbers(_standardised, _uniform(100_000), 2),
+    "(x - mean) / std, 1,000": lambda: _with_numbers(_standardised, uniform(1000), 2),
+    "(x - mean) / std, 100,000": lambda: _with_numbers(_standardised, uniform(100_000), 2),
     "(v * v + 1) / len(v), near 10,000": partial(_with_lengths, lambda v: (v * v + 1) / len(v)),
 }
 AWKWARD: dict[str, Callable[[], Race]] = {
     "an argument that holds a logger": _with_a_logger,
-    "field * np.cos(grid), broadcast": lambda: _race(
-        lambda field, grid: field * np.cos(grid), _uniform(30, 180, 360), _uniform(180, 360)
+    "field * np.cos(grid), broadcast": lambda: plain_and_fused(
+        lambda field, grid: field * np.cos(grid), uniform(30, 180, 360), uniform(180, 360)
     ),
-    "np.where(np.sin(row) > 0.5, m, 0)": lambda: _race(
-        lambda m, row: np.where(np.sin(row) > 0.5, m, 0), _uniform(1000, 1000), _uniform(1000) * 9
+    "np.where(np.sin(row) > 0.5, m, 0)": lambda: plain_and_fused(
+        lambda m, row: np.where(np.sin(row) > 0.5, m, 0), uniform(1000, 1000), uniform(1000) * 9
     ),
-    "40 steps of a heat stencil": lambda: _race(_heat, _uniform(100_000)),
-    "260 terms of a sine series": lambda: _race(_series, _uniform(10_000)),
+    "40 steps of a heat stencil": lambda: plain_and_fused(_heat, uniform(100_000)),
+    "260 terms of a sine series": lambda: plain_and_fused(_series, uniform(10_000)),
     "300 divisions, composed": _composed_divisions,
     "np.sin with where=, 1% true": _sparse_sine,
     "np.sin(a) * np.cos(b) + a * b": partial(
         _pair, lambda a, b: np.sin(a) * np.cos(b) + a * b, 100_000
     ),
     "points += by, (N,3) in Fortran order": lambda: _writing(
-        _moved, _uniform(3, 300_000).T, _uniform(3)
+        _moved, uniform(3, 300_000).T, uniform(3)
     ),
     "x -= 103.9 on one channel of three": lambda: _writing(
-        _centred_channel, _uniform(577, 577, 3).astype(np.float32)
+        _centred_channel, uniform(577, 577, 3).astype(np.float32)
     ),
     "np.dstack of two of 16 channels": partial(_pair, lambda a, b: np.dstack([a, b]), 180, 180, 16),
 }

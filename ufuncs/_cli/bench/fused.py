@@ -14,6 +14,7 @@ from ufuncs._cli.bench.cases import CACHED, LARGE, hour, offered, operands
 from ufuncs._cli.bench.jobs import JOBS
 from ufuncs._cli.bench.measure import Action, Case, Race
 from ufuncs._cli.bench.peers import Peer
+from ufuncs._cli.bench.programs import never_seen
 from ufuncs._cli.bench.threaded import scaling
 
 # Bound by arithmetic. The last four cast, and the last broadcasts along three channels.
@@ -47,7 +48,7 @@ def first_call(peers: list[Peer], name: str) -> Race:
     for peer in compilers:
         peer.warm_up()
     return Race(
-        lambda: ufuncs.fuse(func)(*args),
+        lambda: ufuncs.fuse(never_seen(func))(*args),
         {"numpy": partial(func, *args)},
         once=_rewritten(compilers, name, args),
     )

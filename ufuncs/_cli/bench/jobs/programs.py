@@ -173,7 +173,9 @@ def epidemic(n: int) -> Any:
         return {"s": -infected, "i": infected - 0.1 * state["i"], "r": 0.1 * state["i"]}
 
     contact = 0.15 + 0.3 * _pattern(n // 4)
-    state = {name: np.full(n // 4, share) for name, share in zip("sir", (0.99, 0.01, 0), strict=True)}
+    state = {
+        name: np.full(n // 4, share) for name, share in zip("sir", (0.99, 0.01, 0), strict=True)
+    }
     peak = np.zeros(n // 4)
     for _ in range(30):
         half = {name: state[name] + 0.5 * rate for name, rate in rates(state).items()}
