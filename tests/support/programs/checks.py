@@ -22,11 +22,14 @@ def _fail(program, heading, differences):
 
 
 def _names_more_calls(found, expected):
-    """Whether the warnings agree, but for some that say "in exp or add" for "in exp"."""
+    """Whether the warnings agree, but for some that say "in exp or add" for "in exp".
+
+    NumPy says "in cast" of the operands of a ufunc, where a fused call has the ufunc's name.
+    """
 
     def readings(category, text, *place):
         kind, _, names = text.partition(" encountered in ")
-        texts = [f"{kind} encountered in {name}" for name in names.split(" or ")]
+        texts = [f"{kind} encountered in {name}" for name in ("cast", *names.split(" or "))]
         return {(category, own, *place) for own in (text, *texts)}
 
     each = [readings(*warning) for warning in found]

@@ -96,7 +96,8 @@ class _Writer:
         if style.blocks and draw.random() < (0.35, 0.15, 0)[depth]:
             return self._block(draw.choice(style.blocks), depth)
         for _ in range(20):
-            is_value = not style.statements or draw.random() < 0.45
+            share_of_values = 0.1 if style.name == "channels" else 0.45
+            is_value = not style.statements or draw.random() < share_of_values
             template = draw.choice(style.values if is_value else style.statements)
             fields = self._fields()
             name = f"v{next(self._numbers)}" if is_value else None

@@ -17,6 +17,7 @@ ELSEWHERE += ["state.slotted.array", "Model.shared"]
 # NumPy reuses a temporary of 256 KB, which only the last of these reaches.
 _LENGTHS = [*[0, 1, 2, 4, 5, 31, 64, 65, 257, 513, 1100, 4097] * 3, 9001, 33000]
 _SMALL_SHAPES = [(24,), (60,), (6, 8), (8, 8), (12, 3), (5, 4, 3), (4, 6, 4), (16, 2)]
+_IMAGE_SHAPES = [(30, 32, 3), (41, 29, 2), (33, 30, 4), (28, 30, 3, 3)]
 _MIXED = [*NUMBER_DTYPES, *map(np.dtype, ["f8", "f8", "i8", ">i2", ">f4"])]
 _WHOLE = [np.dtype(bool), *INTEGER_DTYPES]
 
@@ -45,6 +46,7 @@ STYLES = [
     Style("times", [*TIME_DTYPES, np.dtype("i8")], forms.BITS + forms.TIMES * 12),
     Style("shapes", NUMBER_DTYPES, _ELEMENTS + forms.SHAPES * 2 + forms.SELECTIONS * 2),
     Style("writes", NUMBER_DTYPES, _ELEMENTS, forms.WRITES),
+    Style("channels", _MIXED, ["np.zeros_like({x})", "{e}"], forms.CHANNELS),
     Style("views", _MIXED, _ARRAYS, forms.WRITES, forms.CONTROL),
     Style("state", _MIXED, _ARRAYS + forms.CALLS * 2, _EFFECTS, forms.CONTROL),
     Style("handlers", _MIXED, _CALLS, _EFFECTS, forms.HANDLERS),
@@ -60,11 +62,14 @@ class Inputs:
         self._style, self._seed = style, seed
         draw = random.Random(f"values {seed}")
         self.places = PARAMETERS + ELSEWHERE * style.is_small
-        self._values = self._small(draw) if style.is_small else self._any(draw)
+        if style.name == "channels":
+            self._values = self._small(draw, _IMAGE_SHAPES)
+        else:
+            self._values = self._small(draw, _SMALL_SHAPES) if style.is_small else self._any(draw)
         self.table = random_array(draw, draw.choice(NUMBER_DTYPES), (100,))
 
-    def _small(self, draw):
-        shape, rng = draw.choice(_SMALL_SHAPES), np.random.default_rng(self._seed)
+    def _small(self, draw, shapes):
+        shape, rng = draw.choice(shapes), np.random.default_rng(self._seed)
         dtypes = draw.choices(self._style.dtypes, k=draw.choice([1, 2, 5]))
         return [
             (rng.integers(-4, 20, shape) / draw.choice([1, 4])).astype(dtype)

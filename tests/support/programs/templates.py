@@ -53,7 +53,8 @@ NUMBERS = _forms("""
     np.add({x}, {o}, dtype={t}) ¦ np.multiply({x}, {y}, dtype={t}, casting="unsafe")
     table[{x} % 200 - 100] ¦ table[{x} & 63] ¦ table[::-2][{x} >> {j}]
     np.where({x} == {x}, {x}, {x}.dtype.type(0)).view("i%d" % {x}.itemsize)
-    ({x}.astype("u1").astype("i4") << 22).view("f4")
+    ({x}.astype("u1").astype("i4") << 22).view("f4") ¦ {x} ** 0 ¦ {x} ** 1.0 ¦ np.sin({x})
+    np.nan_to_num({x}, True, {c}, {n}) ¦ np.exp({x}) ¦ np.log({x}) ¦ abs({x}) ** 1.7
 """)
 TIMES = _forms("""
     {x} + {y} ¦ {x} - {y} ¦ {x} + {w} ¦ {x} - {w} ¦ {w} - {x} ¦ {x} // {w} ¦ {x} % {w} ¦ {x} // {y}
@@ -96,6 +97,8 @@ SELECTIONS = _forms("""
     np.count_nonzero({e}, {a}) ¦ ({e}).mean({a}) ¦ np.ptp({x}, {a}) ¦ ({e}).sum() ¦ ({e}).max()
     np.bitwise_xor.reduce({e}, {a}) ¦ np.add({x}, {y}, dtype={t}, casting="unsafe")
     np.unravel_index({x}.astype(int) % 13, (3, 4))[0] ¦ {x} @ {y}.T ¦ {x} * 1j
+    np.var({e}, {a}) ¦ np.std({e}) ¦ np.linalg.norm({e}, axis={a}) ¦ np.average({e}, {a})
+    np.gradient({e}, axis={a}) ¦ np.cross({e}, {y}) ¦ np.trapezoid({e}) ¦ {x}[integers({y}) % 2]
 """)
 CALLS = _forms("""
     helper({e}, by={n}) ¦ helper(*[{e}, {y}], **dict(by=3)) ¦ repeated({e}, 3) ¦ foreign({e})
@@ -106,6 +109,8 @@ CALLS = _forms("""
     ({e}) if k else ({e}) ¦ ({e}) + checksum({x}) % 2 ¦ ({e}) + Spy({x}) ¦ fused_helper({e}, {y})
     leased({x}, {e}) * 2 ¦ ({e}) + deposit({x}, {y}).size ¦ tracked(({e}) + 0, {x})
     ({e}) + next(frames({x})) ¦ [Lease({x}), {e}][1] ¦ ({e}) * Lease({x}).array
+    sum([{e}, {n}, {e}]) ¦ tuple({e} for _ in range(2))[1] ¦ list(Lease(a).array for a in [{e}])[0]
+    sum(leased(a, {y}) for a in ({x}, {e})) ¦ sum(a for a in ({e}, Spy({x})))
 """)
 
 # Statements.
@@ -124,7 +129,21 @@ WRITES = _forms("""
     np.copyto({x}, {e}, "unsafe", {m}) ¦ np.putmask({x}, {m}, 2) ¦ np.place({x}, {m}, {y}[{m}])
     {x}.sort() ¦ np.add.at({x}, [0, 0], 1) ¦ {x}.flat[2] = 1 ¦ {x}[(0,) * {x}.ndim] = 5
     {x} = {e} ¦ {x} = {e} ¦ {x} = {e} ¦ {x} = {e} ¦ {x}, {y} = {y}, {e} ¦ {e}
+    np.nan_to_num({x}, False)
 """)
+# Writes to channels that each lack a border, as in a curl. A plan may cut them to a common box.
+_SHIFTS = [("1:", ":-1"), (":-1", "1:"), ("1:-1", "2:"), (":, 1:", ":, :-1"), (":, :-1", ":, 1:")]
+CHANNELS = [
+    form.replace("HERE", f"{here}, ..., {channel}").replace("THERE", f"{there}, ..., {channel - 1}")
+    for here, there in [*_SHIFTS, (":", "::-1")]
+    for channel in (0, 1, -1)
+    for form in _forms("""
+        v0[HERE] += {y}[HERE] - {y}[THERE] ¦ v0[HERE] = v1[THERE] * {n} + v2[HERE]
+        v0[HERE] -= v0[THERE] ¦ {x}[HERE] = {n} ¦ {x}[HERE] = ({e})[THERE] ¦ v0[HERE] = v1[THERE][0]
+        v0[HERE] = v1[THERE][None] ¦ np.copyto(v0[HERE], v1[THERE], "unsafe", {y}[HERE] > 3)
+        kept.append(a := {y}[THERE] * 2); v0[HERE] = a ¦ v0[HERE] = table[(v1[THERE] > 3) * 7]
+    """)
+]
 EFFECTS = _forms("""
     overwrite({x}) ¦ clear_first({x}) ¦ wipe({x}) ¦ state.update({e}) ¦ advance() ¦ TABLE[3] += 1
     state.calls += 1 ¦ state.level = 2 ¦ state.last = {e} ¦ ROW[0] = {x}.flat[0] > 1 ¦ {x} = {y}
@@ -135,6 +154,8 @@ EFFECTS = _forms("""
     memoryview({x}.view("u1").ravel())[0] = 0 ¦ first, *rest = {e}; kept.append(first)
     state.held = Lease({x}) ¦ state.held = tracked(Token(), {x}) ¦ state.held = None
     assert ({e}).shape == {y}.shape ¦ import math ¦ warnings.warn("own", UserWarning)
+    own = [Lease({x})]; own.append({e}); own[0] = {e}; kept.append(own)
+    own = {{}}; own[0] = Lease({x}); own[1] = {e}; own[0] = own[1] + {y}; kept.append(own)
 """)
 # Each of these starts a special method of `spy`, which looks at x.
 SPYING = [
