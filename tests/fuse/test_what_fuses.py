@@ -225,6 +225,7 @@ def test_a_short_axis_is_reduced_within_the_pass():
         "np.round(x / 7)",
         "(x / 7).round(2)",
         "np.round(x * 7, -1)",
+        "np.nan_to_num(np.where(x > 9, x, np.nan))",
         "np.diff(x * x)",
         "np.diff(x * x, 2, axis=0)",
         "np.take(SQUARES, x & 255)",
@@ -239,9 +240,7 @@ def test_everyday_calls(call):
     check_passes(f"{call} * 2")
 
 
-@pytest.mark.parametrize(
-    "call",
-)
+@pytest.mark.parametrize("call", ["np.isclose(x / 7, 3)", "np.isclose(x / 7, x * 0.14, atol=0.1)"])
 def test_some_of_numpys_python_runs_with_hooks(call):
     watched = Watched(function_of(f"return {call} * 2"))
     assert not compare_calls(watched, [GRID.copy()], [GRID.copy()], {}).error
