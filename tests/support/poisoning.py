@@ -89,7 +89,8 @@ def watching():
         if not is_exposed() or event not in ("call", "c_call"):
             return
         callee, thread = frame.f_code if event == "call" else callee, threading.get_ident()
-        if phases.get(thread) == "start":
+        # Cython evaluates code under the name of its source, to add that to a traceback.
+        if phases.get(thread) == "start" or frame.f_code.co_filename.endswith(".pyx"):
             return
         if event == "call" and is_instrumented(callee):
             return

@@ -21,19 +21,22 @@ def _fail(program, heading, differences):
     raise AssertionError("\n".join([heading, *details, str(program)]))
 
 
-def _names_more_calls(found, expected):
-    """Whether the warnings agree, but for some that say "in exp or add" for "in exp".
+def _stands_for(found, expected):
+    """Whether a fused run's warning may be given for this one of the plain run.
 
-    NumPy says "in cast" of the operands of a ufunc, where a fused call has the ufunc's name.
+    A pass that has overwritten its input names all the calls that could have warned, as in "exp or
+    add", with the line of the first. And a ufunc's casts warn under the ufunc's name.
     """
+    (category, text, place), (own_category, own_text, own_place) = found, expected
+    kind, _, names = text.partition(" encountered in ")
+    texts = [text, *[f"{kind} encountered in {name}" for name in ("cast", *names.split(" or "))]]
+    is_placed = own_place in (place, None) or " or " in names
+    return category is own_category and own_text in texts and is_placed
 
-    def readings(category, text, *place):
-        kind, _, names = text.partition(" encountered in ")
-        texts = [f"{kind} encountered in {name}" for name in ("cast", *names.split(" or "))]
-        return {(category, own, *place) for own in (text, *texts)}
 
-    each = [readings(*warning) for warning in found]
-    return all(own & expected for own in each) and expected <= set().union(*each)
+def _warn_alike(found, expected):
+    pairs = [pair for pair in itertools.product(found, expected) if _stands_for(*pair)]
+    return {mine for mine, _ in pairs} == found and {theirs for _, theirs in pairs} == expected
 
 
 def check_runs(program, action="always", fuse=ufuncs.fuse):
@@ -58,9 +61,8 @@ def check_runs(program, action="always", fuse=ufuncs.fuse):
         with unwatched():
             expected = plain(k, own)
         found = run(stage, k, own, operator.call if position else explained)
-        # A warning from a pass may name all the calls that could have caused it. The first time,
-        # it may also have the line of another of those.
-        but = ["warnings"] * (position == 1 or _names_more_calls(found.warnings, expected.warnings))
+        # The first warning from a pass may have the line of another call of the same name.
+        but = ["warnings"] * (position == 1 or _warn_alike(found.warnings, expected.warnings))
         if differences := found.differences(expected, but):
             _fail(
                 program,

@@ -22,6 +22,7 @@ from support.fusing import order_of
 FILENAME = "<program>"
 WORLD = str(pathlib.Path(__file__).with_name("world.py"))
 
+_NUMPY = np.__path__[0]
 _WORLD_CODE = compile(pathlib.Path(WORLD).read_text(), WORLD, "exec")
 _NAMES = {module.__name__: module for module in (functools, operator, warnings, ufuncs)}
 _NAMES |= {"__name__": "program", "inf": np.inf, "nan": np.nan}
@@ -114,7 +115,7 @@ def run(stage, k=3, action="always", call=operator.call):
             _described(log, []),
             stage.names["LOCK"]._is_owned(),
             kinds_of(caught),
-            {(own.category, str(own.message), *_place_of(own)) for own in caught},
+            {(own.category, str(own.message), _place_of(own)) for own in caught},
         )
     finally:
         gc.enable()
@@ -122,8 +123,8 @@ def run(stage, k=3, action="always", call=operator.call):
 
 
 def _place_of(warning):
-    """A sum warns from within NumPy's Python, and a fused one from the line that asked for it."""
-    return () if str(warning.message).endswith(" reduce") else (warning.filename, warning.lineno)
+    """None within NumPy's Python, since a rule warns from the line that called that."""
+    return None if warning.filename.startswith(_NUMPY) else (warning.filename, warning.lineno)
 
 
 def _innermost(trace):

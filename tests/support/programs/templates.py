@@ -134,14 +134,14 @@ WRITES = _forms("""
 # Writes to channels that each lack a border, as in a curl. A plan may cut them to a common box.
 _SHIFTS = [("1:", ":-1"), (":-1", "1:"), ("1:-1", "2:"), (":, 1:", ":, :-1"), (":, :-1", ":, 1:")]
 CHANNELS = [
-    form.replace("HERE", f"{here}, ..., {channel}").replace("THERE", f"{there}, ..., {channel - 1}")
+    form.replace("TO", f"{here}, ..., {channel}").replace("FROM", f"{there}, ..., {channel - 1}")
     for here, there in [*_SHIFTS, (":", "::-1")]
     for channel in (0, 1, -1)
     for form in _forms("""
-        v0[HERE] += {y}[HERE] - {y}[THERE] ¦ v0[HERE] = v1[THERE] * {n} + v2[HERE]
-        v0[HERE] -= v0[THERE] ¦ {x}[HERE] = {n} ¦ {x}[HERE] = ({e})[THERE] ¦ v0[HERE] = v1[THERE][0]
-        v0[HERE] = v1[THERE][None] ¦ np.copyto(v0[HERE], v1[THERE], "unsafe", {y}[HERE] > 3)
-        kept.append(a := {y}[THERE] * 2); v0[HERE] = a ¦ v0[HERE] = table[(v1[THERE] > 3) * 7]
+        v0[TO] += {y}[TO] - {y}[FROM] ¦ v0[TO] = v1[FROM] * {n} + v2[TO]
+        v0[TO] -= v0[FROM] ¦ {x}[TO] = {n} ¦ {x}[TO] = ({e})[FROM] ¦ v0[TO] = v1[FROM][0]
+        v0[TO] = v1[FROM][None] ¦ np.copyto(v0[TO], v1[FROM], "unsafe", {y}[TO] > 3)
+        kept.append(a := {y}[FROM] * 2); v0[TO] = a ¦ v0[TO] = table[(v1[FROM] > 3) * 7]
     """)
 ]
 EFFECTS = _forms("""
