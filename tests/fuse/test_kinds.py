@@ -138,3 +138,22 @@ def test_a_step_in_place_takes_two_passes():
         check(step, noise(200, 300))
         watched(noise(200, 300))
         assert (len(watched.report.passes), watched.report.unfused) == (2, [])
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f2", ">f4", "f8", "m8[s]"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "i = np.where(m); x[i] = x[i] + x[i]; return i, i[0].base.shape",
+        "i = m.nonzero(); return x.T.copy().T[i], (x + x)[::-1][i]",
+        "return np.nonzero(m[0]), m[:0].nonzero(), np.where(m & ~m), np.where(m.T)",
+        "return x[j, j - 3, -j], x[0][j, j.T], x[0][j[::2], j[::2]], x[0][j, j.astype('i4')]",
+        "x[j, j, -j] = x[0, :, :1].repeat(40, 1)[:30]",
+        "x[j, j, j + 29] = x[j, j, j]",
+        "return x[j - 31, j, j]",
+        "x[0][j, j] = x[0, :30]",
+    ],
+)
+def test_arrays_of_indices(text, dtype):
+    x, j = noise(30, 30, 40, dtype="i8").astype(dtype), noise(30, 40, dtype="i8") % 12
+    check(function_of(text, "x, m, j"), x, noise(30, 30, 40) > 9, j, fuses=False)

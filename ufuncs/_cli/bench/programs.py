@@ -17,7 +17,7 @@ DOZENS = "the first dozen calls under fuse"
 
 
 def _curl(e: Ndarray) -> Any:
-    c = np.zeros(e.shape)
+    c: Any = np.zeros(e.shape)
     for out, (across, source), (back, other) in zip(
         range(3), [(1, 2), (2, 0), (0, 1)], [(2, 1), (0, 2), (1, 0)], strict=True
     ):

@@ -99,8 +99,12 @@ def quotient_and_remainder(x: Operand, y: Operand, /) -> Any:
     return record(operation_of(np.divmod), (x, y))
 
 
-def where(condition: Operand, yes: Operand, no: Operand, /) -> Any:
-    return record(WHERE, (condition, yes, no), is_routine=True)
+def where(condition: Operand, /, *choices: Operand) -> Any:
+    if not choices and type(condition) is np.ndarray and condition.ndim:
+        return indexing.nonzero(condition)
+    if len(choices) != 2:
+        return DECLINED
+    return record(WHERE, (condition, *choices), is_routine=True)
 
 
 def clip_method(

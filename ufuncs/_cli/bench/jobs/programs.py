@@ -173,9 +173,8 @@ def epidemic(n: int) -> Any:
         return {"s": -infected, "i": infected - 0.1 * state["i"], "r": 0.1 * state["i"]}
 
     contact = 0.15 + 0.3 * _pattern(n // 4)
-    state = {
-        name: np.full(n // 4, share) for name, share in zip("sir", (0.99, 0.01, 0), strict=True)
-    }
+    shares = {"s": 0.99, "i": 0.01, "r": 0}
+    state = {name: np.full(n // 4, share) for name, share in shares.items()}
     peak = np.zeros(n // 4)
     for _ in range(30):
         half = {name: state[name] + 0.5 * rate for name, rate in rates(state).items()}
