@@ -19,11 +19,13 @@ class Treatment(enum.Enum):
     DROP = enum.auto()  # it only drops its operands
     TEST = enum.auto()
     COMPARE = enum.auto()  # it reads its operands, and gives no array
+    KEYS = enum.auto()  # it puts keys and values in a dict that is being built
     ITERATE = enum.auto()
     ATTRIBUTE = enum.auto()
     GLOBAL = enum.auto()
     REBIND = enum.auto()  # it drops a local variable's value
     RETURN = enum.auto()  # it drops them all
+    CELL = enum.auto()  # it rebinds a variable that inner functions may share
     YIELD = enum.auto()  # it leaves a generator, for the code that resumed that
     ROUND = enum.auto()  # it ends a round of a loop
 
@@ -38,7 +40,7 @@ class HookRequest(NamedTuple):
     """`detail` is a name, a call's keywords, or whether a drop has two operands.
 
     A store's target, or the object whose method is called, `is_local` if a local variable holds it.
-    A call `is_consumed` if its result is at once the only argument of `sum`, `tuple` or `list`.
+    A call `is_consumed` if its result is at once the only argument of `sum`, `any` or the like.
     """
 
     treatment: Treatment
@@ -46,3 +48,4 @@ class HookRequest(NamedTuple):
     detail: object = None
     is_local: bool = False
     is_consumed: bool = False
+    unpacked: int = 0  # into how many names a call's result goes at once

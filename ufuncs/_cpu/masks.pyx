@@ -1,7 +1,8 @@
-"""``x[mask]`` and ``x[mask] = values``, for elements that lie at even steps.
+"""``x[mask]`` and ``x[rows, columns]``, and assignments to them.
 
 NumPy copies each run of true elements with a call of its own, which is slow where the mask often
-changes. These loops have no branch on a single element of it.
+changes. These loops have no branch on a single element of it. For several arrays of indices NumPy
+runs its general iterator.
 """
 
 cimport numpy as cnp
@@ -14,6 +15,8 @@ cdef extern from "<stdlib.h>":
 
 cnp.import_array()
 
+cdef object INDEX = cnp.PyArray_DescrFromType(cnp.NPY_INTP)
+
 ctypedef fused element:
     uint8_t
     uint16_t
@@ -22,6 +25,12 @@ ctypedef fused element:
 
 cdef enum:
     RUN = 8  # elements, whose bytes of the mask are tested as one word
+    MOST_KEYS = 4
+
+cdef struct Key:
+    const char *indices
+    npy_intp step  # between them
+    npy_intp length, stride  # of the axis
 
 cdef struct Move:
     const uint8_t *mask
@@ -89,15 +98,23 @@ cdef inline void run(element *x, element *few, Move move) noexcept nogil:
         compress(x, few, move)
 
 
-def move_masked(cnp.ndarray x not None, cnp.ndarray mask not None, cnp.ndarray few not None, bint scatters):
+cdef bint are_alike(cnp.ndarray x, cnp.ndarray few) except -1:
+    return (
+        cnp.PyArray_ISALIGNED(x) and cnp.PyArray_ITEMSIZE(x) in (1, 2, 4, 8)
+        and x.dtype == few.dtype and not x.dtype.hasobject
+        and cnp.PyArray_IS_C_CONTIGUOUS(few) and cnp.PyArray_ISALIGNED(few)
+    )
+
+
+def move_masked(
+    cnp.ndarray x not None, cnp.ndarray mask not None, cnp.ndarray few not None, bint scatters
+):
     """``x[mask] = few`` if it `scatters`, and else ``few[:] = x[mask]``. All have one axis."""
     cdef npy_intp itemsize = cnp.PyArray_ITEMSIZE(x)
     if not (
-        cnp.PyArray_TYPE(mask) == cnp.NPY_BOOL and cnp.PyArray_SAMESHAPE(x, mask)
-        and cnp.PyArray_NDIM(x) == 1 and cnp.PyArray_ISALIGNED(x) and itemsize in (1, 2, 4, 8)
-        and cnp.PyArray_STRIDE(x, 0) % itemsize == 0 and x.dtype == few.dtype and not x.dtype.hasobject
-        and cnp.PyArray_IS_C_CONTIGUOUS(mask) and cnp.PyArray_IS_C_CONTIGUOUS(few)
-        and cnp.PyArray_ISALIGNED(few)
+        are_alike(x, few) and cnp.PyArray_NDIM(x) == 1 and cnp.PyArray_STRIDE(x, 0) % itemsize == 0
+        and cnp.PyArray_TYPE(mask) == cnp.NPY_BOOL and cnp.PyArray_SAMESHAPE(x, mask)
+        and cnp.PyArray_IS_C_CONTIGUOUS(mask)
     ):
         raise ValueError("the arrays must be aligned and alike, and two of them contiguous")
     cdef void *every = cnp.PyArray_DATA(x)
@@ -115,3 +132,72 @@ def move_masked(cnp.ndarray x not None, cnp.ndarray mask not None, cnp.ndarray f
             run(<uint32_t *>every, <uint32_t *>picked, move)
         else:
             run(<uint64_t *>every, <uint64_t *>picked, move)
+
+
+cdef inline bint locate(const Key *key, npy_intp i, char **place) noexcept nogil:
+    """Moves along one axis. False if the index is out of bounds."""
+    cdef npy_intp index = (<const npy_intp *>(key.indices + i * key.step))[0]
+    index += key.length if index < 0 else 0
+    place[0] += <size_t>index * key.stride
+    return <size_t>index < <size_t>key.length
+
+
+cdef bint visit(
+    char *x, element *few, npy_intp count, const Key *keys, int ndim, bint reads, bint writes
+) noexcept nogil:
+    cdef Key first = keys[0], second = keys[1]
+    cdef npy_intp i
+    cdef char *place
+    cdef int axis
+    for i in range(count):
+        place = x
+        if not (locate(&first, i, &place) & locate(&second, i, &place)):
+            return False
+        for axis in range(2, ndim):
+            if not locate(&keys[axis], i, &place):
+                return False
+        if reads:
+            few[i] = (<element *>place)[0]
+        elif writes:
+            (<element *>place)[0] = few[i]
+    return True
+
+
+cdef inline bint run_keys(
+    char *x, element *few, npy_intp count, const Key *keys, int ndim, bint scatters
+) noexcept nogil:
+    """NumPy writes nothing unless all indices are in bounds."""
+    return visit(x, few, count, keys, ndim, not scatters, False) and (
+        not scatters or visit(x, few, count, keys, ndim, False, True)
+    )
+
+
+def move_indexed(cnp.ndarray x not None, tuple indices, cnp.ndarray few not None, bint scatters):
+    """As `move_masked`, by an array of indices for each axis. False if any is out of bounds."""
+    cdef Key keys[MOST_KEYS]
+    cdef npy_intp itemsize = cnp.PyArray_ITEMSIZE(x), count = cnp.PyArray_SIZE(few)
+    cdef int axis, ndim = len(indices)
+    cdef cnp.ndarray own
+    if not (are_alike(x, few) and 2 <= ndim <= MOST_KEYS and ndim == cnp.PyArray_NDIM(x)):
+        raise ValueError("the arrays must be aligned and alike, with indices for each axis")
+    for axis in range(ndim):
+        own = indices[axis]
+        if own.dtype != INDEX or (<object>own).shape != (count,) or not cnp.PyArray_ISALIGNED(own):
+            raise ValueError("the indices must be aligned intp, one for each value")
+        keys[axis] = Key(
+            cnp.PyArray_BYTES(own), cnp.PyArray_STRIDE(own, 0),
+            cnp.PyArray_DIM(x, axis), cnp.PyArray_STRIDE(x, axis),
+        )
+    cdef char *every = cnp.PyArray_BYTES(x)
+    cdef void *picked = cnp.PyArray_DATA(few)
+    cdef bint is_done
+    with nogil:
+        if itemsize == 1:
+            is_done = run_keys(every, <uint8_t *>picked, count, keys, ndim, scatters)
+        elif itemsize == 2:
+            is_done = run_keys(every, <uint16_t *>picked, count, keys, ndim, scatters)
+        elif itemsize == 4:
+            is_done = run_keys(every, <uint32_t *>picked, count, keys, ndim, scatters)
+        else:
+            is_done = run_keys(every, <uint64_t *>picked, count, keys, ndim, scatters)
+    return is_done
