@@ -248,8 +248,8 @@ class DeviceArray(Resident, NDArrayOperatorsMixin):
         caller, tried = sys._getframe(1), vars(_last_index).pop("where", None)
         if tried == _instruction_of(caller, self) or caller.f_globals.get("__name__") == _METHODS:
             raise TypeError(
-                "a DeviceArray cannot index an array on the host; upload that with "
-                "ufuncs.gpu.asarray, or copy the indices to the host with np.asarray"
+                "a DeviceArray cannot index an array on the host, or be computed with there; "
+                "upload the rest with ufuncs.gpu.asarray, or download it with np.asarray"
             )
         return np.asarray(_copies.to_host(self), dtype)
 

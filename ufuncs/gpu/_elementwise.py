@@ -142,7 +142,7 @@ def as_mask(where: Any) -> Any:
 
 def _from_host(x: Any, dtype: DType, others: Sequence[Any]) -> Any:
     """In this dtype. One element is a scalar, unless its shape adds to the result's."""
-    if x.size == 1 and x.ndim <= max(own.ndim for own in others if isinstance(own, Resident)):
+    if x.size == 1 and any(isinstance(own, Resident) and own.ndim >= x.ndim for own in others):
         return x.reshape(()).astype(dtype)[()]
     return converted(x, dtype)
 
