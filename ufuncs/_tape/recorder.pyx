@@ -666,7 +666,7 @@ def record(
     for i in range(len(given)):
         items[i] = PyTuple_GetItem(given, i)
     if is_routine:
-        current().routine = operation, operands, outs
+        current().routine = operation, operands, outs, consumes
     return current().record(operation, items, len(operands), len(given), consumes, is_part)
 
 

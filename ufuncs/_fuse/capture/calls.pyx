@@ -86,9 +86,14 @@ cdef class Routine:
     cdef TapeOperation operation
     cdef tuple kinds, expected  # of each argument, the method's object last
     cdef int nin, count
+    cdef bint consumes
     cdef int positions[MOST_OPERANDS]  # of the operands and outputs among the arguments
 
-    def __init__(self, Listed listed, tuple given, TapeOperation operation, tuple operands, tuple outs):
+    def __init__(
+        self, Listed listed, tuple given, TapeOperation operation, tuple operands, tuple outs,
+        bint consumes,
+    ):
+        self.consumes = consumes
         self.operation, self.nin, self.count = operation, len(operands), len(operands + outs)
         for i, x in enumerate(operands + outs):
             found = [position for position, argument in enumerate(given) if argument is x]
@@ -119,7 +124,7 @@ cdef class Routine:
                 return DECLINED
         for i in range(self.count):
             items[i] = given[self.positions[i]]
-        return recorder.record(self.operation, items, self.nin, self.count, False, False)
+        return recorder.record(self.operation, items, self.nin, self.count, self.consumes, False)
 
 
 @cython.final

@@ -21,7 +21,7 @@ import numpy as np
 from ufuncs._bytecode import Treatment
 from ufuncs._fuse.capture.allowed import NEVER_ELIDED, OPERATORS
 from ufuncs._fuse.rules import indexing, making, ufunc_calls
-from ufuncs._tape.operations import ASSIGN
+from ufuncs._tape.operations import ASSIGN, LOOK_UP
 
 cdef extern from "Python.h":
     PyObject *PyEval_GetGlobals()
@@ -430,6 +430,15 @@ cdef bint is_large_array(PyObject *x) noexcept:
     return type_of(x) == settings.device_type
 
 
+cdef inline bint is_simple_look_up(PyObject *table, PyObject *key) noexcept:
+    """The commonest key, for which the rule would take longer than the pass."""
+    return (
+        type_of(table) == type_of(key) == <PyObject *>ndarray
+        and cnp.PyArray_NDIM(<cnp.ndarray>table) == 1 and size_of(<cnp.ndarray>table) > 0
+        and cnp.PyArray_ISINTEGER(<cnp.ndarray>key) and cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>key)
+    )
+
+
 @cython.final
 @cython.internal
 cdef class SubscriptHook(Hook):
@@ -446,7 +455,10 @@ cdef class SubscriptHook(Hook):
             first = PyTuple_GetItem(<tuple>key, 0)
         if is_array(x) and (is_large_array(first) or not is_host_array(x)):
             if may_record(recorder, self, items, 2):
-                result = by_rule(recorder, indexing.get_item, operands, None)
+                if is_simple_look_up(x, key):
+                    result = recorder.record(LOOK_UP, items, 2, 2, True, False)
+                else:
+                    result = by_rule(recorder, indexing.get_item, operands, None)
                 if result is not DECLINED:
                     return result
         if recorder.tape is None and recorder.observer is None:

@@ -92,11 +92,11 @@ def outer(ufunc: Ufunc, first: Array, second: Array, /) -> Any:
 
 
 def absolute(x: AnyArray | HostArray, /) -> Any:
-    return record(operation_of(np.absolute), (x,), consumes=True)
+    return record(operation_of(np.absolute), (x,), consumes=True, is_routine=True)
 
 
 def quotient_and_remainder(x: Operand, y: Operand, /) -> Any:
-    return record(operation_of(np.divmod), (x, y))
+    return record(operation_of(np.divmod), (x, y), is_routine=True)
 
 
 def where(condition: Operand, /, *choices: Operand) -> Any:
