@@ -36,8 +36,11 @@ struct Block {
 };
 
 // Finding that a block is not for the vectors costs a few percent of the original loop's time. So
-// after some such blocks in a row, only every sixteenth is tried.
-constexpr int most_misses = 4, untried_blocks = 15;
+// in a run of such blocks the gap between trials doubles, up to 64 blocks.
+UF_INLINE bool is_worth_a_trial(uf_misses &misses) {
+    misses = misses == 127 ? 64 : uf_misses(misses + 1);
+    return (misses & (misses - 1)) == 0;
+}
 
 // A `uf_libm_loop`. `try_vectors` gets a block whose outputs overlap no input. It either gives all
 // the results and flags, or raises no flag and returns false.
@@ -52,14 +55,11 @@ void in_blocks(char *const *args, ptrdiff_t n, const ptrdiff_t *strides, const u
             block.inputs[i] = args[i] + start * strides[i], block.strides[i] = strides[i];
         for (int i = 0; i < nout; i++) block.outputs[i] = args[nin + i] + start * item;
 
-        const bool is_tried = *misses < most_misses || ++*misses > most_misses + untried_blocks;
+        const bool is_tried = is_worth_a_trial(*misses);
         if (is_tried || nout > 1) block.save_inputs(copies);
-        if (is_tried && try_vectors(block)) {
-            *misses = 0;
-            continue;
-        }
-        if (is_tried) *misses = uf_misses(smaller(*misses + 1, most_misses));
-        for (int result = 0; result < nout; result++) block.call_original(result);
+        if (is_tried && try_vectors(block)) *misses = 0;
+        else
+            for (int result = 0; result < nout; result++) block.call_original(result);
     }
 }
 
