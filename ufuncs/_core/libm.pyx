@@ -120,7 +120,7 @@ def run_vector_form(str name, ufunc, *operands):
     counts = (form.nin, form.nout), (ufunc.nin, ufunc.nout), (len(operands), 1)
     if original.function == NULL or len(set(counts)) > 1:
         raise TypeError(f"the vector form of {name} does not fit {ufunc} and these operands")
-    rows = [np.require(x, np.float64, "CAE").ravel() for x in operands]
+    rows = [np.require(x, np.float64, ["C", "A", "E"]).ravel() for x in operands]
     rows.append(np.empty_like(rows[0]))
     cdef ptrdiff_t n = len(rows[0])
     cdef char *args[3]
