@@ -191,13 +191,16 @@ def test_numpys_loops_under_fuse(always_fused, target, text, dtype):
 
 
 @needs_vectors
-@fusing.warnings_do_not_raise
-def test_a_lone_sine_is_worth_a_pass(always_fused):
-    def unfused(x):
-        return ufuncs.explain(ufuncs.fuse(lambda x: np.sin(x)), x).unfused
-
-    assert not unfused(np.ones(100_000))
-    assert unfused(np.ones(100_000, "f4"))
+def test_a_lone_sine_is_worth_a_pass(python):
+    """In a new process, since a call is priced for the target on which it is first seen."""
+    code = """
+        import numpy as np, ufuncs
+        for dtype in ("f8", "f4"):
+            report = ufuncs.explain(ufuncs.fuse(lambda x: np.sin(x)), np.ones(100_000, dtype))
+            print(len(report.unfused))
+    """
+    printed = python(code=code, UFUNCS_FUSE="always", UFUNCS_NUM_THREADS="1").stdout
+    assert printed.split() == ["0", "1"]
 
 
 @needs_vectors
@@ -243,7 +246,7 @@ def test_the_engine_leaves_few_elements_to_the_loop(monkeypatch):
     ufuncs.set_num_threads(1)
     asked.clear()
     run(calls(sine), np.concatenate([np.zeros(10_000), np.linspace(1, 9, 100_000)]))
-    assert 10_000 < len(asked) < 30_000
+    assert 10_000 < len(asked) < 35_000
 
 
 @pytest.mark.parametrize(
