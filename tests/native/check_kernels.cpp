@@ -200,8 +200,8 @@ int main(int argc, char **argv) {
     under_bochs = argc > 3 && argv[3] == std::string("--bochs");
     if (under_bochs)
         std::puts(
-            "left out, since Bochs cannot emulate them: uint64 quotients from 2^63, and float64 "
-            "quotients beyond the precision");
+            "left out, since Bochs cannot emulate them: uint64 quotients from 2^63, float64 "
+            "quotients beyond the precision, and pow");
     check_every_byte_pair<int8_t>(UF_int8), check_every_byte_pair<uint8_t>(UF_uint8);
     for (int rounds = argc > 2 ? std::atoi(argv[2]) : 10; rounds > 0; rounds--) {
         check_libm(kernels->vector_bytes ? 100000 : 5000, shuffle_float_controls);

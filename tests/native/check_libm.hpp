@@ -170,6 +170,8 @@ template <class Shuffle> ptrdiff_t check_libm_call(int function, Shuffle shuffle
 
 template <class Shuffle> void check_libm(ptrdiff_t count, Shuffle shuffle_float_controls) {
     for (int function = 0; function < UF_LIBM_COUNT; function++) {
+        // Bochs 2.7 gets some `fma(a, b, -(a * b))` wrong, and so glibc's own pow errs there.
+        if (under_bochs && uf_libm_functions[function].nin == 2) continue;
         ptrdiff_t done = 0;
         while (done < count) done += check_libm_call(function, shuffle_float_controls);
         checked += done;
