@@ -37,6 +37,7 @@ cpdef enum Form:
     NUMBERS = 1 << 12
     ARRAYS = 1 << 13
     OPERANDS = 1 << 14
+    ELLIPSIS = 1 << 16
     IS_SHAPE = 1 << 15  # of a parameter: the argument gives the size of the call
 
 cdef object ndarray = np.ndarray, ufunc = np.ufunc
@@ -91,6 +92,8 @@ cdef int form_of(x, double *size) except -1:
     kind = type(x)
     if x is None:
         return NONE
+    if x is Ellipsis:
+        return ELLIPSIS
     if kind is ufunc:
         return UFUNC
     if kind is str or kind is type:
@@ -119,7 +122,7 @@ cdef tuple listed_by(annotation):
     if origin is typing.Literal:
         return 0, parts
     if origin is None:
-        return {bool: BOOL, types.NoneType: NONE, None: NONE}[annotation], ()
+        return {bool: BOOL, types.NoneType: NONE, None: NONE, types.EllipsisType: ELLIPSIS}[annotation], ()
     forms, literals = 0, ()
     for part in parts:
         own, strings = listed_by(part)
@@ -176,3 +179,19 @@ cdef class Rule:
                     return -1
                 given |= 1 << i
         return size if given & self.required == self.required else -1
+
+    cdef str objection(self, tuple args, dict kwargs):
+        """Why it does not take a call."""
+        cdef double size = 0
+        for i, x in enumerate(args):
+            if i >= self.positional and self.variadic < 0:
+                return f"no rule takes {len(args)} positional arguments"
+            if not self.takes(i if i < self.positional else self.variadic, x, &size):
+                return f"no rule takes this {type(x).__name__} as argument {i + 1}"
+        for name, x in (kwargs or {}).items():
+            if name not in self.positions:
+                is_required = self.required >> len(args)
+                return f"`{name}` is given by keyword" if is_required else f"no rule takes {name}="
+            if not self.takes(self.positions[name], x, &size):
+                return f"no rule takes this {type(x).__name__} as {name}="
+        return f"no rule takes only {len(args)} of its arguments"
