@@ -33,15 +33,16 @@ UF_INLINE void keep(Estimate estimate, char *output, size_t i, Doubts &doubts) {
     doubts[i / lanes] = u16(mask_bits(estimate.is_certain) ^ ((1u << lanes) - 1));
 }
 
-// Returns false, with any results, if the block starts with mostly special or hard values. Such
-// data tends to go on so, and the original loops are then quicker alone.
+// Returns false, with any results, if both ends of the block hold mostly special or hard values.
+// Such values tend to come in runs, and the original loops are then quicker alone.
 template <class Kernel, int nin, int nout>
 UF_NOINLINE bool estimate_block(Kernel kernel, const Block &block, Doubts *doubts) {
     const Source x(block.inputs[0], block.strides[0]);
     const Source y(block.inputs[nin - 1], block.strides[nin - 1]);
     char *const first_output = block.outputs[0], *const second_output = block.outputs[nout - 1];
     const ptrdiff_t whole = block.n & -lanes;
-    for (ptrdiff_t i = 0; i < whole; i += lanes) {
+    for (ptrdiff_t done = 0; done < whole; done += lanes) {
+        const ptrdiff_t i = (done ? done : whole) - lanes;  // the last comes first
         if constexpr (nin == 2) keep(kernel(x.at(i), y.at(i)), first_output, i, doubts[0]);
         else if constexpr (nout == 1) keep(kernel(x.at(i)), first_output, i, doubts[0]);
         else {
@@ -49,9 +50,9 @@ UF_NOINLINE bool estimate_block(Kernel kernel, const Block &block, Doubts *doubt
             keep(both.first, first_output, i, doubts[0]);
             keep(both.second, second_output, i, doubts[1]);
         }
-        if (UF_UNLIKELY(i == lanes)) {
-            const int doubtful = __builtin_popcount(u32(doubts[0][0]) << 16 | doubts[0][1]);
-            if (doubtful >= 2 * lanes * 3 / 4) return false;
+        if (UF_UNLIKELY(done == lanes)) {
+            const u32 ends = u32(doubts[0][0]) << 16 | doubts[0][whole / lanes - 1];
+            if (__builtin_popcount(ends) >= 2 * lanes * 3 / 4) return false;
         }
     }
     return true;
