@@ -82,7 +82,7 @@ def constant(name: str, parts: Row) -> str:
 
 def table(name: str, rows: Iterable[Row]) -> str:
     texts = [f"{{{first.hex()}, {second.hex()}}}," for first, second in rows]
-    lines = ["    " + " ".join(texts[i : i + 2]) for i in range(0, len(texts), 2)]
+    lines = ["  " + " ".join(texts[i : i + 2]) for i in range(0, len(texts), 2)]
     return "\n".join([f"alignas(64) constexpr Split {name}[{len(texts)}] = {{", *lines, "};"])
 
 
