@@ -22,7 +22,7 @@ _BINARY = {"BINARY_OP", "COMPARE_OP", "CONTAINS_OP", "IS_OP", "BINARY_SUBSCR"}
 _KEEPING_LOADS = {"LOAD_FAST", "LOAD_FAST_CHECK", "LOAD_CONST", "LOAD_SMALL_INT"}
 _KEEPING_LOADS |= {"LOAD_COMMON_CONSTANT", "RETURN_GENERATOR"}
 _MAY_RAISE = {"LOAD_DEREF", "LOAD_FAST_CHECK", "LOAD_GLOBAL"}
-_CONSUMERS = ("sum", "tuple", "list")
+_CONSUMERS = ("sum", "tuple", "list", "any", "all")
 _SPARE_DEPTH = 5  # for a hook, its operands and a list of variables
 
 
@@ -145,6 +145,8 @@ class _Writer:
             request = request._replace(
                 is_local=_is_local(source, callee), is_consumed=_is_consumed(source)
             )
+            if source.next and source.next.name == "UNPACK_SEQUENCE":
+                request = request._replace(unpacked=source.next.code.arg)
         self._put(("LOAD_CONST", self._make_hook(request)))
 
     def _ask(self, treatment: Treatment, places: Sequence[int] = (), detail: object = None) -> None:
@@ -187,6 +189,9 @@ class _Writer:
             self._write_rebinding(instruction)
         elif treatment is Treatment.RETURN:
             self._write_return(instruction)
+        elif treatment is Treatment.CELL:
+            self._push_hook(treatment)
+            self._put(flow.load_variable(instruction.code.arg), flow.subscript(), ("POP_TOP",))
         elif treatment is Treatment.YIELD:
             self._ask(treatment)
             self._put(("POP_TOP",))
@@ -240,6 +245,9 @@ class _Writer:
             count, detail = int(name == "LOAD_ATTR"), arg[-1] if type(arg) is tuple else arg
         elif treatment is Treatment.OPERATOR:
             detail = _operator_of(instruction)
+        elif treatment is Treatment.KEYS:  # the dict of MAP_ADD lies deeper
+            detail, arg = name == "MAP_ADD", instruction.code.arg
+            count = arg + 2 if detail else 2 * arg
         elif treatment is Treatment.DROP:
             detail = name == "IS_OP"
         if name in ("FOR_ITER", "POP_ITER") and flow.VERSION >= (3, 15):

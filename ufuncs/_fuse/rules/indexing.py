@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ufuncs._cpu.masks import move_masked
+from ufuncs._cpu.masks import move_indexed, move_masked
 from ufuncs._engine.planning.views import coalesced
 from ufuncs._engine.typing import functions
 from ufuncs._engine.typing.graph import Graph, Value
@@ -31,6 +31,7 @@ from ufuncs._tape.recorder import (
 from ufuncs._tape.signature import Order
 
 _MOST_COLUMNS = 4  # of a table, such as a palette
+_MOST_INDICES = 4  # arrays in one key
 _SPARSE = 48  # NumPy skips through a mask with fewer true values than one in so many
 _SAVED_AN_INDEX = 2  # nanoseconds
 _INDEX = np.dtype(np.intp)
@@ -110,12 +111,59 @@ def _flat_pair(x: Any, mask: Any) -> tuple[Any, Any] | None:
     return x.reshape(-1), mask.reshape(-1)
 
 
+def _flat_indices(x: Any, key: Any) -> tuple[Any, ...] | None:
+    """Views with one axis, if the key has an array of one shape for each axis of `x`."""
+    if not (type(key) is tuple and all(map(_is_ndarray, (x, *key))) and x.flags.aligned):
+        return None
+    if not 2 <= len(key) == x.ndim <= _MOST_INDICES or not is_large(key[0].size):
+        return None
+    for own in key:
+        is_in_order = own.ndim == 1 or own.flags.c_contiguous  # the result lies as the indices do
+        if (own.dtype, own.shape) != (_INDEX, key[0].shape) or not (
+            is_in_order and own.flags.aligned
+        ):
+            return None
+    return tuple([own.reshape(-1) for own in key])
+
+
+def _gather_by(x: Any, indices: tuple[Any, ...], shape: tuple[int, ...]) -> Any:
+    if not all(map(is_settled, (x, *indices))):
+        barrier("arrays of indices are followed at once")
+    free_memory()
+    picked = np.empty(shape, x.dtype)
+    saved = _SAVED_AN_INDEX * picked.size
+    is_done = made_at_once("x[i, j]", saved, move_indexed, x, indices, picked, False)
+    return picked if is_done else DECLINED
+
+
+def _scatter_by(target: Any, indices: tuple[Any, ...], values: Any) -> Any:
+    if not _can_scatter(target, values, *indices):
+        return DECLINED
+    barrier("values go back by arrays of indices")
+    saved = _SAVED_AN_INDEX * values.size
+    is_done = made_at_once("x[i, j] = values", saved, move_indexed, target, indices, values, True)
+    return None if is_done else DECLINED
+
+
+def nonzero(mask: Array, /) -> Any:
+    """NumPy is quick on one axis only."""
+    if mask.dtype != np.bool_ or mask.ndim < 2 or not mask.flags.c_contiguous:
+        return DECLINED
+    if not is_settled(mask):
+        barrier("the length of `nonzero(mask)` is needed")
+    free_memory()
+    found = made_at_once("nonzero", _SAVED_AN_INDEX * mask.size, np.flatnonzero, mask)
+    return unravel_index(found, mask.shape)
+
+
 def get_item(x: Any, key: Any) -> Any:
     """For a key that starts with a large array, or any key of a device's array."""
     if not isinstance(x, np.ndarray):
         return x if key is ... else DECLINED
     if _is_ndarray(x) and _is_ndarray(key) and key.dtype.kind != "b":
         return _look_up(x, key) if is_in_c_order(key) else DECLINED  # it lies as the indices do
+    if indices := _flat_indices(x, key):
+        return _gather_by(x, indices, key[0].shape)
     if not (found := _under_mask(x, key)) or not (flat := _flat_pair(*found)):
         return DECLINED
     if not all(map(is_settled, flat)):
@@ -141,14 +189,17 @@ def _put(target: Any, mask: Any, value: Any) -> Any:
     return assign(target, value, mask[(..., *[None] * extra_axes)] if extra_axes else mask)
 
 
-def _scatter(target: Any, mask: Any, values: Any) -> Any:
-    if not (flat := _flat_pair(target, mask)) or not _is_ndarray(values):
-        return DECLINED
+def _can_scatter(target: Any, values: Any, *keys: Any) -> bool:
     if not (values.dtype == target.dtype and values.flags.c_contiguous and values.flags.aligned):
-        return DECLINED
+        return False
     if target.flags.num < 0 or not target.flags.writeable:  # a negative flag asks for a warning
-        return DECLINED
-    if not flat[0].strides[0] or any(may_share_memory(target, x) for x in (mask, values)):
+        return False
+    return 0 not in target.strides and not any(may_share_memory(target, x) for x in (values, *keys))
+
+
+def _scatter(target: Any, mask: Any, values: Any) -> Any:
+    flat = _flat_pair(target, mask)
+    if not (flat and _is_ndarray(values) and _can_scatter(target, values, mask)):
         return DECLINED
     barrier("values go back under a mask")
     if values.shape != (np.count_nonzero(mask),):
@@ -164,6 +215,9 @@ def set_item(x: Any, key: Any, value: Any) -> Any:
     )
     if is_whole:
         return assign(x, value)
+    if indices := _flat_indices(x, key):
+        fits = _is_ndarray(value) and value.shape == key[0].shape
+        return _scatter_by(x, indices, value) if fits else DECLINED
     if not (found := _under_mask(x, key)):
         return DECLINED
     target, mask = found
@@ -180,8 +234,13 @@ def _suits(target: Any, mask: Any, values: Any) -> bool:
     return type(values) is not bool and bool(np.can_cast(values.dtype, target.dtype))
 
 
-def place(target: Array, mask: Array, values: Number, /) -> Any:
-    is_done = _suits(target, mask, values) and _put(target, mask, values) is not DECLINED
+def extract(mask: Array, x: Array, /) -> Any:
+    return get_item(x, mask) if mask.dtype == np.bool_ and mask.shape == x.shape else DECLINED
+
+
+def place(target: Array, mask: Array, values: Array | Number, /) -> Any:
+    write = _put if is_number(values) else _scatter
+    is_done = _suits(target, mask, values) and write(target, mask, values) is not DECLINED
     return None if is_done else DECLINED
 
 
