@@ -143,7 +143,10 @@ cdef int make_by_numpy(Tape tape, int position, str reason, bint shares_memory) 
                 break
             except BaseException as exception:
                 tries += 1
-                if signature.may_raise and type(exception) in (IndexError, OverflowError, ValueError):
+                if (
+                    signature.may_raise
+                    and type(exception) in (IndexError, OverflowError, ValueError)
+                ):
                     tape.defer(exception)  # it is the last call, and its instruction is running
                     break
                 if tries == MOST_TRIES:
@@ -235,7 +238,10 @@ cdef int run_by_numpy(Tape tape, Progress progress) except -1:
         for k in range(entry.signature.nin + entry.signature.nout):
             slot = tape.arguments[entry.first_argument + k].slot
             buffer = None if slot < 0 else buffer_at(tape, slot)
-            if slot >= 0 and buffer.is_new and not buffer.is_live and buffer.last_use == progress.done:
+            if (
+                slot >= 0 and buffer.is_new and not buffer.is_live
+                and buffer.last_use == progress.done
+            ):
                 buffer.give_up_array()
         progress.done += 1
     return 0
@@ -273,7 +279,8 @@ cdef class CpuBackEnd(BackEnd):
         if plan is None:
             tape.saved = HOPED_SAVING * numpy_nanoseconds(tape) - A_REPLAY * tape.length
         elif plan.has_warned:
-            # Values that a pass has written over cannot show which call warned, so NumPy goes first.
+            # Values that a pass has written over cannot show which call warned, so NumPy goes
+            # first.
             progress.is_by_numpy |= tape.writes_values or not tape.must_plan
             progress.reason, plan.has_warned = "only so can a warning get its line", False
         return progress
@@ -303,7 +310,9 @@ cdef class CpuBackEnd(BackEnd):
             if plan is not None and plan.phases is not None:
                 plan.has_warned = tape.warnings is not None
         elif progress.is_rejected:  # by the last call, whose operands were stored for this
-            make_by_numpy(tape, tape.length - 1, "only NumPy knows the outcome for its values", False)
+            make_by_numpy(
+                tape, tape.length - 1, "only NumPy knows the outcome for its values", False
+            )
         for i in range(tape.held_count):
             if (<Buffer>tape.held[i]).lacks_zeros:
                 (<Buffer>tape.held[i]).memory()

@@ -120,7 +120,9 @@ cdef unsigned compute(
     return reduction.machine.run(&call, start, stop, elements - reduction.elements_at)
 
 
-cdef unsigned reduce_part(void *context, ptrdiff_t start, ptrdiff_t stop, int thread) noexcept nogil:
+cdef unsigned reduce_part(
+    void *context, ptrdiff_t start, ptrdiff_t stop, int thread
+) noexcept nogil:
     """Each total takes its elements one after another."""
     cdef char *elements
     cdef const Reduction *reduction = <Reduction *>context
@@ -189,7 +191,7 @@ cdef unsigned sum_part(void *context, ptrdiff_t start, ptrdiff_t stop, int threa
 cdef unsigned sum_branches(
     void *context, ptrdiff_t branch, ptrdiff_t stop, int thread
 ) noexcept nogil:
-    """Of the tree of a single row. The bits of a branch's number are the way to it from the root."""
+    """Of a single row's tree. The bits of a branch's number are the way to it from the root."""
     cdef Reduction *reduction = <Reduction *>context
     cdef char *elements = elements_of(reduction, thread)
     cdef ptrdiff_t start, length, left
@@ -237,7 +239,11 @@ cdef unsigned check_sums(Buffer totals, ptrdiff_t itemsize) noexcept:
     """One that has overflowed or was invalid is not finite, and then NumPy must make the call."""
     cdef ptrdiff_t i
     for i in range(totals.nbytes // itemsize):
-        if not isfinite((<float *>totals.start)[i] if itemsize == 4 else (<double *>totals.start)[i]):
+        if (
+            not isfinite(
+                (<float *>totals.start)[i] if itemsize == 4 else (<double *>totals.start)[i]
+            )
+        ):
             return UF_REJECTED
     return 0
 

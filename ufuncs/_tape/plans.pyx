@@ -71,8 +71,9 @@ cdef class PlanCache:
     cdef Plan find(self, Tape tape, int first, bint is_proof, bint must_plan, make):
         """For the calls from `first` on. None if planning has yet to pay.
 
-        It comes out of the allowance, unless this one tape would pay for it. Once so many tapes have
-        differed that each may be the only one of its kind, NumPy must first have spent as long on it.
+        It comes out of the allowance, unless this one tape would pay for it. Once so many tapes
+        have differed that each may be the only one of its kind, NumPy must first have spent as long
+        on it.
         """
         cdef bytes key = key_of(tape, first, is_proof)
         found = self.known.get(key)
@@ -139,14 +140,18 @@ cdef bytes key_of(Tape tape, int first, bint is_proof):
     for i in range(0 if is_proof else tape.buffer_count):
         buffer = tape.buffer(i)
         size = 0 if tape.is_flat else 8 * (<Buffer>buffer).nbytes
-        size += 4 * (<Buffer>buffer).is_zeroed + 2 * (<Buffer>buffer).is_live + (<Buffer>buffer).is_new
+        size += (
+            4 * (<Buffer>buffer).is_zeroed + 2 * (<Buffer>buffer).is_live + (<Buffer>buffer).is_new
+        )
         end = write_varint(end, size)
     for i in range(first_argument, tape.argument_count):
         argument, layout = &tape.arguments[i], &tape.arguments[i].layout
         if argument.slot < 0:
             end = write_varint(end, -1)
             continue
-        end = write_varint(end, last_use_before(tape, i, first_argument) if is_proof else argument.slot)
+        end = write_varint(
+            end, last_use_before(tape, i, first_argument) if is_proof else argument.slot
+        )
         if not tape.is_flat:
             end = write_varint(write_varint(end, layout.offset), layout.ndim)
             for axis in range(layout.ndim):

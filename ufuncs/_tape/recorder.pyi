@@ -1,17 +1,11 @@
 from collections.abc import Callable, Sequence
-from typing import Any, final
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ufuncs._tape.signature import TapeOperation
 from ufuncs._tape.tape import BackEnd
-
-@final
-class PolicyInForce: ...
-
-@final
-class Recorder: ...
 
 def record(
     operation: TapeOperation,

@@ -80,7 +80,9 @@ cdef inline bint overlaps_output(
     )
 
 
-cdef inline void lay_out(const Request *request, TapeOperation operation, int *inner_first) noexcept:
+cdef inline void lay_out(
+    const Request *request, TapeOperation operation, int *inner_first
+) noexcept:
     """Finds the order of a new result's axes."""
     cdef const Layout *layouts[MOST_ARGUMENTS]
     cdef const Operand *operand

@@ -66,3 +66,5 @@ cdef class Signature:
 
 cdef int code_of(cnp.dtype dtype) except -2
 cdef bint convert(number, int kind, cnp.dtype dtype, uint64_t *bits) except -1
+cdef int kind_of_number(PyObject *x) except -2
+cdef bint is_list_of_numbers(x) except -1

@@ -7,11 +7,13 @@ from libc.math cimport fabs, isinf
 
 from ufuncs._core.kernels cimport uf_store_bits
 from ufuncs._core.ufunc_api cimport UFunc, find_loop
-from ufuncs._tape.layout cimport C_ORDER, F_ORDER, ITERATED, KEPT, magnitude
+from ufuncs._tape.layout cimport C_ORDER, F_ORDER, ITERATED, KEPT, magnitude, type_of
 
 import enum
 import functools
 import itertools
+
+import numpy as np
 
 cdef extern from "numpy/arrayobject.h":
     """
@@ -25,11 +27,13 @@ cnp.import_array()
 cdef enum:
     SWAPPED = 32  # added to the code of a dtype in the other byte order
     FIRST_TIME_CODE = 64
+    LONGEST_LIST = 64  # of numbers, as an operand
 
 Order = enum.IntEnum(
     "Order", {"ITERATED": ITERATED, "KEPT": KEPT, "C_ORDER": C_ORDER, "F_ORDER": F_ORDER}
 )
 
+cdef object generic = np.generic
 cdef dict time_codes = {}
 cdef object next_time_code = itertools.count(FIRST_TIME_CODE), serial_numbers = itertools.count(1)
 cdef object code_by_name = functools.cache(lambda name: next(next_time_code))
@@ -52,6 +56,33 @@ cdef int code_of(cnp.dtype dtype) except -2:
         known = time_codes[<size_t><void *>dtype] = (code_by_name((<object>dtype).str), dtype)
     number = (<tuple>known)[0]
     return number if number < CODES else -1
+
+
+cdef bint is_list_of_numbers(x) except -1:
+    if (type(x) is not list and type(x) is not tuple) or len(x) > LONGEST_LIST:
+        return False
+    for item in x:
+        if (
+            not 0 <= kind_of_number(<PyObject *>item)
+            or isinstance(item, (np.datetime64, np.timedelta64))
+        ):
+            return False
+    return True
+
+
+cdef int kind_of_number(PyObject *x) except -2:
+    cdef PyObject *kind = type_of(x)
+    if kind == <PyObject *>float:
+        return PYTHON_FLOAT
+    if kind == <PyObject *>int:
+        return PYTHON_INT
+    if kind == <PyObject *>bool:
+        return PYTHON_BOOL
+    if not cnp.PyArray_CheckAnyScalar(<object>x) or not issubclass(<object>kind, generic):
+        return -1
+    cdef cnp.dtype dtype = cnp.PyArray_DescrFromScalar(<object>x)
+    cdef int code = code_of(dtype)
+    return SCALAR + code if code >= 0 and kind == <PyObject *>dtype.typeobj else -1
 
 
 cdef class TapeOperation:

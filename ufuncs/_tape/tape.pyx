@@ -40,7 +40,9 @@ cdef class Buffer:
     cdef void take(self, array) noexcept:
         self.array = array
         if cnp.PyArray_Check(array):
-            self.start, self.nbytes = cnp.PyArray_BYTES(<cnp.ndarray>array), nbytes_of(<cnp.ndarray>array)
+            self.start, self.nbytes = (
+                cnp.PyArray_BYTES(<cnp.ndarray>array), nbytes_of(<cnp.ndarray>array)
+            )
         else:
             self.nbytes = 0  # of the host's memory
 
@@ -277,7 +279,7 @@ cdef class Tape:
         return 0
 
     cpdef int add_warnings(self, positions, int errors) except -1:
-        """Notes the errors of some calls that ran together. Returns whether any has two suspects."""
+        """Notes the errors of calls that ran together. Returns whether any has two suspects."""
         cdef Entry entry
         cdef int error, is_ambiguous = False
         for error in (1, 2, 4, 8):

@@ -13,10 +13,11 @@ from libc.stdint cimport uint64_t
 from ufuncs._fuse.capture.consumers cimport consumed, unpacked
 from ufuncs._fuse.capture.entering cimport *
 from ufuncs._fuse.capture.hooks cimport *
+from ufuncs._fuse.capture.listings cimport *
 from ufuncs._fuse.capture.objects cimport *
 from ufuncs._fuse.rules.forms cimport Rule
 from ufuncs._tape.layout cimport references_to, size_of, type_of
-from ufuncs._tape.recorder cimport *
+from ufuncs._tape.recording cimport *
 from ufuncs._tape.signature cimport MOST_OPERANDS, TapeOperation
 
 import types
@@ -24,7 +25,7 @@ import types
 import numpy as np
 
 from ufuncs._bytecode import Treatment
-from ufuncs._fuse.capture import allowed, hooks
+from ufuncs._fuse.capture import allowed, hooks, operators
 from ufuncs._fuse.capture.allowed import Use
 from ufuncs._fuse.rules.ufunc_calls import operation_of
 
@@ -41,90 +42,9 @@ cdef enum:
 cdef object DECLINED = NotImplemented
 cdef object FunctionType = types.FunctionType, MethodType = types.MethodType
 cdef object BuiltinType = types.BuiltinFunctionType, ModuleType = types.ModuleType
-cdef object ndarray = np.ndarray, ufunc = np.ufunc
-cdef int WRITES = Use.WRITES, READS_LAYOUT = Use.READS_LAYOUT, READS_LAYOUTS = Use.READS_LAYOUTS
-cdef int ITERATES = Use.ITERATES, INSPECTS = Use.INSPECTS, ADDS_ITEM = Use.ADDS_ITEM
-cdef int READS = Use.READS, TESTS_TYPE = Use.TESTS_TYPE
-
-
-@cython.final
-@cython.internal
-cdef class Listed:
-    """A `Listing`, in the form that the hook reads."""
-
-    cdef int use
-    cdef Py_ssize_t inputs
-    cdef Rule rule
-    cdef bint is_entered, is_consumer, is_builtin
-
-    def __init__(self, use, inputs, rule=None, is_entered=False):
-        self.use, self.inputs, self.rule = use, inputs, rule and Rule(rule)
-        self.is_entered = is_entered
-
-
-cdef ByIdentity CALLABLES = ByIdentity({x: Listed(*own) for x, own in allowed.CALLABLES.items()})
-for consumer in allowed.CONSUMERS:
-    (<Listed>CALLABLES.get(<PyObject *>consumer)).is_consumer = True
-del consumer
-for builtin in allowed.CALLABLES:
-    (<Listed>CALLABLES.get(<PyObject *>builtin)).is_builtin = (
-        getattr(builtin, "__module__", None) in ("builtins", "math")
-    )
-del builtin
+cdef object ufunc = np.ufunc
+cdef list UFUNCS = [Listed(None, Use.READS, inputs) for inputs in range(4)]  # by their inputs
 cdef Rule UFUNC_RULE = Rule(allowed.UFUNC_RULE)
-
-
-@cython.final
-@cython.internal
-cdef class Routine:
-    """What a rule did at one call site, and for which arguments it would do the same again.
-
-    It keeps no array: only the dtypes of those, and arguments such as a type or an integer.
-    """
-
-    cdef Listed listed
-    cdef TapeOperation operation
-    cdef tuple kinds, expected  # of each argument, the method's object last
-    cdef int nin, count
-    cdef bint consumes
-    cdef int positions[MOST_OPERANDS]  # of the operands and outputs among the arguments
-
-    def __init__(
-        self, Listed listed, tuple given, TapeOperation operation, tuple operands, tuple outs,
-        bint consumes,
-    ):
-        self.consumes = consumes
-        self.operation, self.nin, self.count = operation, len(operands), len(operands + outs)
-        for i, x in enumerate(operands + outs):
-            found = [position for position, argument in enumerate(given) if argument is x]
-            if len(found) != 1:
-                return
-            self.positions[i] = found[0]
-        if any([is_container(<PyObject *>x) or type_of(<PyObject *>x) == settings.device_type for x in given]):
-            return
-        self.listed, self.kinds = listed, tuple(map(type, given))
-        self.expected = tuple([x.dtype if is_host_array(<PyObject *>x) else x for x in given])
-
-    cdef object recorded(self, Recorder recorder, tuple operands, PyObject *receiver):
-        cdef PyObject *given[MOST_OPERANDS]
-        cdef PyObject *items[MOST_OPERANDS]
-        cdef int i, count = len(operands) - 1
-        if count + (receiver != NULL) != len(self.kinds):
-            return DECLINED
-        for i in range(len(self.kinds)):
-            given[i] = PyTuple_GetItem(operands, i + 1) if i < count else receiver
-            if type_of(given[i]) != PyTuple_GetItem(self.kinds, i):
-                return DECLINED
-            if is_host_array(given[i]):
-                if not cnp.PyArray_NDIM(<cnp.ndarray>given[i]) or (
-                    <PyObject *>cnp.PyArray_DESCR(<cnp.ndarray>given[i]) != PyTuple_GetItem(self.expected, i)
-                ):
-                    return DECLINED
-            elif type_of(given[i]) != <PyObject *>float and given[i] != PyTuple_GetItem(self.expected, i):
-                return DECLINED
-        for i in range(self.count):
-            items[i] = given[self.positions[i]]
-        return recorder.record(self.operation, items, self.nin, self.count, self.consumes, False)
 
 
 @cython.final
@@ -151,7 +71,7 @@ cdef class CallHook(Hook):
         elif type_of(callee) == <PyObject *>MethodType:
             if type_of(<PyObject *>(held := (<object>callee).__self__)) == settings.device_type:
                 receiver = <PyObject *>held
-        cdef PyObject *listed = CALLABLES.get(callee)
+        cdef PyObject *listed = listed_callable(callee)
         if listed != NULL:
             receiver = NULL
         elif receiver != NULL:
@@ -174,7 +94,9 @@ cdef class CallHook(Hook):
             args = operands[1:count]
             if self.detail:
                 kwargs = dict(zip(self.detail, operands[count:]))
-        elif type(operands[1]) in (tuple, list) and (len(operands) == 2 or type(operands[2]) is dict):
+        elif (
+            type(operands[1]) in (tuple, list) and (len(operands) == 2 or type(operands[2]) is dict)
+        ):
             args, kwargs = tuple(operands[1]), operands[2] if len(operands) > 2 else None
         else:
             return None
@@ -256,7 +178,7 @@ cdef class CallHook(Hook):
                 return answer(result)
         if not operation.is_listed:
             return self.call_plainly(recorder, operands)
-        return self.call_harmlessly(recorder, Listed(Use.READS, function.nin), operands, NULL)
+        return self.call_harmlessly(recorder, UFUNCS[min(function.nin, 3)], operands, NULL)
 
     cdef object by_rule(self, Recorder recorder, Rule rule, tuple operands, PyObject *receiver):
         cdef tuple found = self.arguments(operands, receiver)
@@ -271,20 +193,28 @@ cdef class CallHook(Hook):
 
     cdef object by_device(self, Recorder recorder, tuple operands, PyObject *receiver):
         cdef tuple found = self.arguments(operands, receiver)
-        if found is None or not is_for_device(recorder, found[0] + tuple((found[1] or {}).values())):
+        if (
+            found is None
+            or not is_for_device(recorder, found[0] + tuple((found[1] or {}).values()))
+        ):
             return DECLINED
         return on_device(recorder, operands[0], found[0][receiver != NULL:], found[1])
 
-    cdef object call_listed(self, Recorder recorder, Listed listed, PyObject *receiver, tuple operands):
+    cdef object call_listed(
+        self, Recorder recorder, Listed listed, PyObject *receiver, tuple operands
+    ):
         cdef Routine routine
-        if receiver == NULL and listed.use != WRITES and are_values(operands):
+        if receiver == NULL and not listed.writes and are_values(operands):
             if listed.rule is None or not listed.rule.takes_shape:
                 if not listed.is_builtin:
                     recorder.before_a_warning()
                 return None
-        if listed.use == ADDS_ITEM and receiver != NULL and is_private(self, receiver, 2):
+        if listed.adds_item and receiver != NULL and is_private(self, receiver, 2):
             return None
-        if listed.is_consumer and len(operands) == 2 and self.detail is not None and not self.detail:
+        if (
+            listed.is_consumer and len(operands) == 2 and self.detail is not None
+            and not self.detail
+        ):
             if (callee := consumed(recorder, self, operands)) is not None:
                 return callee
         if listed.rule is not None and self.get_ready(recorder, operands, receiver):
@@ -304,7 +234,7 @@ cdef class CallHook(Hook):
                 return answer(result)
         if listed.is_entered and (copy := self.enter_numpy(recorder, operands)) is not None:
             return copy
-        if listed.use in (WRITES, ADDS_ITEM):
+        if listed.writes:
             return self.call_plainly(recorder, operands)
         return self.call_harmlessly(recorder, listed, operands, receiver)
 
@@ -319,7 +249,9 @@ cdef class CallHook(Hook):
                 return with_hooks(function, False, recorder, all_hooks)
         return None
 
-    cdef object call_harmlessly(self, Recorder recorder, Listed listed, tuple operands, PyObject *receiver):
+    cdef object call_harmlessly(
+        self, Recorder recorder, Listed listed, tuple operands, PyObject *receiver
+    ):
         """Lets work wait past the call, if its arguments allow that."""
         if recorder.tape is not None:
             recorder.spent += A_LOOK_AT_ARGUMENTS
@@ -327,37 +259,12 @@ cdef class CallHook(Hook):
             if not is_harmless(recorder, listed, self.arguments(operands, receiver)):
                 name = name_of(operands[0]) if recorder.observer is not None else "a function"
                 recorder.barrier(f"{name} needs values, or may run other code")
-            if listed.use == READS:
+            if listed.reads:
                 recorder.before_a_warning()
             recorder.free_memory()
-        if recorder.observer is not None and listed.use == READS:
+        if recorder.observer is not None and listed.reads:
             tell_observer(recorder, name_of(operands[0]), operands)
         return None
-
-
-cdef bint is_harmless(Recorder recorder, Listed listed, tuple found) except -1:
-    if found is None:
-        return False
-    cdef tuple args = found[0]
-    cdef dict kwargs = found[1]
-    cdef PyObject *x
-    cdef Py_ssize_t i
-    if listed.use == TESTS_TYPE:
-        return not kwargs and len(args) == listed.inputs and (len(args) == 1 or can_test_type(args[0], args[1]))
-    for i in range(len(args)):
-        x = PyTuple_GetItem(args, i)
-        if listed.use == ITERATES:
-            if not can_iterate(recorder, x):
-                return False
-        elif (listed.use == READS_LAYOUTS or (i == 0 and listed.use in (READS_LAYOUT, INSPECTS))) and is_array(x):
-            # To index an array that has no axes is to read it.
-            if is_host_array(x) and not is_plain(recorder, x, not cnp.PyArray_NDIM(<cnp.ndarray>x)):
-                return False
-        elif listed.use == INSPECTS and i == 0 and is_container(x):
-            pass
-        elif not is_plain(recorder, x, True) or (i >= listed.inputs and holds_array(<object>x)):
-            return False
-    return not kwargs or (kwargs.get("out") is None and is_plain(recorder, <PyObject *>kwargs, True))
 
 
 cdef inline bint are_values(tuple operands) noexcept:
@@ -378,19 +285,6 @@ cdef bint has_huge_operand(tuple operands) noexcept:
     return False
 
 
-cdef bint holds_array(x) except -1:
-    return is_array(<PyObject *>x) or (type(x) is tuple and any([holds_array(item) for item in x]))
-
-
-cdef PyObject *listed_method(PyObject *receiver, name) except? NULL:
-    """A DeviceArray's methods have the rules of an ndarray's."""
-    if not (is_array(receiver) or is_container(receiver) or is_value(receiver)):
-        if type_of(receiver) != <PyObject *>ufunc:
-            return NULL
-    method = getattr(ndarray if is_array(receiver) else <object>type_of(receiver), name, None)
-    return CALLABLES.get(<PyObject *>method)
-
-
 cdef str name_of(callee):
     """Without running any code of the callee's."""
     if type(callee) is MethodType:
@@ -401,5 +295,5 @@ cdef str name_of(callee):
     return type(callee).__name__
 
 
-ALL_HOOKS = hooks.HOOKS | {Treatment.CALL: CallHook}
+ALL_HOOKS = hooks.HOOKS | operators.HOOKS | {Treatment.CALL: CallHook}
 cdef dict all_hooks = ALL_HOOKS

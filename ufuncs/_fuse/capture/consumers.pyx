@@ -33,7 +33,7 @@ cdef TapeOperation ADD = operation_of(np.add)
 
 
 cdef object consumed(Recorder recorder, Hook hook, tuple operands):
-    """For a call of the first operand on the second: another callee, or None if no item is taken."""
+    """Another callee, or None if no item has been taken from the one argument."""
     cdef PyObject *given = PyTuple_GetItem(operands, 1)
     cdef bint is_sum = operands[0] is builtin_sum
     if type_of(given) == <PyObject *>GeneratorType:

@@ -9,7 +9,7 @@ from ufuncs._fuse.capture.entering cimport HUGE_SIZE_CLASS, entered
 from ufuncs._fuse.capture.objects cimport FunctionWrapper
 from ufuncs._tape.allowance cimport Allowance
 from ufuncs._tape.layout cimport size_of
-from ufuncs._tape.recorder cimport *
+from ufuncs._tape.recording cimport *
 from ufuncs._tape.tape cimport BackEnd
 
 from ufuncs._fuse.capture import allowed
@@ -43,7 +43,9 @@ cdef void note_hooked_call(Choice *choice, double seconds, double saved, double 
     if 4 * saved < spent:
         choice.plain_seconds = PATIENCE * 1e-9 * (spent - saved)
     elif choice.hooked_seconds > TIMED_PLAINLY * wait and choice.timed_calls < TIMED_WITH_HOOKS:
-        choice.quickest_hooked = min(choice.quickest_hooked, seconds) if choice.timed_calls else seconds
+        choice.quickest_hooked = (
+            min(choice.quickest_hooked, seconds) if choice.timed_calls else seconds
+        )
         choice.timed_calls, choice.quickest_plain = choice.timed_calls + 1, INFINITY
 
 

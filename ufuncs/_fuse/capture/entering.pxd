@@ -1,4 +1,4 @@
-from ufuncs._tape.recorder cimport Recorder
+from ufuncs._tape.recording cimport Recorder
 
 cdef enum:
     HUGE_SIZE_CLASS = 20  # the bit length of a size at which one call pays for instrumenting

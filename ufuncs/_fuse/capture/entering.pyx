@@ -5,7 +5,7 @@ from cpython.object cimport PyObject, PyTypeObject
 from ufuncs._fuse.capture.objects cimport FunctionWrapper, class_attribute
 from ufuncs._tape.allowance cimport now
 from ufuncs._tape.layout cimport type_of
-from ufuncs._tape.recorder cimport current_recorder, is_watched
+from ufuncs._tape.recording cimport current_recorder, is_watched
 
 import functools
 import inspect
@@ -54,7 +54,9 @@ cdef object with_hooks(function, bint is_urgent, Recorder recorder, dict hooks):
 
 cdef inline bint is_own(namespace, Recorder recorder) except -1:
     """Whether it is that of the function's caller, or the function is the fused one."""
-    return <PyObject *>recorder != current_recorder() or <PyObject *>namespace == PyEval_GetGlobals()
+    return (
+        <PyObject *>recorder != current_recorder() or <PyObject *>namespace == PyEval_GetGlobals()
+    )
 
 
 cdef str package_of(namespace):
@@ -68,9 +70,15 @@ cdef object entered(callee, bint is_asked_for, bint is_urgent, Recorder recorder
     if kind is FunctionType:
         if <int>callee.__code__.co_flags & SUSPENDABLE:
             return None
-        if not is_asked_for and (namespace := callee.__globals__) is not <object>PyEval_GetGlobals():
+        if (
+            not is_asked_for
+            and (namespace := callee.__globals__) is not <object>PyEval_GetGlobals()
+        ):
             package = package_of(namespace)
-            if package in allowed.NOT_ENTERED and package != package_of(<object>PyEval_GetGlobals()):
+            if (
+                package in allowed.NOT_ENTERED
+                and package != package_of(<object>PyEval_GetGlobals())
+            ):
                 return None
         return with_hooks(callee, is_urgent, recorder, hooks)
     if kind is MethodType:

@@ -1,6 +1,6 @@
 from cpython.object cimport PyObject
 
-from ufuncs._tape.recorder cimport Recorder
+from ufuncs._tape.recording cimport Recorder
 from ufuncs._tape.tape cimport Site
 
 
@@ -19,6 +19,8 @@ cdef bint may_record(Recorder recorder, Hook hook, PyObject **items, int count) 
 cdef object by_rule(Recorder recorder, rule, tuple args, dict kwargs)
 cdef object on_device(Recorder recorder, function, tuple args, dict kwargs)
 cdef int tell_observer(Recorder recorder, name, tuple operands) except -1
+cdef int check_drop(Recorder recorder, PyObject *x) except -1
+cdef int check_reads(Recorder recorder, tuple operands, str name) except -1
 cdef int check_drops(Recorder recorder, operands) except -1
 cdef bint is_private(Hook hook, PyObject *container, Py_ssize_t references) noexcept
 cdef bint is_large_array(PyObject *x) noexcept

@@ -1,7 +1,7 @@
 cimport cython
 from cpython.object cimport PyObject
 
-from ufuncs._tape.recorder cimport Recorder
+from ufuncs._tape.recording cimport Recorder
 
 
 @cython.final

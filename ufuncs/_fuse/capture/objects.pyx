@@ -6,7 +6,7 @@ from cpython.object cimport PyTypeObject, traverseproc
 from libc.stdlib cimport calloc, free
 
 from ufuncs._tape.layout cimport has_weak_references, references_to, type_of
-from ufuncs._tape.recorder cimport is_array, is_host_array, settings
+from ufuncs._tape.recording cimport is_array, is_host_array, settings
 
 import types
 import weakref
@@ -95,7 +95,7 @@ cdef bint is_lazy_import(x) noexcept:
 
 
 cdef bint is_plain(Recorder recorder, PyObject *x, bint is_read) except -1:
-    """Whether NumPy and the builtins use it without other code. If it `is_read`, it has its values."""
+    """Whether NumPy and the builtins need no other code for it. One that `is_read` is settled."""
     return is_value(x) or has_plain_parts(recorder, x, is_read, DEEPEST_NESTING)
 
 
@@ -104,7 +104,10 @@ cdef bint has_plain_parts(Recorder recorder, PyObject *x, bint is_read, int dept
         dtype = <cnp.dtype>cnp.PyArray_DESCR(<cnp.ndarray>x)
         return is_value(<PyObject *>dtype) and (not is_read or recorder.is_settled(x))
     if type_of(x) == <PyObject *>type:
-        return PyType_GetFlags(<PyTypeObject *>x) & Py_TPFLAGS_IMMUTABLETYPE != 0 or VALUES.get(x) != NULL
+        return (
+            PyType_GetFlags(<PyTypeObject *>x) & Py_TPFLAGS_IMMUTABLETYPE != 0
+            or VALUES.get(x) != NULL
+        )
     if not is_container(x) or depth == 0:
         return False
     parts = <object>x
@@ -115,7 +118,12 @@ cdef bint has_plain_parts(Recorder recorder, PyObject *x, bint is_read, int dept
     if len(parts) > MOST_ITEMS:
         return False
     for part in parts:
-        if not (is_value(<PyObject *>part) or has_plain_parts(recorder, <PyObject *>part, is_read, depth - 1)):
+        if (
+            not (
+                is_value(<PyObject *>part)
+                or has_plain_parts(recorder, <PyObject *>part, is_read, depth - 1)
+            )
+        ):
             return False
     return True
 
@@ -226,7 +234,9 @@ cdef bint drops_quietly(Recorder recorder, PyObject **items, Py_ssize_t count) e
     """
     cdef Drops drops
     cdef Py_ssize_t i
-    drops.recorder, drops.steps_left, drops.depth, drops.count = <PyObject *>recorder, MOST_DROPS, 0, 0
+    drops.recorder, drops.steps_left, drops.depth, drops.count = (
+        <PyObject *>recorder, MOST_DROPS, 0, 0
+    )
     for i in range(count):
         if is_noisy_after(items[i], 2, &drops):
             return False
@@ -268,7 +278,9 @@ cdef int ends_noisily(PyObject *x, Drops *drops) except -1:
     cdef PyObject *owner
     if <PyObject *>kind == settings.device_type:
         return weak_references_to(<object>x) > 0
-    while slot_of(base, Py_tp_dealloc) == DEALLOC_OF_CLASSES and slot_of(base, Py_tp_finalize) == NULL:
+    while (
+        slot_of(base, Py_tp_dealloc) == DEALLOC_OF_CLASSES and slot_of(base, Py_tp_finalize) == NULL
+    ):
         base = <PyTypeObject *>slot_of(base, Py_tp_base)
     if QUIETLY_FREED.get(<PyObject *>base) == NULL:
         return True

@@ -6,8 +6,8 @@ from cpython.object cimport PyObject
 from libc.math cimport INFINITY
 
 from ufuncs._tape.layout cimport MOST_AXES, size_of
-from ufuncs._tape.recorder cimport is_array, is_host_array, is_list_of_numbers, kind_of_number
-from ufuncs._tape.signature cimport PYTHON_INT, SCALAR, code_of
+from ufuncs._tape.recording cimport is_array, is_host_array
+from ufuncs._tape.signature cimport PYTHON_INT, SCALAR, code_of, is_list_of_numbers, kind_of_number
 
 import inspect
 import types
@@ -44,7 +44,7 @@ cdef object ndarray = np.ndarray, ufunc = np.ufunc
 cdef dict DTYPES = {
     name: dtype
     for dtype in map(np.dtype, "?bBhHiIlLqQefd")
-    for name in (dtype.type, dtype.char, dtype.name, dtype.str[1:], *[e + dtype.str[1:] for e in "<>=|"])
+    for name in (dtype.type, dtype.char, dtype.name, *[e + dtype.str[1:] for e in ["", *"<>=|"]])
     for dtype in [np.dtype(name)]
 }
 DTYPES |= {name: np.dtype(name) for name in (bool, int, float, "int", "float", "double", "intp")}
@@ -122,7 +122,8 @@ cdef tuple listed_by(annotation):
     if origin is typing.Literal:
         return 0, parts
     if origin is None:
-        return {bool: BOOL, types.NoneType: NONE, None: NONE, types.EllipsisType: ELLIPSIS}[annotation], ()
+        plain = {bool: BOOL, types.NoneType: NONE, None: NONE, types.EllipsisType: ELLIPSIS}
+        return plain[annotation], ()
     forms, literals = 0, ()
     for part in parts:
         own, strings = listed_by(part)

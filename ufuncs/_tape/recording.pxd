@@ -3,9 +3,14 @@ from cpython.object cimport PyObject
 from libc.stdint cimport uint64_t
 from numpy cimport npy_intp
 
+from ufuncs._tape.in_force cimport PolicyInForce
+from ufuncs._tape.layout cimport Layout
 from ufuncs._tape.request cimport Operand, Request
 from ufuncs._tape.signature cimport MOST_ARGUMENTS, Signature, TapeOperation
 from ufuncs._tape.tape cimport BackEnd, Site, Tape
+
+cdef enum:
+    LEAST_SIZE = 512
 
 cdef enum Mode:
     OFF
@@ -17,18 +22,10 @@ cdef struct Settings:
     npy_intp least_size  # in elements; NumPy makes smaller calls at once
     bint poisons
     PyObject *device_type  # `DeviceArray`, once there is one
+    PyObject *device  # its back end
+    PyObject *probe  # a test's
 
 cdef Settings *settings
-
-
-@cython.final
-cdef class PolicyInForce:
-    cdef object policy, errstate, filters, shower
-    cdef tuple items  # of `filters`
-    cdef uint64_t serial  # changes whenever the fate of any error does
-    cdef bint has_handler, has_own_shower
-
-    cdef bint holds(self, errstate, filters) except -1
 
 
 @cython.final
@@ -77,9 +74,7 @@ cdef class Recorder:
     )
     cdef int describe(self, int position, PyObject *item, bint consumes) except -2
     cdef bint tape_cannot_raise(self) except -1
-    cdef int muted_errors(self, Signature signature) except -2
     cdef bint must_run_first(self, Signature signature, BackEnd back_end, bint writes_values)
-    cdef object array_for_result(self, Signature signature, int position)
     cdef object append(
         self, Signature signature, BackEnd back_end, int muted, const int *inner_first
     )
@@ -89,5 +84,5 @@ cdef PyObject *current_recorder() noexcept
 cdef bint is_watched() except -1
 cdef bint is_host_array(PyObject *x) noexcept
 cdef bint is_array(PyObject *x) noexcept
-cdef int kind_of_number(PyObject *x) except -2
-cdef bint is_list_of_numbers(x) except -1
+cdef bint is_worth_waiting(const Layout *layout, bint is_part) noexcept
+cdef bint read_shape(Layout *layout, shape) except -1
