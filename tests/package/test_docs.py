@@ -18,6 +18,7 @@ TEXTS |= {name: getattr(ufuncs, name).__doc__ for name in ufuncs.__all__ if name
 
 
 @pytest.mark.parametrize("name", [name for name, text in TEXTS.items() if ">>>" in text])
+@pytest.mark.filterwarnings("default::RuntimeWarning")
 def test_examples(name):
     names = {} if name == "README.md" else {"np": np, "ufuncs": ufuncs}
     examples = doctest.DocTestParser().get_doctest(TEXTS[name], names, name, None, 0)
