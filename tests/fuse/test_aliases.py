@@ -280,3 +280,18 @@ def test_a_generator_that_reuses_its_buffer(fuse):
 )
 def test_views_share_memory_as_in_numpy(text):
     check(function_of(text, copy=copy), ramp().reshape(60, 50), fuses=False)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda x, mask: operator.setitem(x, mask, False),
+        lambda x, mask: np.copyto(x, False, where=mask),
+        lambda x, mask: np.putmask(x, mask, False),
+    ],
+)
+def test_a_mask_that_its_own_write_changes(write):
+    ours, theirs = (np.arange(3000) % 7 < 4 for _ in range(2))
+    ufuncs.fuse(write)(ours[::-1], ours)
+    write(theirs[::-1], theirs)
+    assert ours.tolist() == theirs.tolist()

@@ -19,7 +19,7 @@ from ufuncs._fuse.rules import (
 )
 from ufuncs._fuse.rules.forms import dtype_of, is_known_array, is_number
 from ufuncs._tape.operations import ASSIGN, copy_as, masked
-from ufuncs._tape.recorder import blank, blank_like, record
+from ufuncs._tape.recorder import blank, blank_like, decline, may_share_memory, record
 from ufuncs._tape.signature import Order
 
 OrderName: TypeAlias = Literal["K", "C", "F"]
@@ -56,6 +56,10 @@ def as_element(value: Any, dtype: DType) -> Any:
     return dtype.type(value) if is_silent else None
 
 
+def _may_overlap(x: Any, target: Any) -> bool:
+    return isinstance(target, np.ndarray) and may_share_memory(x, target)
+
+
 def assign(target: Any, value: Any, mask: Any = True) -> Any:
     """``target[...] = value``, where `mask` is true. The value may be anything."""
     if not is_known_array(target) and target.ndim:
@@ -69,6 +73,8 @@ def assign(target: Any, value: Any, mask: Any = True) -> Any:
         return DECLINED
     if mask is True:
         return record(ASSIGN, (value,), (target,))
+    if any(isinstance(x, np.ndarray) and _may_overlap(x, target) for x in (mask, value)):
+        return decline("NumPy reads its mask or its values as it writes them")
     return record(masked(ASSIGN), (value, mask, target), (target,))
 
 
