@@ -176,12 +176,14 @@ def diff(x: Array, /, n: Int = 1, axis: Int = -1) -> Any:
 
 @functools.lru_cache(64)
 def _rounding(decimals: int) -> Unary:
-    return Unary(
+    operation = Unary(
         "round",
         lambda x: np.round(x, decimals),
         lambda graph, x: functions.round_(graph, x, decimals),
         Order.C_ORDER,
     )
+    operation.warns_as = "multiply"  # which is the call of NumPy's that can overflow
+    return operation
 
 
 def round_(x: Array, /, decimals: Int = 0, out: Array | None = None) -> Any:
