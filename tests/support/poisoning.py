@@ -147,6 +147,9 @@ def fuse_public_functions(module):
     for name, own in list(sys.modules.items()):
         if name.partition(".")[0] == package:
             vars(own).update({k: fused[id(x)] for k, x in vars(own).items() if id(x) in fused})
+    # SciPy's tests look each function up in its table of what that supports.
+    table = getattr(sys.modules.get("scipy._lib._array_api"), "xp_capabilities_table", {})
+    table.update({fused[id(x)]: own for x, own in list(table.items()) if id(x) in fused})
 
 
 def pytest_addoption(parser):

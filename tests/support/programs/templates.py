@@ -150,7 +150,7 @@ EFFECTS = _forms("""
     note({i}, {x}) ¦ note({i}, {e}, {y}) ¦ kept.append({x}) ¦ kept += [dict(pair=({e}, {y}))]
     kept.append(({e}).sum()) ¦ kept.append(np.count_nonzero({e})) ¦ kept.append(({e}).tolist())
     kept.append(({x}.shape, {x}.dtype, type({x}), isinstance({x}, np.ndarray), {x} is {y}))
-    kept.append(f"{{{x}.flat[0]}} {{{e}!r:.30}}") ¦ kept.append(Lease({x})) ¦ kept.clear()
+    kept.append(f'''{{{x}.flat[0]}} {{{e}!r:.30}}''') ¦ kept.append(Lease({x})) ¦ kept.clear()
     memoryview({x}.view("u1").ravel())[0] = 0 ¦ first, *rest = {e}; kept.append(first)
     state.held = Lease({x}) ¦ state.held = tracked(Token(), {x}) ¦ state.held = None
     assert ({e}).shape == {y}.shape ¦ import math ¦ warnings.warn("own", UserWarning)
