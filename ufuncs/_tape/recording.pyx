@@ -282,7 +282,7 @@ cdef class Recorder:
             if not back_end.is_on_host and is_host_array(request.operands[i].item):
                 request.operands[i].owner = request.operands[i].item  # it is uploaded as it is
         if not find_shape(request, operation):
-            return self.decline("its shapes do not match")
+            return self.decline("it is not elementwise, or its shapes do not broadcast")
         if back_end.is_on_host and not is_worth_waiting(&request.result, is_part):
             return self.decline(None)
 
