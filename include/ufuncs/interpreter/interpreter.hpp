@@ -161,6 +161,26 @@ public:
         }
     }
 
+    // A fold of two inputs, each along one axis, by a single stage. Returns whether it is one.
+    UF_INLINE bool run_fold(ptrdiff_t start, ptrdiff_t stop) {
+        const uf_operand *const operands = call_.operands;
+        if (program_.nin != 2 || program_.nout != 1 || program_.stage_count != 1) return false;
+        const uf_stage &stage = program_.stages[0];
+        if (stage.kind != UF_RUN_STEPS || stage.muted) return false;
+        if (operands[0].ndim > 1 || operands[1].ndim > 1 || operands[2].ndim > 1) return false;
+        char *const a = operands[0].data, *const b = operands[1].data, *const to = operands[2].data;
+        const ptrdiff_t a_stride = operands[0].axes[0].stride;
+        const ptrdiff_t b_stride = operands[1].axes[0].stride;
+        const ptrdiff_t to_stride = operands[2].axes[0].stride;
+        const uf_step *const first = steps_ + stage.first_step;
+        char **const own = places;
+        for (ptrdiff_t i = start; i < stop; i++) {
+            own[0] = a + i * a_stride, own[1] = b + i * b_stride, own[2] = to + i * to_stride;
+            Accumulator::run_strip(first, {own, 0, &errors_});
+        }
+        return true;
+    }
+
     // The errors met. The flags are left as they were found.
     unsigned finish() {
         errors_ |= take_flags();
@@ -299,6 +319,9 @@ struct SingleMachine {
         const int nin = program.nin, count = nin + program.nout;
         Scratch scratch(memory);
         Places frame(*call, UF_SINGLE_MACHINE, scratch, 1);
+        const bool in_place = program.writes_last && !program.calls_numpy;
+        const bool has_setup = frame.has_setup();
+        if (in_place && !has_setup && frame.run_fold(start, stop)) return frame.finish();
         Operand *const operands = scratch.take<Operand>(count);
         char **const places = frame.places;
         for (int i = 0; i < count; i++) {
@@ -309,8 +332,6 @@ struct SingleMachine {
             if (i < nin && operand.ndim == 1 && operand.axes[0].stride == 0)
                 frame.place_strides[i] = 0;
         }
-        const bool in_place = program.writes_last && !program.calls_numpy;
-        const bool has_setup = frame.has_setup();
         for (; start < stop; start++) {
             if (in_place) {
                 for (int i = 0; i < count; i++) places[i] = operands[i].cursor.here;
