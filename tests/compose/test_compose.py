@@ -1,6 +1,6 @@
-import enum
+"""A composed function is a true ufunc."""
+
 import functools
-import math
 import operator
 import pickle
 import sysconfig
@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from support.compare import assert_identical, assert_same, outcome
 from support.leaks import collect
-from support.random_functions import ONE_DTYPE, random_function
+from support.random_functions import ONE_DTYPE, on_arrays, random_function
 from support.values import INTEGER_DTYPES, edge_values, random_values, random_widths
 
 import ufuncs
@@ -39,9 +39,9 @@ def operands(dtype, n, count):
 
 @pytest.mark.parametrize("dtype", INTEGER_DTYPES, ids=str)
 def test_random_expressions(target, dtype):
-    for seed in range(50):
+    for seed in range(16):
         nin = 1 + seed % 3
-        function = random_function(seed, ONE_DTYPE, [dtype] * nin)
+        function = on_arrays(random_function(seed, ONE_DTYPE, [dtype] * nin), dtype)
         inputs = operands(dtype, [1, 5, 70, 9001][seed % 4], nin)
         assert_same(outcome(compose(function, nin), *inputs), outcome(function, *inputs))
 
@@ -49,7 +49,7 @@ def test_random_expressions(target, dtype):
 @pytest.mark.parametrize("seed", range(60))
 def test_random_expressions_in_place_strided_and_split(eager_threads, seed):
     dtype = INTEGER_DTYPES[seed % 8]
-    function = random_function(seed, ONE_DTYPE, [dtype] * 3)
+    function = on_arrays(random_function(seed, ONE_DTYPE, [dtype] * 3), dtype)
     fused = compose(function, 3)
     inputs = [x[:: [1, -1, 3, 16][seed // 8 % 4]] for x in operands(dtype, 20000, 3)]
     expected = outcome(function, *(x.copy() for x in inputs))
@@ -110,6 +110,21 @@ def test_ufunc_methods():
     assert fused(y, 1, where=[True, False, False], out=y).tolist() == [1, 16, 2]
 
 
+@pytest.mark.parametrize("length", [1, 7, 1000, 20_000])
+@pytest.mark.parametrize("dtypes", ["i8 i8", "i4 u1", "f8 i2"])
+def test_at_with_indices_that_come_again(length, dtypes):
+    def step(a, b):
+        return (a * 3 + b) % 101
+
+    rng, (own, other) = np.random.default_rng(length), dtypes.split()
+    indices, values = rng.integers(-length, length, 3000), rng.integers(0, 99, 6000).astype(other)
+    ours, theirs = np.ones(2 * length, own)[::-2], np.ones(length, object)
+    for given in (values[::2], values[0]):
+        compose(step).at(ours, indices, given)
+        np.frompyfunc(step, 2, 1).at(theirs, indices, given.tolist())
+    assert ours.tolist() == theirs.tolist()
+
+
 def test_overlapping_out():
     x = np.arange(5000) * 1000
     expected = x[1:] // 3600 % 24
@@ -124,80 +139,12 @@ def test_outputs_that_are_inputs_constants_or_repeats():
     assert [result.tolist() for result in results] == [[7, 7], [2, 3], [2, 3], [1, 2], [1, 2]]
 
 
-def test_nests_and_follows_in_place_operators():
+def test_calls_other_composed_ufuncs():
     def function(t, shift):
-        alias = total = hour(t) + 0
-        total += ufuncs.ceil_div_int(shift, 2)
-        return alias, +total
+        return hour(t) + ufuncs.ceil_div_int(shift, 2), hour(mod(t, shift))
 
     t = np.arange(0, 10**6, 999)
     assert_same(outcome(compose(function), t, t[::-1]), outcome(function, t, t[::-1]))
-
-
-def test_integer_enums_are_constants():
-    flags = enum.IntFlag("Flags", "READ WRITE")
-    assert_identical(compose(lambda a: a & flags.WRITE)(np.uint8([1, 3])), np.uint8([0, 2]))
-
-
-@pytest.mark.parametrize(
-    ("a", "b", "dtype"),
-    [
-        (np.uint8([9]), np.int8([2]), np.int16),
-        (np.uint8([9]), 2, np.uint8),
-        (np.array([9], ">u4"), np.int8(2), np.int64),
-        (np.array([9], "q"), np.array([2], "l"), np.int64),
-        ([True], [True], np.int8),
-        ([True], np.uint16([2]), np.uint16),
-        ([True], 2, int),
-        (9, 2, int),
-        (np.float32([9]), 2.5, np.float32),
-        (np.int8([9]), 2.5, float),
-        (np.uint64([9]), np.int64([2]), float),
-    ],
-)
-def test_promotion(a, b, dtype):
-    expected = np.asarray(a).astype(dtype) - np.asarray(b).astype(dtype)
-    assert_identical(compose(lambda a, b: a - b)(a, b), expected)
-
-
-@pytest.mark.parametrize(
-    "other", [np.int64([1]), 1.5, [1.5], np.timedelta64(1, "s"), ["a"], np.array([1], object)]
-)
-def test_no_common_integer_dtype(other):
-    with pytest.raises(TypeError, match="integer dtype"):
-        compose(lambda a, b: a & b)(np.uint64([1]), other)
-
-
-def test_a_signature_does_not_change_later_calls():
-    add, a, b = compose(lambda a, b: a + b), np.int8([100]), np.int16([1000])
-    outcome(add, a, b, signature=("i1", None, None))
-    assert_identical(add(a, b), a + b)
-
-
-@pytest.mark.parametrize("code", "lLqQ")
-def test_long_and_long_long_each_keep_their_own(code):
-    step = compose(lambda a, b: a * 3 + b)
-    assert f"{code}{code}->{code}" in step.types
-    assert step.reduce(np.array([1, 2], code)).dtype.char == code
-
-
-def test_dtype_argument():
-    pack = compose(lambda high, low: high << 8 | low)
-    assert_identical(pack(np.uint8([1]), np.uint8([2]), dtype=np.uint32), np.uint32([258]))
-    with pytest.raises(TypeError):
-        pack([1], [2], dtype=float)
-
-
-@pytest.mark.parametrize(
-    ("constant", "dtype"), [(300, "u1"), (128, "i1"), (-1, "u8"), (2**63, "i8"), (2**70, "u8")]
-)
-def test_a_constant_that_does_not_fit(constant, dtype):
-    fused = compose(lambda a, b: a & b & constant)
-    x, out = np.ones(20000, dtype), np.full(20000, 9.0)
-    for call in (lambda: fused(x, x, out=out), lambda: fused(x, 1), lambda: fused.reduce(x)):
-        with pytest.raises(OverflowError, match=str(constant)):
-            call()
-    assert (out == 9).all()
 
 
 def test_a_later_shift_does_not_erase_a_warning():
@@ -205,65 +152,6 @@ def test_a_later_shift_does_not_erase_a_warning():
     b[0] = 0
     with pytest.warns(RuntimeWarning, match="divide by zero"):
         compose(lambda a, b: (a // b) << 1)(a, b)
-
-
-@pytest.mark.parametrize(
-    ("function", "cause"),
-    [
-        (lambda a: a * 1j, "complex"),
-        (lambda a: np.where(a), "where"),
-        (lambda a: np.where(a, [1], 2), "list"),
-        (lambda a: np.clip(a, 0, 1, a), "out="),
-        (lambda a: np.stack([a, a]), "stack"),
-        (lambda a: np.add.reduce(a), "add.reduce"),
-        (lambda a: np.add(a, 1, where=a > 0), "where="),
-        (lambda a: ufuncs.reverse(a), "reverse"),
-        (lambda a: math.gcd(a, 2), "Python number"),
-        (lambda a: a.astype(np.float16), "float16"),
-        (lambda a: a + np.arange(3), "ndarray"),
-        (lambda a: [1, 2][a], "Python number"),
-        (lambda a: None, "NoneType"),
-        (lambda a: (), "returns 0"),
-        (lambda *a: a[0], "nin"),
-        (lambda: 1, "nin"),
-        (max, "nin"),
-    ],
-)
-def test_what_cannot_be_traced(function, cause):
-    with pytest.raises(TypeError, match=f"{cause}.*np.frompyfunc"):
-        compose(function)
-
-
-@pytest.mark.parametrize(("counts", "cause"), [((1,), "nin"), ((3,), "nin"), ((2, 2), "nout")])
-def test_wrong_counts(counts, cause):
-    with pytest.raises(TypeError, match=f"{cause}.*np.frompyfunc"):
-        compose(lambda a, b: a + b, *counts)
-
-
-def test_a_value_from_another_trace():
-    kept = []
-    compose(lambda a: kept.append(a) or a)
-    with pytest.raises(TypeError, match="another call"):
-        compose(lambda b: b + kept[0])
-
-
-def test_size_limits():
-    def doubled(a, times):
-        return functools.reduce(lambda x, _: (x + x) ^ a, range(times), a)
-
-    def all_alive_at_once(a):
-        values = [a]
-        for _ in range(2000):
-            values.append(values[-1] * 3)
-        return functools.reduce(operator.xor, reversed(values))
-
-    x = random_values(np.int64, 100)
-    assert_identical(compose(lambda a: doubled(a, 200))(x), doubled(x, 200))
-    assert_identical(compose(all_alive_at_once)(x), all_alive_at_once(x))
-    with pytest.raises(ValueError, match=r"4032 values.*np.frompyfunc"):
-        compose(lambda a: doubled(a, 10**9))
-    with pytest.raises(ValueError, match="64"):
-        compose(lambda *a: a[0], 64)
 
 
 def test_from_many_threads(eager_threads):

@@ -1,10 +1,8 @@
-"""`identity=`, the decorator form, floats, and the warning about bools."""
+"""`identity=`, the decorator form, and arguments that have defaults."""
 
 import numpy as np
 import pytest
-from support.arrays import EDGE_FLOATS
 from support.compare import assert_identical, outcome
-from support.fusing import assert_agree
 
 from ufuncs import compose
 
@@ -56,75 +54,50 @@ def test_options_in_decorator_form():
         compose(nout=2)(larger)
 
 
-@pytest.mark.parametrize("dtype", ["i2", "u4", "i8", "f4", "f8"])
-@pytest.mark.parametrize(
-    "function",
-    [
-        lambda a, b: (a > b, a == 0, (a > 0) + (b > 0), np.logical_xor(a, b)),
-        lambda a, b: (a * 1.5 + b, a / b, a**2, a // b, a % 3, a + np.int64(3)),
-        lambda a, b: (np.sqrt(a), np.floor(a), np.rint(b), np.sign(a), np.isnan(a), np.hypot(a, b)),
-        lambda a, b: (np.where(a, 1, 2), np.select([a > 9, b > 9], [a, 1], b), np.clip(a, 1, 9)),
-        lambda a, b: (a.astype(float), np.add(a, 1, dtype="f8"), np.zeros_like(a), a.copy()),
-        lambda a, b: np.unravel_index(np.where(a > b, 17, 5), (2, 3, 4)),
-        lambda a, b: np.bitwise_count((a > b).astype("i4").byteswap().view("u4") - 1),
-    ],
-)
-def test_the_operations_of_fuse(function, dtype):
-    with np.errstate(all="ignore"):
-        values = np.array(EDGE_FLOATS if "f" in dtype else [0, 1, -1, 10, 2**15 - 1]).astype(dtype)
-    a, b = np.meshgrid(values, values)
-    assert_agree(outcome(compose(function), a, b), outcome(function, a, b))
+def test_an_identity_must_fit():
+    with pytest.raises(OverflowError):
+        compose(larger, identity=300).reduce(np.empty(0, np.uint8))
 
 
-def test_a_write_through_a_mask():
-    def function(a):
-        b = a * 2
-        b[a < 0] = 0
-        return b
-
-    assert_identical(compose(function)(np.int8([-1, 3])), np.int8([0, 6]))
-
-
-def test_errors_that_depend_on_the_values():
-    for function in (lambda a: 2**a, lambda a: np.unravel_index(a, (2, 2))):
-        with pytest.raises(ValueError):
-            compose(function)([1, -1])
-
-
-MASK, NUMBERS = np.array([True, False]), np.array([5, 5])
-flipped = compose(lambda a: ~a)
+def scaled(x, factor=2, low=None, *, offset=0.5, exact=True, mode="up"):
+    y = x * factor + (offset if exact else 0)
+    y = y if low is None else max(y, low)
+    return y if mode == "up" else -y
 
 
 @pytest.mark.parametrize(
-    ("function", "inputs", "values"),
+    ("args", "keywords"),
     [
-        (lambda a: ~a, [MASK], [-2, -1]),
-        (lambda x, a: x * ~a, [NUMBERS, MASK], [-10, -5]),
-        (lambda x, a: x * flipped(a), [NUMBERS, MASK], [-10, -5]),
-        (lambda x, a: x * ~(a & (x > 0)), [NUMBERS, MASK], [-10, -5]),
-        (lambda a, b: a & b, [MASK, MASK], [1, 0]),
-        (lambda a, b: a ^ b, [MASK, True], [0, 1]),
-        (lambda a, b: a and not b, [MASK, False], [1, 0]),
+        ((), {}),
+        ((3,), {}),
+        ((3, 1), {}),
+        ((3, None), {}),
+        ((), {"factor": 300}),
+        ((), {"low": 1}),
+        ((3, 1), {"offset": 0.25}),
+        ((), {"exact": False, "low": None}),
     ],
 )
-def test_logic_on_bools_warns_once_and_keeps_its_values(function, inputs, values):
-    composed = compose(function)
-    with pytest.warns(UserWarning, match=r"ufuncs\.fuse") as caught:
-        assert composed(*inputs).tolist() == values
-    assert [warning.filename for warning in caught] == [__file__]
-    assert composed(*inputs).tolist() == values
+def test_defaults_and_keywords(args, keywords):
+    ufunc, x = compose(scaled), np.arange(-3, 4)
+    expected = [scaled(a, *args, **keywords) for a in x.tolist()]
+    assert ufunc(x, *args, **keywords).tolist() == expected
+    assert ufunc(x, *args, **keywords, out=np.empty(7)).tolist() == expected
+    assert compose(lambda a: ufunc(a, *args, **keywords))(x).tolist() == expected
 
 
-@pytest.mark.parametrize(
-    ("function", "inputs"),
-    [
-        (lambda a, b: a + b, [MASK, MASK]),
-        (lambda a, b: a << 1 | b, [MASK, MASK]),
-        (lambda a, b: a != b, [MASK, MASK]),
-        (lambda x, a: ~x * a, [NUMBERS, MASK]),
-        (lambda x, a: x & a, [NUMBERS, MASK]),
-        (lambda x, a: ~(x > 0) * a, [NUMBERS, MASK]),
-    ],
-)
-def test_other_uses_of_bools_are_silent(function, inputs):
-    compose(function)(*inputs)
+def test_arguments_by_keyword_may_be_arrays():
+    ufunc = compose(lambda x, step=1: x // step)
+    assert ufunc.nin == 2
+    assert_identical(ufunc(np.uint8([8])), np.uint8([8]))
+    assert ufunc(step=[[2], [4]], x=[8, 16]).tolist() == [[4, 8], [2, 4]]
+    for call in (lambda: ufunc(step=2), lambda: ufunc(1, 2, step=3), lambda: ufunc(1, other=3)):
+        with pytest.raises(TypeError):
+            call()
+    with pytest.raises(TypeError):
+        compose(scaled)(1, mode="down")
+
+
+def test_a_default_that_can_only_be_a_constant():
+    ufunc = compose(lambda n, table=(5, 6): table[n])
+    assert (ufunc.nin, ufunc([1, 0]).tolist()) == (1, [6, 5])

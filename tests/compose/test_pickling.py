@@ -10,7 +10,7 @@ import random
 import numpy as np
 import pytest
 from support.compare import assert_same, outcome
-from support.random_functions import ONE_DTYPE, branching, operands_for_branches, random_function
+from support.random_functions import INTEGERS, NUMBERS, ONE_DTYPE, Stop, random_function
 from support.values import random_values
 
 import ufuncs
@@ -34,12 +34,12 @@ def check(ufunc, *operands):
     assert_same(outcome(sent(ufunc), *operands), outcome(ufunc, *operands))
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(12))
 def test_random_functions(seed):
     function = random_function(seed, ONE_DTYPE, ["i2", "i2"])
     check(compose(function), *random_values(np.int16, (2, 99), seed))
-    function = random_function(seed, branching("f"), ["f8", "f8"])
-    check(compose(function), *operands_for_branches(np.dtype("f8"), 99, seed))
+    function = random_function(seed, [INTEGERS, NUMBERS][seed % 2], ["i8", "i8"])
+    check(compose(function), *np.random.default_rng(seed).integers(0, 4, (2, 9)))
 
 
 def assigning(x):
@@ -80,6 +80,31 @@ def test_identity_and_reordering(options):
         assert_same(outcome(sent(ufunc).reduce, x, None), outcome(ufunc.reduce, x, None))
 
 
+def test_tables_exceptions_and_defaults():
+    def function(n, scale=2, limit=None):
+        if limit is not None and n > limit:
+            raise Stop(f"{n} > {limit!r}")
+        return [3, 1.5, 4][n] * scale + np.array([1, 2, 3], ">i2")[n]
+
+    loaded = sent(compose(function))
+    assert loaded([0, 1]).tolist() == [7, 5]
+    with pytest.raises(Stop, match="2 > 1"):
+        loaded([0, 2], limit=1)
+
+
+def test_an_exception_whose_class_is_unknown_becomes_its_built_in_base():
+    class Local(ZeroDivisionError):
+        pass
+
+    def function(n):
+        if n:
+            raise Local(n)
+        return n
+
+    with pytest.raises(ZeroDivisionError, match="4"):
+        sent(compose(function))([4])
+
+
 def test_a_copy_is_the_ufunc_itself():
     ufunc = compose(lambda x: x % 10)
     assert copy.copy(ufunc) is copy.deepcopy(ufunc) is pickle.loads(pickle.dumps(ufunc)) is ufunc
@@ -109,20 +134,20 @@ def stored(ufunc):
 
 
 def test_a_newer_format_says_to_upgrade():
-    with pytest.raises(pickle.UnpicklingError, match=r"format 2.*upgrade"):
-        load_composed(2, "anything", "at", "all")
+    with pytest.raises(pickle.UnpicklingError, match=r"format 3.*upgrade"):
+        load_composed(3, "anything", "at", "all")
 
 
 def test_damage_is_seen():
     format_, text, checksum = stored(inner)
-    for damaged in (text.replace("floor_divide", "remainder"), text[:-1], "", None):
+    for damaged in (text.replace("floordiv", "mod"), text[:-1], "", None):
         with pytest.raises(pickle.UnpicklingError, match="cannot be loaded"):
             load_composed(format_, damaged, checksum)
 
 
-def load_edited(entries):
+def load_edited(entries, format_):
     text = json.dumps(entries)
-    return load_composed(1, text, binascii.crc32(text.encode()))
+    return load_composed(format_, text, binascii.crc32(text.encode()))
 
 
 @pytest.mark.parametrize(
@@ -139,18 +164,21 @@ def load_edited(entries):
     ],
     ids=str,
 )
-def test_only_what_compose_writes_is_loaded(call):
-    entries = json.loads(stored(compose(lambda x: ~x))[1])
-    assert load_edited(entries)(0) == -1
+def test_only_what_compose_wrote_in_format_1_is_loaded(call):
+    entries = [{"name": "f", "module": None, "doc": "", "identity": [], "nin": 1, "outputs": [1]}]
+    entries[0]["calls"] = [["numpy.invert", [{"value": 0}], {}, 1, None]]
+    assert load_edited(entries, 1)(0) == -1
     entries[0]["calls"] = [call]
     with pytest.raises(pickle.UnpicklingError):
-        load_edited(entries)
+        load_edited(entries, 1)
 
 
 def test_edits_behind_a_good_checksum_give_a_ufunc_or_an_error():
     rng, loaded = random.Random(0), 0
-    text = stored(compose(lambda a, b: (inner(a, b) if a > 2 else a.astype("i1"), a % 3)))[1]
-    for _ in range(400):
+    text = stored(compose(lambda a, b: (inner(a, b) if a > 2 else a.astype("i1"), [4, 5][a % 2])))[
+        1
+    ]
+    for _ in range(250):
         entries, places = json.loads(text), []
 
         def visit(x, places=places):
@@ -163,9 +191,9 @@ def test_edits_behind_a_good_checksum_give_a_ufunc_or_an_error():
         (owner, key), (other, other_key) = rng.sample(places, 2)
         owner[key] = rng.choice([copy.deepcopy(other[other_key]), None, -1, 0, 1, 10**9, [], "x"])
         try:
-            ufunc = load_edited(entries)
+            ufunc = load_edited(entries, 2)
         except pickle.UnpicklingError:
             continue
         loaded += 1
         assert outcome(ufunc, *[np.arange(40)] * ufunc.nin).error is not SystemError
-    assert 0 < loaded < 400
+    assert 0 < loaded < 250

@@ -9,7 +9,7 @@ from support.arrays import EDGE_FLOATS
 from support.compare import assert_same, outcome, with_one_nan
 from support.engine import program_of
 from support.exactness import check_program, function_of
-from support.random_functions import on_two_dtypes
+from support.random_functions import on_arrays, on_two_dtypes
 from support.rule_cases import FLOATS, INTEGERS
 from support.running import as_ufunc
 from support.values import edge_values
@@ -82,7 +82,7 @@ def test_every_form(expression, dtype):
 @pytest.mark.parametrize(("expression", "dtype"), CASES)
 def test_scalars_of_a_composed_ufunc(target, expression, dtype):
     plain = function_of(expression, "x y")
-    composed = ufuncs.compose(plain)
+    composed = ufuncs.compose(on_arrays(plain, dtype), 2)
     values = numbers_of(dtype) if dtype in FLOATS else edge_values(dtype)
     for x, y in itertools.product((np.resize(values, 5000), values[:3]), numbers_of(dtype)):
         assert_like_numpy(composed, lambda x, y: plain(x, np.full_like(x, y)), x, y)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from support.gpu_checks import check, check_values
-from support.random_functions import ONE_DTYPE, random_function
+from support.random_functions import ONE_DTYPE, on_arrays, random_function
 from support.values import INTEGER_DTYPES, edge_pairs, edge_values, random_values, random_widths
 
 import ufuncs
@@ -25,7 +25,12 @@ def test_each_operation_at_the_edges(func, dtype, device):
         pytest.skip("needs nine storage blocks")
     a, b = edge_pairs(dtype)
     counts = (np.arange(a.size) % 70).astype(dtype)
-    check_values(ufuncs.compose(func), np.tile(a, 2), np.append(b, counts), reference=func)
+    check_values(
+        ufuncs.compose(on_arrays(func, dtype), 2),
+        np.tile(a, 2),
+        np.append(b, counts),
+        reference=func,
+    )
 
 
 @pytest.mark.parametrize("seed", range(48))
@@ -36,7 +41,7 @@ def test_random_expressions(seed, limit):
     func = random_function(seed, ONE_DTYPE, [dtype] * nin)
     shapes = [(9, 113), (113,) if seed % 5 == 0 else (9, 113), (9, 113)]
     inputs = [random_widths(dtype, shape, seed + n) for n, shape in enumerate(shapes[:nin])]
-    check_values(ufuncs.compose(func, nin), *inputs, reference=func)
+    check_values(ufuncs.compose(on_arrays(func, dtype), nin), *inputs, reference=func)
 
 
 def test_one_shader_and_no_temporaries(spy):
@@ -76,12 +81,14 @@ def test_constants_at_the_edges(dtype):
             return a * k, a // k, a % k, k // a, (a << k) ^ (a >> k), (k - a) ^ np.minimum(a, k)
 
         if limits.min <= k <= limits.max:
-            check_values(ufuncs.compose(func, 1), edge_values(dtype), reference=func)
+            check_values(
+                ufuncs.compose(on_arrays(func, dtype), 1), edge_values(dtype), reference=func
+            )
 
 
-def test_a_constant_that_does_not_fit_leaves_out_untouched():
+def test_a_result_that_does_not_fit_leaves_out_untouched():
     x = gpu.asarray(np.uint8([1, 2]))
-    with pytest.raises(OverflowError):
+    with pytest.raises(OverflowError, match="301 does not fit uint8"):
         ufuncs.compose(lambda a: a + 300)(x, out=x)
     assert np.asarray(x).tolist() == [1, 2]
 
@@ -119,10 +126,54 @@ def test_a_rejected_index_leaves_out_untouched():
     check_values(lambda x: (column(x, out=x), x), np.array([5, 11]))
 
 
-def test_the_warning_about_bools_names_the_callers_line():
-    with pytest.warns(UserWarning, match="fuse") as caught:
-        ufuncs.compose(lambda a: ~a)(gpu.asarray([True]))
-    assert [warning.filename for warning in caught] == [__file__]
+def crc(a, b):
+    word = a & 0xFFFF
+    for _ in range(24):
+        word = word >> 1 ^ 0xA001 if word & 1 else word >> 1
+    return word
+
+
+def length(a, b):
+    count, a = 0, abs(a)
+    while a:
+        count, a = count + 1, a >> 3
+    return count
+
+
+def checked(a, b):
+    try:
+        return a // b if a > -5 else {-5: 1}[a]
+    except ZeroDivisionError:
+        return 7
+
+
+@pytest.mark.parametrize("dtype", ["i2", "i8", "u8"])
+@pytest.mark.parametrize(
+    "func",
+    [
+        *(crc, length, checked),
+        lambda a, b: abs(a - b) // 2,
+        lambda a, b: a * b,
+        lambda a, b: [5, -7, 300][a % 3] + b"abcd"[b & 3] + 7,
+        lambda a, b: (1, 2)[a],
+    ],
+)
+def test_pythons_values_and_errors(func, dtype):
+    ufunc = ufuncs.compose(func)
+    for a, b in (np.mgrid[0:2, 0:30].astype(dtype), edge_pairs(np.dtype(dtype))):
+        check(ufunc, a, b)
+    where, out = a < 2, np.zeros(a.shape, "i8")
+    check(lambda a, b, where, out: ufunc(a & 1, b & 63, where=where, out=out), a, b, where, out)
+
+
+def test_a_loop_with_no_bound_is_refused():
+    def collatz(n):
+        while n != 1:
+            n = 3 * n + 1 if n % 2 else n // 2
+        return n
+
+    with pytest.raises(TypeError, match=r"a loop with no bound.*np\.asarray"):
+        ufuncs.compose(collatz)(gpu.asarray([3]))
 
 
 @pytest.mark.parametrize(
@@ -139,4 +190,6 @@ def test_a_long_program():
             a = a * 3 + a // (step + 2)
         return a
 
-    check_values(ufuncs.compose(func), random_values(np.int32, 100), reference=func)
+    check_values(
+        ufuncs.compose(on_arrays(func, np.int32), 1), random_values(np.int32, 100), reference=func
+    )

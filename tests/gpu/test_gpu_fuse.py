@@ -259,6 +259,6 @@ def test_no_text_of_the_users_enters_a_shader(compiled):
         return telltale_argument * 12_347 ^ 12_349 | 5
 
     ufuncs.fuse(telltale)(gpu.asarray(X))
-    ufuncs.compose(telltale)(gpu.asarray(X.astype(np.int16)))
+    ufuncs.compose(telltale)(gpu.asarray(X.astype(np.int64)))
     assert len(compiled) == 2
     assert "telltale" not in "".join(compiled)

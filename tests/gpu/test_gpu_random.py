@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 from support.gpu_checks import check_both_ways, check_values
-from support.random_functions import MIXED_DTYPES, random_function
+from support.random_functions import MIXED_DTYPES, on_arrays, random_function
 from support.values import INTEGER_DTYPES, random_values, random_widths
 
 import ufuncs
@@ -47,7 +47,7 @@ def test_compose(seed):
     def promoted(a, b):
         return func(a, np.broadcast_to(b, a.shape).astype(common))
 
-    check_values(ufuncs.compose(func, 2), a, b, reference=promoted)
+    check_values(ufuncs.compose(on_arrays(func, common), 2), a, b, reference=promoted)
 
 
 def _random_view(rng, x, shape):

@@ -21,7 +21,7 @@ import ufuncs
 @pytest.mark.parametrize("dtype", INTEGER_DTYPES, ids=str)
 def test_elementwise_stays_in_bounds(target, dtype):
     memory = [Fenced() for _ in range(4)]
-    fused = ufuncs.compose(lambda a, b: a // b + a)
+    fused = ufuncs.compose(lambda a, b: a.astype(dtype) // b + a)
     lengths = [*range(1, 330 // dtype.itemsize, 1 + 2 // dtype.itemsize), 4200 // dtype.itemsize]
     for n, step, at_end in itertools.product(lengths, (1, -1, 2, -3), (False, True)):
         a, b, *out = (m.array(dtype, n, step, at_end) for m in memory)

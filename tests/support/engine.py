@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from ufuncs._compose.traced import Tracer
+from support.tracing import Traced
 from ufuncs._engine.interpreter.schedule import Schedule
 from ufuncs._engine.interpreter.verify import verify_schedule
 from ufuncs._engine.ir.lowered import LaneProgram
 from ufuncs._engine.ir.ssa import prune
 from ufuncs._engine.ir.typed import Program
 from ufuncs._engine.ir.verify import verify_lowered, verify_typed
+from ufuncs._engine.typing.graph import Graph
 
 VERIFIERS = {Program: verify_typed, LaneProgram: verify_lowered, Schedule: verify_schedule}
 
@@ -27,14 +28,16 @@ def verified(each_form):
 
 def program_of(func, dtypes):
     """The typed program of a function of arrays. `dtypes` names them, with spaces between."""
-    tracer = Tracer()
-    arguments = [tracer.argument(np.dtype(dtype)) for dtype in dtypes.split()]
-    with tracer.tracing():
+    graph = Graph()
+    arguments = [
+        Traced(graph, graph.decoded(graph.array(np.dtype(dtype), 1))) for dtype in dtypes.split()
+    ]
+    with graph.tracing():
         results = func(*arguments)
     results = results if isinstance(results, tuple) else (results,)
-    outputs = [tracer.encoded(result._value) for result in results]
-    signals = [number for number, node in enumerate(tracer.nodes) if node.op == "signal"]
-    return prune(tracer.program(outputs, signals))
+    outputs = [graph.encoded(result.value) for result in results]
+    signals = [number for number, node in enumerate(graph.nodes) if node.op == "signal"]
+    return prune(graph.program(outputs, signals))
 
 
 def one_line(program):

@@ -1,10 +1,13 @@
 """The one generator of seeded random functions for `compose`, and for the engine and GPU under it.
 
 In a template, {a} is a value that depends on the arguments, {b} is one too or else a constant, {c}
-is a constant that fits the dtype of {a}, {k} is a count of its bits, and {t} is any integer dtype.
+is a constant that fits the dtype of {a}, {k} is a count of its bits, {t} is any integer dtype,
+and {q} is a condition.
 """
 
+import bisect
 import functools
+import math
 import random
 from typing import NamedTuple
 
@@ -52,26 +55,72 @@ MIXED_DTYPES = Style(
     uses_all_values=True,
 )
 
-_CHOICES = ["min({a}, {b})", "max({a}, {b})", "{a} or {b}", "{a} and {b}"]
-_CHOICES += ["{a} // {b} if {b} else {a}", "{b} and {a} % {b}"]
-_ARITHMETIC = {
-    "u": ["({a} + {b}) % 101", "{a} ^ {b}", "{a} - {b} if {a} > {b} else {b} - {a}", "{a} // 2"],
-    "i": ["{a} * {b} % 97", "({a} - {b}) % -50", "abs({a} >> 1)", "-({a} & {b})"],
-    "f": ["{a} - {b}", "{a} * {b} * 0.5", "{a} / {b} if {b} != 0 else -0.0"],
+
+def _forms(text):
+    return [form.strip() for line in text.strip().splitlines() for form in line.split("¦")]
+
+
+_OF_ANY_NUMBERS = _forms("""
+    {a} + {b} ¦ {a} - {b} ¦ {b} - {a} ¦ {a} * {b} ¦ -{a} ¦ +{a} ¦ abs({a}) ¦ {a} // {b} ¦ {a} % {b}
+    {a} + {b} ¦ {a} - {b} ¦ {a} * {b} ¦ {b} // {a} ¦ {b} % {a} ¦ divmod({a}, 7)[1] ¦ int({a})
+    min({a}, {b}) ¦ max({a}, {b}) ¦ {a} or {b} ¦ {a} and {b} ¦ sorted((x, {a}, {b}))[1] ¦ {q}
+    {a} if {q} else {b} ¦ ({q}) + ({q}) ¦ sum(({a}, {b}, y)) ¦ round({a}) ¦ math.floor({a})
+    MAPPING.get({a}, {b}) ¦ bisect.bisect(SORTED, {a}) ¦ helper({a}, step={b})
+""")
+_OF_INTEGERS = _forms("""
+    {a} & {b} ¦ {a} | {b} ¦ {a} ^ {b} ¦ ~+{a} ¦ {a} << {k} ¦ {a} >> {k} ¦ {a} << ({b} & 71)
+    {a} >> ({b} & 127) ¦ {a} * {b} & 0xFFFFFFFF ¦ ({a} * {b} >> {k}) % 256 ¦ {a} * {b} % 2**64
+    ({a} % 9 - 4) ** ({b} & 67) ¦ ({a}) ** 3 ¦ ({a}).bit_length() ¦ ({a}).bit_count() ¦ TABLE[{a}]
+    math.gcd({a}, {b}) ¦ math.isqrt(abs({a})) ¦ pow({a}, {b} & 63, 1009) ¦ round({a}, -1)
+    TABLE[{a} % 12 - 6] ¦ MAPPING[{a} & 3] ¦ b"bytes"[{a} % 5] ¦ math.comb({a} & 63, 3)
+""")
+_OF_FLOATS = _forms("""
+    {a} / {b} ¦ {b} / {a} ¦ float({a}) ¦ {a} * 0.5 ¦ {a} + 0.1 ¦ math.sqrt({a}) ¦ math.sin({a})
+    math.log({a}) ¦ math.exp({a}) ¦ math.ceil({a}) ¦ round({a}, 2) ¦ math.hypot({a}, {b})
+    math.copysign({a}, {b}) ¦ math.fmod({a}, {b}) ¦ math.frexp({a})[1] ¦ math.atan2({a}, {b})
+    MIXED[int({a}) % 4] ¦ math.lgamma({a}) ¦ {a} & 1 if isinstance({a}, int) else {b}
+""")
+_CONDITIONS = _forms("""
+    {a} < {b} ¦ {a} >= {b} ¦ {a} == {b} ¦ {a} != {b} ¦ {a} < {b} <= y ¦ bool({a}) ¦ not {a}
+    {a} in (0, 3, {b}) ¦ {a} in MAPPING ¦ {a} in range(2, 90, 3) ¦ not ({a} or {b} > x) ¦ {a} > 0
+    type({a}) is type({b}) and {a} > 2
+""")
+# Each line that ends with a colon is followed by statements. {n} is a count of the loop's own.
+_BLOCKS = [
+    *(["if {q}:"], ["if {q}:", "else:"], ["if {q}:", "elif {q}:", "else:"]),
+    *(["for _ in range(3):"], ["for _ in range(40):"], ["for z in range(int(abs({a}) % 7)):"]),
+    ["for _ in range(9):", "    if {q}: break", "    if {q}: continue", "    z += 1", "else:"],
+    ["{n} = 0", "while {q} and ({n} := {n} + 1) < 6:"],
+    ["try:", "except (ZeroDivisionError, ValueError):"],
+    ["try:", "except LookupError:", "except OverflowError:", "finally:"],
+    ["if {q}: raise Stop(f'at {{x}}', {b})"],
+]
+_EDGES = (0, 1, 2, -1, 3, 7, -5, 100, 255, 2**31, -(2**32), 2**53 + 1, 2**63 - 1, 2**63, 2**64 - 1)
+
+# These are scalar Python, for any integers and for any numbers.
+INTEGERS = Style(_OF_ANY_NUMBERS + _OF_INTEGERS, 2, 3, _EDGES[:9] * 2 + _EDGES, _CONDITIONS)
+NUMBERS = Style(_OF_ANY_NUMBERS + _OF_FLOATS, 2, 3, (*_EDGES, 0.5, -0.0, 2.0**63), _CONDITIONS)
+
+
+class Stop(Exception):
+    pass
+
+
+def helper(a, step=1):
+    while abs(a) > 1000:
+        if a in (math.inf, -math.inf):
+            return step
+        a //= 1000
+    return a
+
+
+NAMES = {"np": np, "ufuncs": ufuncs, "math": math, "bisect": bisect, "Stop": Stop, "helper": helper}
+NAMES |= {
+    "TABLE": [3, -1, 400, 2**40, 0, 9],
+    "MIXED": (1, 2.5, True, -7),
+    "SORTED": range(-9, 60, 5),
 }
-_CONDITIONS = ("{a} < {b}", "{a} >= {b}", "{a} == {b}", "{a} != {b}", "{a} < {b} <= y", "{a}")
-_CONDITIONS += ("not {a}", "{a} in (0, 3, {b})", "{a} not in (1, 2)", "not ({a} or {b} > x)")
-
-
-def branching(kind):
-    """For two `operands_for_branches` of this kind of dtype, on which nothing wraps or raises."""
-    return Style(_CHOICES + _ARITHMETIC[kind], 1, 2, (0, 1, 7), _CONDITIONS)
-
-
-def operands_for_branches(dtype, n, seed):
-    low = 0 if dtype.kind == "u" else -9
-    values = np.random.default_rng(seed).integers(low, [[100], [10]], (2, n))
-    return values / 4 if dtype.kind == "f" else values.astype(dtype)
+NAMES |= {"MAPPING": {0: 5, 1: -1, 2: 2**33, 100: 7, 255: 0, -5: 1}}
 
 
 class _Fields(dict):
@@ -102,11 +151,15 @@ class _Author:
     def field(self, depth, name, fields):
         if name == "t":
             return f"np.{self.rng.choice(INTEGER_DTYPES)}"
+        if name == "q":
+            return f"({self.filled(self.style.conditions, min(depth, 1))})"
+        if name == "n":
+            return f"n{self.rng.randrange(10**6)}"
         if name == "a":
             return self.value(depth, self.names[-3:])
         if name == "b" and self.rng.random() < 0.65:
             return self.value(self.rng.randint(0, depth), self.names)
-        dtype = None if self.style.conditions else eval(fields["a"], self.samples).dtype
+        dtype = np.dtype("i8") if self.style.conditions else eval(fields["a"], self.samples).dtype
         return (
             self.rng.randrange(8 * dtype.itemsize) if name == "k" else f"({self.constant(dtype)})"
         )
@@ -127,22 +180,28 @@ class _Author:
                 continue
 
     def assignment(self):
-        value = self.value(self.style.depth, self.names, "iu")
+        value = self.value(
+            self.rng.randint(1, 2) if self.style.conditions else self.style.depth, self.names, "iu"
+        )
         if self.style.conditions:  # every path must leave the same names defined
             return self.rng.choice([f"{self.rng.choice(self.names)} = {value}"] * 3 + ["z //= 2"])
         self.names.append(name := f"v{len(self.names)}")
         self.samples[name] = eval(value, self.samples)
         return f"{name} = {value}"
 
-    def statement(self, nesting):
-        if self.rng.random() >= 0.6 * nesting:
-            returns = self.style.conditions and not nesting and self.rng.random() < 0.4
+    def statement(self, nesting, may_return=False):
+        if self.rng.random() >= 0.4 * nesting:
+            returns = may_return and self.rng.random() < 0.15
             return [self.branch_return() if returns else self.assignment()]
         lines = []
-        for keyword in self.rng.choice([["if"], ["if", "else"], ["if", "elif", "else"]]):
-            condition = "" if keyword == "else" else self.filled(self.style.conditions, 0)
-            body = self.statement(self.rng.randrange(nesting))
-            lines += [f"{keyword} {condition}:", *[f"    {line}" for line in body]]
+        for line in self.filled(["\n".join(self.rng.choice(_BLOCKS))], 0).splitlines():
+            lines.append(line)
+            if line.endswith(":"):
+                is_last = (
+                    may_return is None or line == "finally:"
+                )  # from which Python warns of a return
+                body = self.statement(nesting - 1, None if is_last else True)
+                lines += [f"    {own}" for own in body]
         return lines
 
     def branch_return(self):
@@ -154,8 +213,8 @@ class _Author:
         if branches:
             self.names.append("z")
             lines.append("z = x")
-        for number in range(self.rng.randint(1, self.style.most_statements)):
-            lines += self.statement(2 if branches and not number else 0)
+        for _ in range(self.rng.randint(1, self.style.most_statements)):
+            lines += self.statement(2 * branches)
         if branches:
             return "\n    ".join([*lines, self.branch_return()])
         results = [*self.rng.choices(self.names, k=self.rng.choice([0, 0, 1, 2])), self.names[-1]]
@@ -165,10 +224,15 @@ class _Author:
 
 def random_function(seed, style, dtypes):
     """It has up to three arguments and up to three results. Its docstring is its source."""
-    source, names = _Author(seed, style, dtypes).source(), {"np": np, "ufuncs": ufuncs}
+    source, names = _Author(seed, style, dtypes).source(), dict(NAMES)
     exec(source, names)
     names["function"].__doc__ = source
     return names["function"]
+
+
+def on_arrays(function, dtype):
+    """The same function with NumPy's rules under `compose`, where `astype` makes arrays."""
+    return lambda *args: function(*[x.astype(dtype) for x in args])
 
 
 def on_two_dtypes(seed):

@@ -5,15 +5,21 @@ from types import SimpleNamespace
 import numpy as np
 
 from support.compare import assert_same, outcome, with_one_nan
+from ufuncs._compose.chunks import LoadedPlan
 from ufuncs._compose.composed import make_ufunc
+from ufuncs._compose.lowering.plans import Plan, Run
+from ufuncs._compose.runner import Runner
 from ufuncs._engine.compiler import compile_program
 from ufuncs._engine.ir.types import BOOL
 from ufuncs._engine.typing.graph import Graph
 
 
 def as_ufunc(code, input_dtypes, output_dtypes):
-    definition = SimpleNamespace(nout=len(output_dtypes), compile=lambda dtype, uniform: code)
     loop = tuple(map(np.dtype, (*input_dtypes, *output_dtypes)))
+    plan = LoadedPlan(Plan([Run(code, list(range(len(loop))))], [], len(loop), False))
+    ladder = SimpleNamespace(plan=lambda *args: plan)
+    runner = Runner(ladder, len(input_dtypes), [dtype.itemsize for dtype in loop])
+    definition = SimpleNamespace(nout=len(output_dtypes), runner=lambda *args: runner)
     return make_ufunc("test", "", definition, len(input_dtypes), [loop], None, False)
 
 

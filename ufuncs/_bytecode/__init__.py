@@ -1,7 +1,8 @@
 """All that depends on Python's version: reading a function's instructions, and writing new ones.
 
 `flow` reads a code object into one form for all versions, and finds what each instruction has on
-its stack. `rewriting` puts hooks before the instructions. Only those two import `bytecode`.
+its stack. `rewriting` puts hooks before the instructions, for `fuse`, and `routines` spells
+them as a few operations, for `compose`. Only those three import `bytecode`.
 """
 
 import enum

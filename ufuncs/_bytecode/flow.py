@@ -123,7 +123,8 @@ def _spelt_out(code: Any, following: Any) -> list[Any]:
     if name == "LOAD_METHOD":
         load = bc.Instr("LOAD_ATTR", arg)
     elif name in ("LOAD_ATTR", "LOAD_GLOBAL", "LOAD_SUPER_ATTR") and type(arg) is tuple and arg[0]:
-        load = bc.Instr(name, (False, *arg[1:]))
+        plain: Any = (False, *arg[1:])
+        load = bc.Instr(name, plain)
     else:
         return [code]
     if VERSION >= (3, 13):

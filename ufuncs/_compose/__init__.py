@@ -1,8 +1,8 @@
 """`compose`: a Python function of numbers as a true ufunc.
 
-`recording` runs the function on stand-ins, and records its NumPy calls on a `tape`. For each dtype
-that the ufunc meets, `definition` replays the tape on the typed stand-ins of `traced`, which gives
-the engine a program. `pickling` stores the tape.
+`front/` reads the function's bytecode, and writes a `script` of steps with no types. For each set
+of dtypes that the ufunc meets, `lowering/` turns that into the engine's programs, and `runner.pyx`
+runs them. `pickling` stores the script.
 """
 
 from ufuncs._compose import pickling

@@ -1,35 +1,32 @@
-"""What a composed ufunc is made from: its tape, its loops, and its rule for dtypes."""
+"""What a composed ufunc is made from: its script, its loops, and its rule for dtypes."""
 
+import functools
 import inspect
-import warnings
-from collections.abc import Sequence
-from enum import Enum, auto
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ufuncs._compose.composed import definition_of, make_ufunc
-from ufuncs._compose.tape import ComposedTape, Ref, merged
-from ufuncs._compose.traced import Tracer
-from ufuncs._engine.compiler import compile_program
-from ufuncs._engine.interpreter.code import Code
+from ufuncs._compose import calls
+from ufuncs._compose.composed import adapt_calls, make_ufunc
+from ufuncs._compose.ladder import Ladder
+from ufuncs._compose.lowering.values import DOUBLE, INT64, SINGLE
+from ufuncs._compose.lowering.whole import lowered, stored_results
+from ufuncs._compose.parameters import Parameters
+from ufuncs._compose.runner import Runner
+from ufuncs._compose.script import Script, TooLarge, steps_of
 from ufuncs._engine.ir.typed import Program
 from ufuncs._engine.typing.graph import DType
-from ufuncs._engine.typing.refusal import Refusal
 from ufuncs._foreign import route_calls
 
-_DTYPES = [np.dtype(code) for code in "bBhHiIlLqQfd"]
-_LOGIC = {"bitwise_and", "bitwise_or", "bitwise_xor", "invert"}
-_TESTS = {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"}
-_TESTS |= {"logical_and", "logical_or", "logical_xor", "logical_not"}
+Loop = tuple[DType, ...]
 
-
-class _Truth(Enum):
-    """The kinds of value that the function's author would take for a bool."""
-
-    INPUT = auto()  # a bool input, which promotion has made an integer
-    LOGIC_OF_INPUTS = auto()  # from `&`, `|`, `^` or `~` on such an input, and so an integer too
-    TEST = auto()  # from a comparison, and so a true bool
+_HOLDING = {
+    "b": "?bBhHiIlLqQfd",
+    "i": "bBhHiIlLqQfd",
+    "f": "fd",
+}  # the dtypes for each kind of result
+_LISTED = [np.dtype(code) for code in "bBhHiIlLqQfd"]
 
 
 class Labels(NamedTuple):
@@ -41,163 +38,174 @@ class Labels(NamedTuple):
     identity: tuple[object, ...]  # empty if none was given, which is not the same as None
 
 
-class Definition:
-    """`_compose.composed` asks it for a loop's dtypes and for its code, as calls need them."""
+class Flat(NamedTuple):
+    """One program, for another to take in. Its only table has a word for each item."""
 
-    def __init__(self, labels: Labels, tape: ComposedTape) -> None:
+    program: Program
+    table: np.ndarray[Any, Any] | None
+
+
+class Definition:
+    """`composed.pyx` asks it for a loop's dtypes and for its runner, as calls need them."""
+
+    def __init__(
+        self,
+        labels: Labels,
+        script: Script,
+        parameters: Parameters,
+        variants: Sequence[np.ufunc] = (),
+    ) -> None:
         for identity in labels.identity:
             if not isinstance(identity, int | float | np.number | np.bool | None):
                 raise TypeError(f"identity must be a number or None, not {type(identity).__name__}")
-        self.labels, self.name = labels, labels.name
-        self.tape, self.nout = tape, len(tape.outputs)
-        self.loops: dict[str, tuple[DType, ...]] = {}  # by the inputs' dtype.char
-        self.failures: dict[str, tuple[type[Exception], str]] = {}  # for the other dtypes
-        for dtype in _DTYPES:
-            self._find_loop(dtype)
+        self.labels, self.name, self.script = labels, labels.name, script
+        self.parameters, self.variants = parameters, variants
+        self.nin, self.nout = script.nin, len(script.outputs)
+        ops = {step.op for step in steps_of(script.items)}
+        self._reads_widths = script.wraps or not ops.isdisjoint(["numpy.view", "numpy.byteswap"])
+        self._results: dict[Loop, Loop | tuple[type[Exception], str]] = {}
+        self._kinds: dict[Loop, str] = {}
+        self.companion: np.ufunc | None = None  # `masking.py` makes it
 
-    def _find_loop(self, dtype: DType) -> None:
-        """Replay the tape on empty arrays, and keep the outputs' dtypes or the reason for none."""
-        try:
-            with np.errstate(all="ignore"):
-                outputs = self.tape.replay([np.empty(0, dtype)] * self.tape.nin)
-        except (TypeError, ValueError, OverflowError, IndexError) as error:
-            kind = OverflowError if isinstance(error, OverflowError) else TypeError
-            self.failures[dtype.char] = kind, str(error)
-            return
-        # NumPy turns long long into long, but `reduce` needs the inputs' own class.
-        natives = [x.dtype.newbyteorder("=") for x in outputs]
-        results = [dtype if native == dtype else native for native in natives]
-        self.loops[dtype.char] = (*[dtype] * self.tape.nin, *results)
+    def results_for(self, inputs: Loop) -> Loop:
+        """The dtypes that the function gives. Raises TypeError or OverflowError if it has none."""
+        if inputs not in self._results:
+            try:
+                function = lowered(self.script, inputs)
+                self._kinds[inputs], self._results[inputs] = (
+                    function.kinds(),
+                    function.natural_dtypes(),
+                )
+            except TooLarge:
+                raise
+            except (TypeError, OverflowError) as error:
+                self._results[inputs] = (
+                    OverflowError if isinstance(error, OverflowError) else TypeError,
+                    str(error),
+                )
+        found: Any = self._results[inputs]
+        if isinstance(found[0], type):
+            names = " and ".join(dict.fromkeys(map(str, inputs)))
+            raise found[0](f"{self.name} cannot take {names}: {found[1]}")
+        # Long and long long are equal, but `reduce` needs the inputs' own class.
+        return tuple([inputs[0] if dtype == inputs[0] else dtype for dtype in found])
 
     def make_ufunc(self) -> np.ufunc:
-        """Raise TypeError if no dtype suits the function. A constant that is too large waits."""
-        if not self.loops and all(kind is TypeError for kind, _ in self.failures.values()):
-            raise TypeError(self.failures["l"][1])
-        name, module, doc, identity = self.labels
-        loops, value = list(self.loops.values()), identity[0] if identity else None
-        cleaned = inspect.cleandoc(doc)
-        ufunc = make_ufunc(name, cleaned, self, self.tape.nin, loops, value, bool(identity))
-        route_calls(ufunc)
-        for attribute, text in (("__module__", module), ("__doc__", doc)):
-            if text and hasattr(ufunc, "__dict__"):  # from NumPy 2.2
-                setattr(ufunc, attribute, text)
+        """Raises TypeError if no dtypes suit the function. A constant that is too large waits."""
+        ufunc = self._bare_ufunc()
+        # A ufunc that its own attribute referred to would never be freed, so `at` has a twin.
+        at = not self.script.wraps and functools.partial(
+            calls.at, functools.cache(self._bare_ufunc)
+        )
+        for name, own in (
+            ("__module__", self.labels.module),
+            ("__doc__", self.labels.doc),
+            ("at", at),
+        ):
+            if own and hasattr(ufunc, "__dict__"):  # from NumPy 2.2
+                setattr(ufunc, name, own)
         return ufunc
 
-    def program(self, dtype: DType) -> Program:
-        """Type the tape for inputs of one dtype. It is not pruned, so an unused division warns."""
-        tracer = Tracer()
-        inputs = [tracer.argument(dtype)._value for _ in range(self.tape.nin)]
-        with tracer.tracing():
-            values = tracer.replay(self.tape, inputs)
-            outputs = tuple(
-                tracer.encoded(value._replace(dtype=value.dtype.newbyteorder("=")))
-                for value in values
-            )
-            if tracer.errors:  # from converting a constant, which NumPy does in every call
-                tracer.signal(tracer.constant("b1", 1), tracer.errors)
-        return tracer.program(outputs)
+    def _bare_ufunc(self) -> np.ufunc:
+        loops, errors = list[Loop](), list[Exception]()
+        for dtype in _LISTED:
+            try:
+                loops.append((*[dtype] * self.nin, *self.results_for((dtype,) * self.nin)))
+            except TooLarge:
+                raise
+            except (TypeError, OverflowError) as error:
+                errors.append(error.with_traceback(None))
+        if not loops and all(type(error) is TypeError for error in errors):
+            raise errors[_LISTED.index(INT64)]
+        name, _, doc, identity = self.labels
+        value = identity[0] if identity else None
+        ufunc = make_ufunc(
+            name, inspect.cleandoc(doc), self, self.nin, loops, value, bool(identity)
+        )
+        route_calls(ufunc)
+        adapt_calls(ufunc)
+        return ufunc
 
-    def compile(self, dtype: DType, uniform: tuple[int, ...]) -> Code:
-        try:
-            return compile_program(self.program(dtype)._replace(uniform=uniform))
-        except Refusal as refusal:
-            raise TypeError(f"{self.name} {refusal}") from None
+    def runner(self, loop: Loop, uniform: tuple[int, ...]) -> Runner:
+        ladder = Ladder(self.script, loop, self.results_for(loop[: self.nin]), uniform)
+        return Runner(ladder, self.nin, [dtype.itemsize for dtype in loop])
 
-    def choose_loop(self, given: list[Any], fixed: list[Any]) -> tuple[DType, ...]:
-        """Return the dtypes of the loop for a call that matches none exactly.
+    def flat(self, loop: Loop) -> Flat:
+        """Raises TypeError if a loop of the function cannot be written out."""
+        function = lowered(self.script, loop[: self.nin], is_flat=True)
+        results = stored_results(function, loop[self.nin :], self.results_for(loop[: self.nin]))
+        tables = [x.items.view(f"u{x.items.itemsize}") for x in function.scope.context.tables]
+        table = np.concatenate(tables, dtype=np.uint64) if tables else None
+        return Flat(function.scope.program(results), table)
+
+    def identity_as(self, dtype: DType) -> np.ndarray[Any, Any]:
+        [identity] = self.labels.identity
+        if self.script.wraps:
+            return np.array(identity).astype(dtype)
+        value = np.array(np.array(identity).item(), dtype)  # an integer must fit
+        if dtype.kind != "f" and value != identity:
+            raise OverflowError(f"the identity of {self.name}, {identity}, does not fit {dtype}")
+        return value
+
+    def adapted(self, ufunc: np.ufunc, args: list[Any], options: Any) -> Callable[[], Any] | None:
+        return calls.adapted(ufunc, args, options)
+
+    def choose_loop(self, ufunc: np.ufunc, given: list[Any], fixed: list[Any]) -> Loop:
+        """The dtypes of the loop for a call that matches none exactly.
 
         `given` has the inputs' DType classes, and `fixed` those that ``dtype=`` demands of the
-        outputs. Either has None where the class is open.
+        outputs. Either has None where the class is open, as the first input of a reduction is.
         """
-        scalar_types = [dtype_class.type for dtype_class in given if dtype_class]
         wanted = [dtype_class and np.dtype(dtype_class.type) for dtype_class in fixed]
-        common = _common_dtype(scalar_types)
-        # `dtype=` names the outputs, and the inputs with them if the function keeps their dtype.
-        candidates = [*{dtype.char for dtype in wanted if dtype is not None}]
-        candidates += [] if common is None else [common.char]
-        for char in candidates:
-            if self._has_loop(char, wanted):
-                if not any(fixed):
-                    self._warn_of_bools(given)
-                return self.loops[char]
-        raise self._why_no_loop(scalar_types, wanted, candidates)
+        kinds = [(dtype_class or given[-1]).type for dtype_class in given]
+        loop = self.loop_for(kinds, wanted)
+        if given[0] is None and loop[-1] != loop[0] and loop[-1].kind != "b":
+            return self.loop_for([loop[-1].type] * 2, wanted)
+        return loop
 
-    def _has_loop(self, char: str, wanted: list[DType | None]) -> bool:
-        """Whether there is a loop for inputs of this dtype, with the outputs that are wanted."""
-        if char not in self.loops:
-            return False
-        pairs = zip(wanted, self.loops[char][-self.nout :], strict=True)
-        return all(dtype is None or dtype == output for dtype, output in pairs)
+    def loop_for(self, kinds: Sequence[type], wanted: Sequence[DType | None]) -> Loop:
+        """A kind is one of NumPy's scalar types, or Python's int or float, which adapts."""
+        inputs = self._inputs_for(kinds, wanted)
+        asked = {dtype for dtype in wanted if dtype is not None}
+        candidates = [inputs]
+        if len(asked) == 1 and (dtype := asked.pop()) in _LISTED:
+            # NumPy then casts the inputs, if `casting=` allows it.
+            candidates.insert(0 if self._reads_widths else 1, (dtype,) * self.nin)
+        errors = []
+        for inputs in candidates:
+            try:
+                natural = self.results_for(inputs)
+            except (TypeError, OverflowError) as error:
+                errors.append(error)
+                continue
+            pairs = list(zip(natural, wanted, strict=True))
+            if all(map(_can_give, self._kinds[inputs], wanted)):
+                return (*inputs, *[own if other is None else other for own, other in pairs])
+        names = ", ".join(kind.__name__ for kind in kinds)
+        asked_for = ", ".join(map(str, wanted))
+        raise (
+            errors[0] if errors else TypeError(f"{self.name} cannot give {asked_for} for: {names}")
+        )
 
-    def _why_no_loop(
-        self, scalar_types: list[Any], wanted: list[DType | None], candidates: list[str]
-    ) -> Exception:
-        names = ", ".join(scalar_type.__name__ for scalar_type in scalar_types)
-        if candidates and candidates[0] in self.failures:
-            dtype, (kind, message) = np.dtype(candidates[0]), self.failures[candidates[0]]
-            # Integer inputs can promote to a float, as int64 and uint64 do.
-            if dtype.kind == "f" and "q" in self.loops and all(x is None for x in wanted):
-                return kind(
-                    f"{self.name} needs a common integer dtype, and there is none for: {names}"
-                )
-            return kind(f"{self.name} cannot compute in {dtype}: {message}")
-        if _common_dtype(scalar_types) is None:
-            return TypeError(
-                f"{self.name} needs a common float or integer dtype, and there is none for: {names}"
+    def _inputs_for(self, kinds: Sequence[type], wanted: Sequence[DType | None]) -> Loop:
+        """Each keeps its own dtype, except that floats share a precision."""
+        if not all(np.dtype(kind).char in "?bBhHiIlLqQefd" for kind in kinds):
+            names = ", ".join(kind.__name__ for kind in kinds)
+            raise TypeError(f"{self.name} takes bools, integers and floats, and not: {names}")
+        common = np.result_type(*[kind() if kind in (int, float) else kind for kind in kinds])
+        precision = SINGLE if common.char in "ef" else DOUBLE
+        if asked := [dtype for dtype in wanted if dtype is not None and dtype.kind == "f"]:
+            is_narrow = not any(np.dtype(kind) == DOUBLE for kind in kinds if kind is not float)
+            precision = SINGLE if is_narrow and all(x == SINGLE for x in asked) else DOUBLE
+        if self.script.wraps:
+            common = (
+                precision if common.kind == "f" else np.dtype("b") if common.kind == "b" else common
             )
-        return TypeError(f"{self.name} cannot give {', '.join(map(str, wanted))} for: {names}")
-
-    def _warn_of_bools(self, given: Sequence[object]) -> None:
-        """Promotion makes integers of bools, so logic on them is not what it is in NumPy."""
-        if np.dtypes.BoolDType not in given:
-            return
-        inputs = [_Truth.INPUT if kind in (None, np.dtypes.BoolDType) else None for kind in given]
-        outputs, inverts = _follow_bools(self.tape, inputs)
-        if inverts or (all(inputs) and _Truth.LOGIC_OF_INPUTS in outputs):
-            effect = "`~` flips all their bits" if inverts else "its logic gives int8"
-            warnings.warn(
-                f"{self.name} promotes bool inputs to integers, so {effect}; "
-                "ufuncs.fuse keeps them bool",
-                UserWarning,
-                stacklevel=3,
-            )
+            return (common,) * self.nin
+        for_int = common if common.kind in "iu" else np.dtype("h") if precision == SINGLE else INT64
+        dtypes = [for_int if kind is int else np.dtype(kind) for kind in kinds]
+        return tuple([precision if dtype.kind == "f" else dtype for dtype in dtypes])
 
 
-def _follow_bools(
-    tape: ComposedTape, inputs: Sequence[_Truth | None]
-) -> tuple[list[_Truth | None], bool]:
-    """Return each output's kind of truth value, if any, and whether a promoted bool reaches `~`."""
-    kinds, inverts = list(inputs), False  # a kind for each value of the tape
-
-    def kind_of(x: object) -> _Truth | None:
-        if isinstance(x, Ref):
-            return kinds[x.number]
-        return _Truth.TEST if type(x) is bool else None
-
-    for function, args, _, results, _ in tape.calls:
-        if inner := definition_of(function):
-            outputs, inner_inverts = _follow_bools(inner.tape, [*map(kind_of, args)])
-            kinds, inverts = kinds + outputs, inverts or inner_inverts
-        else:
-            operands = args[-1] if function is merged else args
-            kind = _kind_of_result(function, {*map(kind_of, operands)})
-            inverts |= function.__name__ == "invert" and kind is _Truth.LOGIC_OF_INPUTS
-            kinds += [kind] * len(results)
-    return [*map(kind_of, tape.outputs)], inverts
-
-
-def _kind_of_result(function: Any, operands: set[_Truth | None]) -> _Truth | None:
-    if function.__name__ in _TESTS:
-        return _Truth.TEST
-    is_logic = function.__name__ in _LOGIC or function is merged  # `and` and `or` are branches
-    if not is_logic or None in operands:
-        return None
-    return _Truth.TEST if operands == {_Truth.TEST} else _Truth.LOGIC_OF_INPUTS
-
-
-def _common_dtype(scalar_types: Sequence[Any]) -> DType | None:
-    """The dtype to which these types promote, with int8 for bool. None if we cannot use it."""
-    if not all(np.dtype(scalar_type).kind in "biuf" for scalar_type in scalar_types):
-        return None
-    dtype = np.result_type(*(kind() if kind in (int, float) else kind for kind in scalar_types))
-    return np.dtype(np.int8) if dtype.kind == "b" else dtype if dtype in _DTYPES else None
+def _can_give(kind: str, wanted: DType | None) -> bool:
+    return wanted is None or wanted.char in _HOLDING[kind]

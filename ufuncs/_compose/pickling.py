@@ -1,154 +1,88 @@
-"""Composed ufuncs pickle by value: a format number, the tapes as JSON text, and its checksum.
+"""Composed ufuncs pickle by value: a format number, JSON text, and its checksum.
 
-Format 1 is a list of ufuncs, each of which may call those before it; the last is the one pickled.
-Each has a name, module, doc, `identity` (a list of none or one), `nin`, `calls` and `outputs`.
-A call is [function, arguments, keywords, number of results, guard]. A function is a name in
-`_functions`, or a place in the list. `_encoded` shows how arguments are written.
+The text is a list of ufuncs, of which the last is the one pickled. Each has a name, module, doc,
+`identity` (a list of none or one) and `nin`. In format 2 the others are its variants, and each also
+has the rest of its `Script` and its `Parameters`. An item is a list of the fields of a `Step`, or
+{"loop": those of a `Loop`}. `encoding.py` shows how values are written, and `format_1.py` reads the
+format before.
 """
 
 import binascii
 import copyreg
-import functools
 import json
 import operator
 import pickle
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ufuncs._compose import tape
 from ufuncs._compose.composed import MAX_OPERANDS, definition_of
 from ufuncs._compose.definition import Definition, Labels
-from ufuncs._compose.tape import MAX_VALUES, ComposedCall, ComposedTape, Ref
-from ufuncs._elementwise import UFUNCS
-from ufuncs._engine.typing.functions import ELEMENTWISE
+from ufuncs._compose.encoding import decoded, encoded
+from ufuncs._compose.parameters import Parameters
+from ufuncs._compose.script import Carried, Items, Loop, Script, Step, Table
 
-FORMAT = 1
+FORMAT = 2
 _MOST_RECENT = 64
 
 # By their text. A worker gets the same ufunc with each task, and should compile it once.
 _recent: dict[str, np.ufunc] = {}
 
 
-@functools.cache
-def _functions() -> dict[str, Callable[..., Any]]:
-    """All that a tape may call, but for composed ufuncs."""
-    numpys = [f for f in vars(np).values() if isinstance(f, np.ufunc) and not f.signature]
-    groups: dict[str, Any] = {
-        "numpy": [*numpys, *ELEMENTWISE],
-        "ufuncs": UFUNCS.values(),
-        "operator": [operator.pow],
-        "tape": [tape.method, tape.view, tape.assigned, tape.counted, tape.merged],
+def _written(items: Items, tables: dict[Table, int]) -> list[Any]:
+    """Many steps may share a table, so they give its place in a list."""
+    listed: list[Any] = []
+    for x in items:
+        if isinstance(x, Loop):
+            carried = encoded([*map(list, x.carried)])
+            body = _written(x.body, tables)
+            listed.append({"loop": [encoded(x.guard), carried, body, encoded(x.again), x.place]})
+        else:
+            options = (
+                (tables.setdefault(x.options[0], len(tables)),) if x.op == "item" else x.options
+            )
+            listed.append(encoded([*x._replace(options=options)]))
+    return listed
+
+
+def _read(listed: list[Any], tables: list[Table]) -> Items:
+    items = list[Step | Loop]()
+    for x in listed:
+        match x:
+            case {"loop": [guard, list(carried), list(body), again, str(place)]}:
+                values = tuple([Carried(*own) for own in decoded(carried)])
+                items.append(
+                    Loop(decoded(guard), values, _read(body, tables), decoded(again), place)
+                )
+            case _:
+                step = Step(*decoded(x))
+                options = (tables[step.options[0]],) if step.op == "item" else step.options
+                items.append(step._replace(options=options))
+    return tuple(items)
+
+
+def _entry_of(ufunc: np.ufunc) -> dict[str, Any]:
+    definition, tables = definition_of(ufunc), dict[Table, int]()
+    labels, script = definition.labels, definition.script
+    return {
+        **labels._asdict(),
+        "identity": encoded(list(labels.identity)),
+        **script._asdict(),
+        "items": _written(script.items, tables),
+        "outputs": encoded(list(script.outputs)),
+        "tables": encoded(list(tables)),
+        "parameters": encoded(list(definition.parameters)),
     }
-    return {f"{group}.{f.__name__}": f for group, members in groups.items() for f in members}
-
-
-def _encoded(x: Any) -> Any:
-    """An argument of a call, as JSON can hold it."""
-    if isinstance(x, Ref):
-        return {"value": x.number}
-    if isinstance(x, np.number | np.bool):
-        return {"scalar": [_encoded(x.dtype), x.tobytes().hex()]}
-    if isinstance(x, float):  # as bits, since JSON has no NaN
-        return {"float": np.array(x, "<f8").tobytes().hex()}
-    if isinstance(x, type):  # a scalar type, or a DType class, which has one
-        return _encoded(np.dtype(getattr(x, "type", x)))
-    if isinstance(x, np.dtype):  # long long is a class of its own, whatever the width of long
-        return {"dtype": x.char if x.char in "qQ" and x.isnative else x.str}
-    if isinstance(x, np.ufunc):  # for `tape.counted`
-        return {"ufunc": x.__name__}
-    if isinstance(x, tuple | range):
-        return {"tuple": [*map(_encoded, x)]}
-    if isinstance(x, list):
-        return [*map(_encoded, x)]
-    if isinstance(x, int | str | None):
-        return x
-    raise pickle.PicklingError(
-        f"a composed ufunc cannot be pickled with a {type(x).__name__} in it"
-    )
-
-
-def _decoded(x: Any, values: int) -> Any:
-    """The reverse of `_encoded`. A reference must be to one of the first `values` values."""
-    match x:
-        case None | int() | str():
-            return x
-        case list():
-            return [_decoded(item, values) for item in x]
-        case {"value": int(number)} if 0 <= number < values:
-            return Ref(number)
-        case {"scalar": [dtype, str(digits)]}:
-            return np.frombuffer(bytes.fromhex(digits), _decoded(dtype, 0)).reshape(())[()]
-        case {"float": str(digits)}:
-            return np.frombuffer(bytes.fromhex(digits), "<f8").item()
-        case {"dtype": str(name)} if np.dtype(name).kind in "biufcmM":
-            return np.dtype(name)
-        case {"ufunc": "add" | "subtract" | "negative" | "positive" as name}:
-            return getattr(np, name)
-        case {"tuple": list(items)}:
-            return tuple(_decoded(items, values))
-    raise ValueError(f"{x!r:.60} is not an argument")
 
 
 def _text_of(ufunc: np.ufunc) -> str:
-    """The JSON text of a composed ufunc, and of all that it calls."""
-    names: dict[Any, str | int] = {function: name for name, function in _functions().items()}
-    entries: list[dict[str, Any]] = []
-
-    def name_of(function: Any) -> str | int:
-        """A composed ufunc is added to the list when it is first met, after those it calls."""
-        if function not in names:
-            definition = definition_of(function)
-            calls = [
-                [
-                    name_of(callee),
-                    _encoded(list(args)),
-                    {keyword: _encoded(x) for keyword, x in kwargs.items()},
-                    len(results),
-                    _encoded(guard),
-                ]
-                for callee, args, kwargs, results, guard in definition.tape.calls
-            ]
-            labels, outputs = definition.labels, [ref.number for ref in definition.tape.outputs]
-            entries.append(
-                labels._asdict()
-                | {"identity": _encoded(list(labels.identity)), "nin": definition.tape.nin}
-                | {"calls": calls, "outputs": outputs}
-            )
-            names[function] = len(entries) - 1
-        return names[function]
-
-    name_of(ufunc)
+    entries = [*map(_entry_of, [*definition_of(ufunc).variants, ufunc])]
     return json.dumps(entries, separators=(",", ":"))
 
 
-def _read_call(entry: Any, values: int, earlier: list[np.ufunc]) -> ComposedCall:
-    """Read a call that follows `values` values. It must be one that `compose` could have made."""
-    name, args, kwargs, count, guard = entry
-    function = earlier[name] if type(name) is int else _functions().get(name)
-    if function is None:
-        raise ValueError(f"it calls {name}, which is unknown with NumPy {np.__version__}")
-    args, guard = tuple(_decoded(args, values)), _decoded(guard, values)
-    kwargs = {keyword: _decoded(x, values) for keyword, x in kwargs.items()}
-    if isinstance(function, np.ufunc):
-        is_sound = (len(args), count) == (function.nin, function.nout)
-        is_sound &= kwargs.keys() <= {"dtype", "casting"}
-    elif function is np.unravel_index:
-        is_sound = count == np.size(args[1] if len(args) > 1 else kwargs["shape"])
-    else:
-        is_sound = count == 1 and not kwargs.keys() & {"out", "shape"}
-        is_sound &= function is not tape.method or args[1] in ("astype", "byteswap")
-    if not is_sound or not isinstance(guard, Ref | None):
-        raise ValueError(f"its call of {function.__name__} is malformed")
-    return ComposedCall(
-        function, args, kwargs, tuple(map(Ref, range(values, values + count))), guard
-    )
-
-
-def _read_ufunc(entry: Any, earlier: list[np.ufunc]) -> np.ufunc:
-    """Make the ufunc of one entry of the list, which may call the `earlier` ones."""
+def _read_ufunc(format_: int, entry: Any, earlier: list[np.ufunc]) -> np.ufunc:
+    """Typing the script for its loops shows whether it is one that `compose` could have made."""
     match entry:
         case {
             "name": str(name),
@@ -156,17 +90,22 @@ def _read_ufunc(entry: Any, earlier: list[np.ufunc]) -> np.ufunc:
             "doc": str(doc),
             "identity": [] | [_] as identity,
             "nin": int(nin),
-            "calls": list(listed),
             "outputs": list(outputs),
-        } if outputs and 0 < nin <= MAX_OPERANDS - len(outputs) and len(listed) <= MAX_VALUES:
-            calls, values = [], nin
-            for call in listed:
-                calls.append(_read_call(call, values, earlier))
-                values += len(calls[-1].results)
-            refs = tuple(_decoded({"value": number}, values) for number in outputs)
-            labels = Labels(name, module, doc, tuple(_decoded(identity, 0)))
-            return Definition(labels, ComposedTape(nin, tuple(calls), refs)).make_ufunc()
-    raise ValueError("a ufunc in it is malformed")
+        } if outputs and 0 < nin <= MAX_OPERANDS - len(outputs):
+            labels = Labels(name, module, doc, tuple(decoded(identity)))
+        case _:
+            raise ValueError("a ufunc in it is malformed")
+    if format_ == 1:
+        from ufuncs._compose.format_1 import script_of  # it needs the front, and so `bytecode`
+
+        return Definition(labels, script_of(entry, earlier), Parameters()).make_ufunc()
+    items = _read(entry["items"], decoded(entry["tables"]))
+    script = Script(
+        nin, items, tuple(decoded(outputs)), int(entry["nesting"]), bool(entry["wraps"])
+    )
+    return Definition(
+        labels, script, Parameters(*decoded(entry["parameters"])), earlier
+    ).make_ufunc()
 
 
 def _already_here(text: str, entry: Any) -> np.ufunc | None:
@@ -184,10 +123,10 @@ def _remember(text: str, ufunc: np.ufunc) -> np.ufunc:
 
 def load_composed(format_: int, *stored: Any) -> np.ufunc:
     """What pickles call, as `ufuncs._compose.load_composed`."""
-    if type(format_) is not int or format_ != FORMAT:
+    if type(format_) is not int or not 1 <= format_ <= FORMAT:
         raise pickle.UnpicklingError(
             f"this composed ufunc was pickled in format {format_!r}, and this release of ufuncs "
-            f"reads format {FORMAT}; if the pickle is newer, upgrade ufuncs"
+            f"reads formats 1 to {FORMAT}; if the pickle is newer, upgrade ufuncs"
         )
     try:
         text, checksum = stored
@@ -195,13 +134,13 @@ def load_composed(format_: int, *stored: Any) -> np.ufunc:
             raise ValueError("it is damaged, since its checksum is wrong")
         if (known := _recent.get(text)) is not None:
             return known
-        entries = json.loads(text)
-        if (found := _already_here(text, entries[-1])) is not None:
+        *others, last = json.loads(text)
+        if (found := _already_here(text, last)) is not None:
             return _remember(text, found)
         made: list[np.ufunc] = []
-        for entry in entries:
-            made.append(_read_ufunc(entry, made))
-        return _remember(text, made[-1])
+        for entry in others:
+            made.append(_read_ufunc(format_, entry, made if format_ == 1 else []))
+        return _remember(text, _read_ufunc(format_, last, made))
     except (
         ArithmeticError,
         AttributeError,

@@ -1,5 +1,7 @@
 """`compose`: argument checks, and the ufunc's name."""
 
+import contextlib
+import importlib
 import inspect
 import operator
 from collections.abc import Callable
@@ -7,11 +9,11 @@ from typing import Any, overload
 
 import numpy as np
 
+from ufuncs._compose import parameters
 from ufuncs._compose.composed import MAX_OPERANDS, definition_of
 from ufuncs._compose.definition import Definition, Labels
-from ufuncs._compose.recording import TooManyValues, record
-from ufuncs._compose.tape import ComposedTape
-from ufuncs._engine.typing.refusal import Refusal
+from ufuncs._compose.parameters import Parameters
+from ufuncs._compose.script import Script
 
 ADVICE = "np.frompyfunc takes any Python function, at Python's speed"
 _SUFFIX = "_composed"
@@ -44,20 +46,20 @@ def compose(
     *,
     identity: object = _UNSET,
 ) -> Any:
-    """Turn a Python function of numbers into a true ufunc that runs in one pass.
+    """Turn a Python function of numbers into a true ufunc, with the values of `numpy.frompyfunc`.
 
-    `func` is called on stand-in values, once for each path through it. The ufunc then runs the
-    operations that it made, with no Python and no full-size temporaries.
+    `func` is read, and never called. The ufunc runs its steps in vectors, with no Python and no
+    full-size temporaries. Globals and tables are read once, by `compose`.
 
     Parameters
     ----------
     func : callable
-        May use Python's operators, ``if``, ``and``, ``or``, ``not``, ``in`` a tuple, ``min``,
-        ``max``, ``abs`` and ``divmod``; NumPy's and this package's elementwise ufuncs, and other
-        composed ones; `numpy.where`, `numpy.clip`, ``astype`` and their like. Returns one value or
-        a tuple. Without it, `compose` gives a decorator.
+        May use Python's operators and statements, `math`, look-ups in constant tables, helpers,
+        and the elementwise functions of NumPy, `scipy.special` and this package. Returns one
+        number or a tuple. Without it, `compose` gives a decorator.
     nin : int, optional
-        The number of inputs; by default, that of `func`'s positional parameters.
+        The number of inputs; by default, that of `func`'s positional parameters. A call may leave
+        out those that have defaults, or give them by keyword.
     nout : int, optional
         The number of outputs. If given, it is checked against what `func` returns.
     identity : number or None, optional
@@ -67,16 +69,16 @@ def compose(
     Returns
     -------
     numpy.ufunc
-        It promotes its inputs to their common dtype (int8 if all are bool) and gives what `func`
-        would give on that dtype, wrap-around and warnings included. A call raises TypeError if
-        there is no such dtype, and OverflowError if a constant does not fit it.
+        Each input is one of Python's numbers, so no integer wraps. An integer result has the
+        inputs' common dtype, or ``dtype=``; one that does not fit is an OverflowError. A zero
+        divisor gives NumPy's value and warning, unless `func` handles the error.
 
     Raises
     ------
     TypeError
-        If `func` does something else, has more than 256 paths, or `nin` or `nout` is wrong.
+        If `func` does anything else or is too long, or `nin` or `nout` is wrong.
     ValueError
-        If the function has more than 4032 distinct values, or the ufunc more than 64 operands.
+        If the ufunc would have more than 64 operands.
 
     See Also
     --------
@@ -95,44 +97,59 @@ def compose(
         return lambda func: compose(func, nin, nout, identity=identity)
     if not callable(func):
         raise TypeError(f"compose needs a function, not {type(func).__name__}")
-    nin = _count_parameters(func) if nin is None else operator.index(nin)
-    if nin < 1:
-        raise TypeError(f"nin must be at least 1, not {nin}; {ADVICE}")
-    _check_operands(nin + 1)
     labels = Labels(
         _safe_name(getattr(func, "__name__", "composed")),
         getattr(func, "__module__", None),
         func.__doc__ or "",
         () if identity is _UNSET else (identity,),
     )
-    definition = Definition(labels, _record(func, nin))
-    if definition.nout == 0 or (nout is not None and operator.index(nout) != definition.nout):
-        raise TypeError(
-            f"nout is {nout}, but the function returns {definition.nout} values; {ADVICE}"
-        )
-    _check_operands(nin + definition.nout)
     try:
-        ufunc = definition.make_ufunc()
+        ufunc = _ufunc_of(func, labels, nin, nout)
     except TypeError as error:
-        raise TypeError(f"compose cannot trace this function: {error}; {ADVICE}") from None
+        raise type(error)(f"{error}; {ADVICE}") from None
     _bind_suffixed_name(ufunc, func)
     return ufunc
 
 
-def _record(func: Callable[..., object], nin: int) -> ComposedTape:
-    """Record the function, and turn each way in which that can fail into the documented error."""
+def _ufunc_of(func: Any, labels: Labels, nin: int | None, nout: int | None) -> np.ufunc:
+    count = parameters.count_inputs(func) if nin is None else operator.index(nin)
+    if count < 1:
+        raise TypeError(f"nin must be at least 1, not {count}")
+    _check_operands(count + 1)
+    if _rejects_arguments(func, count):
+        raise TypeError(f"nin is {count}, which the function does not take")
+    own = parameters.by_position(func, count)
     try:
-        return record(func, nin)
-    except Refusal as refusal:
-        raise TypeError(f"compose {refusal}; {ADVICE}").with_traceback(
-            refusal.__traceback__
-        ) from None
-    except TooManyValues as error:
-        raise ValueError(f"{error}; {ADVICE}") from None
-    except (TypeError, AttributeError) as error:
-        if _rejects_arguments(func, nin):
-            raise TypeError(f"nin is {nin}, which the function does not take; {ADVICE}") from error
-        raise TypeError(f"compose cannot trace this function: {error}; {ADVICE}") from error
+        script = _script_of(func, count, own)
+    except TypeError as refusal:
+        # A parameter that has a default may be needed as a constant, or not be a number at all.
+        own = parameters.required(func)
+        if nin is not None or not 0 < len(own.names) < count:
+            raise
+        try:
+            script = _script_of(func, len(own.names), own)
+        except TypeError:
+            raise refusal from None
+    count = len(script.outputs)
+    if not count or (nout is not None and operator.index(nout) != count):
+        raise TypeError(f"nout is {nout}, but the function returns {count} values")
+    _check_operands(script.nin + count)
+    variants = []
+    for other in parameters.variants(func) if own.names else ():
+        if other.names not in ((), own.names) and len(other.names) + count <= MAX_OPERANDS:
+            with contextlib.suppress(TypeError):  # a call that needs it says so
+                variant = _script_of(func, len(other.names), other)
+                variants.append(Definition(labels, variant, other).make_ufunc())
+    return Definition(labels, script, own, variants).make_ufunc()
+
+
+def _script_of(func: Any, nin: int, own: Parameters) -> Script:
+    """The front is imported at first use, and in stages, which a thread's small stack can hold."""
+    for stage in ("_bytecode.routines", "_compose.front.models", "_compose.front.calls"):
+        importlib.import_module(f"ufuncs.{stage}")
+    from ufuncs._compose.front.tracing import trace
+
+    return trace(func, nin, own.keywords)
 
 
 def _bind_suffixed_name(ufunc: np.ufunc, func: Callable[..., object]) -> None:
@@ -150,20 +167,6 @@ def _bind_suffixed_name(ufunc: np.ufunc, func: Callable[..., object]) -> None:
 def _check_operands(count: int) -> None:
     if count > MAX_OPERANDS:
         raise ValueError(f"a ufunc can have up to {MAX_OPERANDS} inputs and outputs, not {count}")
-
-
-def _count_parameters(func: Callable[..., object]) -> int:
-    if isinstance(func, np.ufunc):
-        return func.nin
-    try:
-        kinds = [parameter.kind for parameter in inspect.signature(func).parameters.values()]
-    except ValueError:
-        raise TypeError(
-            f"compose needs nin for {func!r}, which has no signature; {ADVICE}"
-        ) from None
-    if inspect.Parameter.VAR_POSITIONAL in kinds:
-        raise TypeError(f"compose needs nin for a function that takes *args; {ADVICE}")
-    return sum(kind < inspect.Parameter.VAR_POSITIONAL for kind in kinds)
 
 
 def _rejects_arguments(func: Callable[..., object], nin: int) -> bool:

@@ -267,7 +267,7 @@ class Masked(Elementwise):
 
     def __init__(self, inner: Elementwise) -> None:
         super().__init__(inner.name)
-        self._inner, self.warns_as = inner, inner.warns_as
+        self._inner, self.warns_as, self.takes_table = inner, inner.warns_as, inner.takes_table
 
     def resolve(self, probes: list[Any], outs: list[Any]) -> Resolution:
         *given, mask, old = probes

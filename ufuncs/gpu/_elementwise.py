@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ufuncs._compose.calls import result_for
 from ufuncs._compose.composed import definition_of
 from ufuncs._engine.ir.types import RANGE
 from ufuncs._engine.typing import functions
@@ -39,26 +40,34 @@ class _UfuncCall(Elementwise):
         super().__init__(ufunc.__name__)
         self._ufunc, self._loop, self._results, self._constants = ufunc, loop, results, constants
         definition = definition_of(ufunc)
-        self._program = definition and definition.program(loop[0])
+        try:
+            flat: Any = definition.flat(loop) if definition else (None, None)
+        except TypeError as error:
+            raise host_only(f"{ufunc.__name__}, which has {error},") from None
+        self._program, self.table = flat
+        self.takes_table = self.table is not None
 
     def resolve(self, probes: list[Any], outs: list[Any]) -> Resolution:
         return Resolution([x.dtype for x in probes], self._results)
 
     def compute(self, graph: Graph, operands: list[Any], dtypes: DTypes) -> Sequence[Value]:
         given = iter(operands)
+        table = next(given).position if self.takes_table else 0
         inputs: list[Any] = [
             cast_value(graph, next(given), dtype) if constant is None else constant
             for constant, dtype in zip(self._constants, self._loop, strict=False)
         ]
         if self._program:
-            results = functions.inline(graph, self._program, inputs, self._loop[len(inputs) :])
+            results = functions.inline(
+                graph, self._program, inputs, self._loop[len(inputs) :], table
+            )
         else:
             results = call(graph, self._ufunc, inputs)
         return [cast_value(graph, *pair) for pair in zip(results, dtypes, strict=True)]
 
     def bound(self, operands: Sequence[Any], outs: Any, where: Any = True) -> Callable[[], object]:
         options = {"out": outs, "where": where, "signature": self._loop, "casting": "unsafe"}
-        return functools.partial(self._ufunc, *operands, **options)
+        return functools.partial(self._ufunc, *operands[self.takes_table :], **options)
 
 
 _operation_of = functools.lru_cache(_MOST_OPERATIONS)(_UfuncCall)
@@ -79,7 +88,7 @@ def _resolved(
     ufunc: np.ufunc, kinds: tuple[Any, ...], outs: tuple[Any, ...], /, **options: Any
 ) -> tuple[tuple[DType, ...], tuple[DType, ...]]:
     """The dtypes of the loop and of the results. A kind is a dtype, or one of `_WEAK_KINDS`."""
-    if definition_of(ufunc) is None:
+    if (definition := definition_of(ufunc)) is None:
         try:
             check_known(ufunc)
         except Refusal:
@@ -89,6 +98,8 @@ def _resolved(
     results = [
         own if out is None else out for out, own in zip(outs, loop[ufunc.nin :], strict=True)
     ]
+    if definition and not definition.script.wraps and options.get("dtype") is None:
+        loop = (*loop[: ufunc.nin], *map(result_for, loop[ufunc.nin :], outs))
     check_dtypes(ufunc.__name__, *loop, *results)
     return loop, tuple(results)
 
@@ -119,7 +130,8 @@ def apply(
             constants[n] = int(x)
         else:
             operands.append(x)
-    operation: Elementwise = _operation_of(ufunc, loop, results, tuple(constants))
+    operation: Any = _operation_of(ufunc, loop, results, tuple(constants))
+    tables = [operation.table] * operation.takes_table
     if where is not True:
         if len(targets) != 1 or ufunc.nout != 1:
             raise host_only(f"{ufunc.__name__} with where= but not one out=")
@@ -130,7 +142,7 @@ def apply(
         for out in targets:
             if out.shape != shape:
                 raise ValueError(f"out has shape {out.shape}, but the result has shape {shape}")
-    return perform(operation, tuple(operands), outs if targets else ())
+    return perform(operation, (*tables, *operands), outs if targets else ())
 
 
 def as_mask(where: Any) -> Any:

@@ -102,6 +102,11 @@ _RULES: dict[str, Callable[..., Bounds]] = {
 _SHIFTS = {"left_shift": operator.lshift, "right_shift": operator.rshift}
 
 
+def exact_bounds(op: str, *operands: Bounds) -> Bounds:
+    """For integers of any size."""
+    return _RULES[op](*operands)
+
+
 def unwrapped_bounds(op: str, type_: str, operands: Sequence[Node]) -> Bounds | None:
     """The bounds of the exact result. None if an operand is a float, or there is no rule."""
     known = [operand.bounds for operand in operands if operand.bounds]
@@ -112,7 +117,7 @@ def unwrapped_bounds(op: str, type_: str, operands: Sequence[Node]) -> Bounds | 
         width, (least, most) = 8 * SIZE[type_], known[1]
         counts = (min(least, width), min(most, width)) if least >= 0 else (0, width)
         return _corners(_SHIFTS[op], known[0], counts)
-    return _RULES[op](*known) if op in _RULES else None
+    return exact_bounds(op, *known) if op in _RULES else None
 
 
 def bounds_of(op: str, type_: str, operands: Sequence[Node]) -> Bounds | None:

@@ -3,7 +3,7 @@
 import functools
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -165,22 +165,6 @@ def round_(graph: Graph, a: Value, decimals: Any = 0) -> Value:
     return cast_value(graph, ufuncs.call(graph, back, [whole, scale])[0], dtype)
 
 
-def full_like(graph: Graph, a: Any, fill_value: Any, dtype: Any = None, **options: Any) -> Value:
-    if options.get("shape") is not None:
-        refuse("the keyword shape= of a *_like function")
-    fill = operand(fill_value)
-    sample = np.full_like(probe(a, 1), probe(fill, 1), dtype, **options)
-    filled = cast_value(graph, fill if isinstance(fill, Value) else sample[0], sample.dtype)
-    return written(graph, a._replace(dtype=sample.dtype), filled)
-
-
-def _filled_with(number: int) -> Callable[..., Value]:
-    def like(graph: Graph, a: Value, dtype: Any = None, *rest: Any, **options: Any) -> Value:
-        return full_like(graph, a, number, dtype, **options)
-
-    return like
-
-
 def written(graph: Graph, target: Value, x: Value, mask: Value | None = None) -> Value:
     """What `target` holds once `x` has been assigned to it: all of it, or where `mask` is true."""
     new = cast_value(graph, x, target.dtype)
@@ -209,7 +193,7 @@ def unravel_index(graph: Graph, indices: Value, shape: Any, order: Any = "C") ->
 
 
 def inline(
-    graph: Graph, program: Program, inputs: Sequence[Value], dtypes: Sequence[DType]
+    graph: Graph, program: Program, inputs: Sequence[Value], dtypes: Sequence[DType], table: int = 0
 ) -> list[Value]:
     """The results of a composed ufunc's program, under the errstate in force."""
 
@@ -217,9 +201,11 @@ def inline(
         if node.op == "input":
             return graph.encoded(inputs[node.position])
         if not errors_of(node, graph.nodes):
-            return graph.add(node)
-        decline_unless(not graph.is_guarded)  # its nodes may have guards of their own
-        return graph.add(node._replace(muted=node.muted | graph.muted_errors()))
+            return graph.add(node._replace(table=table) if node.op == "lookup" else node)
+        decline_unless(
+            not (graph.is_guarded and node.op == "call")
+        )  # it may have a mask of its own
+        return graph.add_reporting(node._replace(muted=node.muted | graph.muted_errors()))
 
     outputs = rewrite(program, graph, add).outputs
     return [graph.decoded(Value(*pair)) for pair in zip(outputs, dtypes, strict=True)]
@@ -230,18 +216,3 @@ def in_range(graph: Graph, index: int, length: int) -> int:
     unsigned = graph.converted(index, "u8")
     graph.signal(graph.op("less", graph.constant("u8", length - 1), unsigned))
     return graph.converted(graph.by("minimum", unsigned, length - 1), graph.nodes[index].type)
-
-
-# The typing rule for each of NumPy's functions that is elementwise, but is no ufunc.
-ELEMENTWISE: dict[Callable[..., Any], Callable[..., Any]] = {
-    np.where: where,
-    np.select: select,
-    np.clip: clip,
-    np.copy: lambda graph, a, order="K", subok=False: a,
-    np.astype: lambda graph, x, dtype, copy=True, device=None: astype(graph, x, dtype),
-    np.full_like: full_like,
-    np.empty_like: _filled_with(0),
-    np.zeros_like: _filled_with(0),
-    np.ones_like: _filled_with(1),
-    np.unravel_index: unravel_index,
-}

@@ -119,15 +119,18 @@ class Graph(Builder):
         node = Node(op, type_, args, loop=loop, errors=errors)
         if not errors_of(node, self.nodes):
             return self.add(node)
-        node = node._replace(muted=self.muted_errors())
+        return self.add_reporting(node._replace(muted=self.muted_errors()))
+
+    def add_reporting(self, node: Node) -> int:
+        """Add a node that may report errors, under the guard in force."""
         if self._guard is None:
             return self.add(node)
-        if op == "call":
+        if node.op == "call":
             mask = tested_bytes(self.nodes, self._guard)
             mask = self.converted(self._guard, "u1") if mask is None else mask
-            return self.add(node._replace(args=(*args, mask)))
+            return self.add(node._replace(args=(*node.args, mask)))
         number = self.add(node._replace(args=self._harmless_operands(node, self._guard)))
-        if type_ in FLOATS:
+        if node.type in FLOATS:
             self._nan_outside[number] = self._guard
         return number
 

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from ufuncs._compose.composed import definition_of
+from ufuncs._compose.script import Loop
 from ufuncs._elementwise import ceil_div_int, divmod_int, floor_div_int, remainder_int
 from ufuncs._engine.libm import has_vector_form
+from ufuncs._engine.passes import simplify
 from ufuncs._engine.planning.work import Handicap, handicap_of
 from ufuncs._engine.typing import functions
 from ufuncs._engine.typing.borrowed import is_lent_by_scipy, is_numpys
@@ -19,7 +21,7 @@ from ufuncs._engine.typing.graph import DType, Graph, Value
 from ufuncs._engine.typing.operands import WEAK, cast_value
 from ufuncs._engine.typing.ufuncs import call, check_known, loop_of
 from ufuncs._fuse.rules.forms import is_known_array
-from ufuncs._operations import OPERATION_OF
+from ufuncs._operations import OPERATION_OF, REJECTED
 from ufuncs._tape.operations import (
     DTypes,
     Elementwise,
@@ -69,6 +71,8 @@ class UfuncCall(Elementwise):
         results = self.bound(probes, tuple(outs) or (None,) * ufunc.nout)()
         dtypes = [x.dtype for x in (results if ufunc.nout > 1 else [results])]
         loop = loop_of(ufunc, probes, self._dtype)
+        if definition_of(ufunc):
+            _check_composed(ufunc, loop, dtypes)
         taken = [taken_as(x, dtype) for x, dtype in zip(probes, loop, strict=False)]
         if loop_of(ufunc, [np.empty(0, dtype) for dtype in taken], self._dtype) != loop:
             raise Unsupported("its loop depends on an operand's being a Python number")
@@ -97,17 +101,29 @@ class UfuncCall(Elementwise):
             results = call(graph, self.ufunc, operands, self._dtype)
         else:
             loop = loop_of(self.ufunc, operands, self._dtype)
-            inputs = [cast_value(graph, x, loop[0]) for x in operands]
+            inputs = [cast_value(graph, *pair) for pair in zip(operands, loop, strict=False)]
             if definition is None:
                 results = [functions.clip(graph, *inputs)]
             else:
-                program = definition.program(loop[0])
+                program = definition.flat(loop).program
                 results = functions.inline(graph, program, inputs, loop[len(inputs) :])
         return [cast_value(graph, *pair) for pair in zip(results, dtypes, strict=True)]
 
     def bound(self, operands: Sequence[Any], outs: Any, where: Any = True) -> Callable[[], Any]:
         options = self._options if where is True else {**self._options, "where": where}
         return functools.partial(self.ufunc, *operands, out=outs, **options)
+
+
+def _check_composed(ufunc: np.ufunc, loop: DTypes, results: DTypes) -> None:
+    """One that may fail is quicker by itself, since it can then assume ranges of its inputs."""
+    definition = definition_of(ufunc)
+    if tuple(results) != loop[ufunc.nin :]:
+        raise Unsupported("its output has another dtype")
+    if any(isinstance(item, Loop) for item in definition.script.items):
+        raise Unsupported("it has a loop")
+    nodes = simplify(definition.flat(loop).program).nodes
+    if any(x.op == "lookup" or x.errors & REJECTED for x in nodes):
+        raise Unsupported("it looks values up, or may raise")
 
 
 class _FixedPower(UfuncCall):

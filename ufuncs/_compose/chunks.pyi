@@ -1,0 +1,6 @@
+from typing_extensions import disjoint_base
+
+@disjoint_base
+class LoadedPlan:
+    def __init__(self, plan: object) -> None: ...
+    def run_once(self, operands: list[bytearray]) -> None: ...
