@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from statistics import geometric_mean, median
 
-from regions import FIRST_CALLS, MIRROR, label
-from report import JOB_SIZES, LOSS, Report, Row, duration, judged, number, ratios, span, table
+from regions import COMPOSED, FIRST_CALLS, MIRROR, label
+from report import JOB_SIZES, LOSS, Report, Row, judged, number, ratios, span, table
 
 # Our first call does more than NumPy's by design, and starting Python is not a call.
 NOT_RACES = (FIRST_CALLS, "the first dozen calls under fuse", "starting Python")
@@ -30,6 +30,9 @@ def candidates(report: Report) -> Iterator[tuple[str, str, str]]:
     def spanned(chosen: list[Row], other: str = "numpy") -> str:
         return span((row.ratio(other) for row in chosen if other in row.seconds), judged)
 
+    what = "`compose` on functions written for this project, 500,000 elements"
+    yield what, "`np.frompyfunc`", mean_and_worst(rows(COMPOSED), "frompyfunc")
+    yield "the same functions", "`numba.vectorize`", mean_and_worst(rows(COMPOSED), "numba")
     libraries = mean_and_worst(rows(".*librar"), "numpy")
     yield "`fuse` on functions of installed libraries, unedited", "NumPy", libraries
     programs = mean_and_worst(rows("whole programs"), "numpy")
@@ -38,14 +41,12 @@ def candidates(report: Report) -> Iterator[tuple[str, str, str]]:
     what = "`fuse` on jobs written for this project, 100,000 elements"
     yield what, "NumPy", mean_and_worst(jobs, "numpy")
     yield "the same jobs", "loops rewritten for Numba", mean_and_worst(jobs, "numba")
-    firsts = [row.seconds["ufuncs"] for row in rows(FIRST_CALLS)]
-    yield "the first call of a job", "", f"{duration(median(firsts))} (median)" if firsts else ""
     yield "`a // b`, 65,536 signed integers", "NumPy", spanned(rows("a // b, 65", "int"))
     yield "`a % 7`, 65,536 signed integers", "NumPy", spanned(rows("a % 7, 65", "int"))
-    yield "`//`, `%` and `divmod`, 65,536 floats", "NumPy", spanned(rows("floats"))
     ands = [row for row in rows("a & b, 65") if row.name.endswith("a & b")]
     yield "`a & b`, 65,536 elements", "NumPy", spanned(ands)
     yield "mirroring a 1080p RGB image", "NumPy", spanned(rows("flip, 1080p", MIRROR))
+    yield "`//`, `%` and `divmod`, 65,536 floats", "NumPy", spanned(rows("floats"))
     if swept := [row.ratio("numpy") for row in rows("patched sweep")]:
         figure = f"median {number(median(swept))} over {len(swept):,}; worst {judged(min(swept))}"
         yield "`patch_numpy` on awkward layouts, values and alignments", "NumPy", figure

@@ -9,7 +9,9 @@ from statistics import geometric_mean, median
 from report import JOB_SIZES, PEERS, Report, Row, duration, judged, number, ratios, span, table
 
 NAMES = {**PEERS, "numpy": "NumPy", "frompyfunc": "`np.frompyfunc`", "np.add": "`np.add`"}
+NAMES["vectorize"] = "`np.vectorize`"
 FIRST_CALLS = "first call of a job, 1,024 elements"
+COMPOSED = "compose, 500,000 elements"
 MIRROR = "uint8 x 3, axes (1,)"
 
 
@@ -127,14 +129,35 @@ def interleaved(report: Report) -> str:
 
 
 def expression(report: Report) -> str:
-    rows, building = [], ""
+    rows = []
     for door in ("compose", "fuse"):
         for name, row in report.group(f"{door}: t // 3600 % 24, int64").items():
-            if name.startswith("compose itself"):
-                building = f"\n\n`compose` itself takes {time(row)} for it, one call included."
-            else:
-                rows.append(replace(row, name=f"`{door}`, {name}"))
-    return listing(rows) + building
+            rows.append(replace(row, name=f"`{door}`, {name}"))
+    return listing(rows)
+
+
+def composed(report: Report) -> str:
+    rows = report.group("compose itself").values()
+    itself = [
+        f"`compose` and a first call take {time(row)} for a function of 20 lines." for row in rows
+    ]
+    return "\n\n".join([plain(report, COMPOSED), *itself]).strip()
+
+
+def compose_headline(report: Report) -> str:
+    rows = report.group(COMPOSED).values()
+    parts = []
+    for other, name in (("frompyfunc", "`np.frompyfunc`"), ("numba", "`numba.vectorize`")):
+        if found := ratios(rows, other):
+            worst = min(found, key=found.__getitem__)
+            mean, least = number(geometric_mean(found.values())), number(found[worst])
+            parts.append(f"{mean} times as fast as under {name} (at worst {least}, for `{worst}`)")
+    if not parts:
+        return ""
+    return sentences(
+        f"On 500,000 elements, {len(rows)} functions of numbers that were written for this",
+        f"project run under `compose` {', and '.join(parts)}. Those are geometric means.",
+    )
 
 
 def division(report: Report) -> str:
@@ -264,7 +287,11 @@ def regions(report: Report, avx2: Report | None) -> dict[str, str]:
         "import": importing(report),
         "interleaved": interleaved(report),
         "expression": expression(report),
-        "folds": plain(report, "composed reduce and accumulate, 65,536 int64"),
+        "compose-headline": compose_headline(report),
+        "compose": composed(report),
+        "folds": plain(report, "methods of a composed ufunc, 65,536 int64"),
+        "libm": plain(report, "libm's functions under fuse, 100,000 elements"),
+        "libm-of-math": plain(report, "libm's functions of math, 100,000 elements"),
         "division": division(report),
         "uint32": plain(report, "uint32 by a scalar"),
         "beside-addition": plain(report, "a // b beside an addition"),

@@ -16,6 +16,7 @@ import ufuncs
 from ufuncs._cli.bench import (
     below,
     cases,
+    composed,
     fused,
     interleaved,
     layouts,
@@ -88,6 +89,7 @@ def cpu_cases(quick: bool, libraries: list[peers.Peer]) -> Iterator[Case]:
     yield from reals.cases(quick)
     yield from libm.cases(quick)
     yield from () if quick else itertools.chain(sweep.cases(), below.cases())
+    yield from composed.cases(quick, libraries)
     yield from fused.cases(quick, libraries)
     yield from programs.cases(quick)
     yield from interleaved.cases(quick)

@@ -265,19 +265,12 @@ def fused_into_new_array() -> Race:
     return Race(partial(ufuncs.compose(hour), t), {"numpy": partial(hour, t)})
 
 
-def composing() -> Race:
-    return Race(
-        lambda: ufuncs.compose(hour)(7200), {"calling it": partial(ufuncs.compose(hour), 7200)}
-    )
-
-
 def composed(quick: bool, peers: list[Peer]) -> Iterator[Case]:
     group = "compose: t // 3600 % 24, int64"
     yield Case(group, "65,536 elements", partial(fused, peers, CACHED))
     if not quick:
         yield Case(group, "16M elements", partial(fused, peers, LARGE))
         yield Case(group, "16M elements, new array", fused_into_new_array)
-    yield Case(group, "compose itself, and one call", composing)
 
 
 def patched(job: str, scalar: int | None, library: str) -> Race:

@@ -79,7 +79,7 @@ def _divisions(x: Any) -> Any:
 
 
 def _composed_divisions() -> Race:
-    x = noise("int32", 50_000)
+    x = noise("int32", 50_000) >> 3  # so that the sum fits
     return Race(partial(ufuncs.compose(_divisions), x), {"numpy": partial(_divisions, x)})
 
 

@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 import ufuncs
 from ufuncs._cli.bench import cliffs
-from ufuncs._cli.bench.cases import CACHED, LARGE, hour, offered, operands
+from ufuncs._cli.bench.cases import LARGE, hour, offered, operands
 from ufuncs._cli.bench.jobs import JOBS
 from ufuncs._cli.bench.measure import Action, Case, Race
 from ufuncs._cli.bench.peers import Peer
@@ -19,11 +19,6 @@ from ufuncs._cli.bench.threaded import scaling
 
 # Bound by arithmetic. The last four cast, and the last broadcasts along three channels.
 THREADED = ("calendar", "hash_bucket", "minhash", "morton", "grid_cell", "stereo_width", "blend")
-
-FOLDS: dict[str, Callable[[Any, Any], Any]] = {
-    "(a * 31 + b) % 1000003": lambda a, b: (a * 31 + b) % 1_000_003,
-    "(a + b) >> 1": lambda a, b: (a + b) >> 1,
-}
 
 
 def arguments(name: str, n: int) -> tuple[Any, ...]:
@@ -59,13 +54,6 @@ def hours() -> Race:
     return Race(partial(ufuncs.fuse(hour), t), {"numpy": partial(hour, t)})
 
 
-def fold(text: str, method: str) -> Race:
-    a = operands("int64", CACHED)[0]
-    ours = getattr(ufuncs.compose(FOLDS[text]), method)
-    theirs = getattr(np.frompyfunc(FOLDS[text], 2, 1), method)
-    return Race(partial(ours, a), {"frompyfunc": partial(theirs, a.astype(object))})
-
-
 def importing() -> Race:
     def run(code: str) -> int:
         return subprocess.run([sys.executable, "-c", code], check=True).returncode
@@ -88,10 +76,6 @@ def cases(quick: bool, peers: list[Peer]) -> Iterator[Case]:
         yield Case("first call of a job, 1,024 elements", name, partial(first_call, peers, name))
     for name in some:
         yield Case("later call of a job, 8 elements", name, partial(whole_job, [], name, 8))
-    for text in FOLDS:
-        for method in ("reduce", "accumulate"):
-            group = "composed reduce and accumulate, 65,536 int64"
-            yield Case(group, f"{method}, {text}", partial(fold, text, method))
     if quick:
         return
     yield from cliffs.cases()

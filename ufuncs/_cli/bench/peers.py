@@ -44,6 +44,10 @@ class Peer:
     def elementwise(self, job: str, a: Ndarray, b: Ndarray | int) -> Action | None:
         return None
 
+    def vectorized(self, function: Callable[..., Any], args: list[Ndarray]) -> Any:
+        """Its ufunc for a function of numbers."""
+        return None
+
     def flip(self, x: Ndarray, axes: tuple[int, ...]) -> Action | None:
         return None
 
@@ -177,6 +181,15 @@ class Numba(Peer):
             return functools.partial(unary, a, out=out)
         binary = numba.vectorize([kind(kind, kind)], target=self.target)(JOBS[job])
         return functools.partial(binary, a, b, out=out)
+
+    def vectorized(self, function: Callable[..., Any], args: list[Ndarray]) -> Any:
+        """It is told the dtype of our result, since it would widen a narrow one to 64 bits."""
+        numba, dtype = self.library, ufuncs.compose(function)(*[x[:1] for x in args]).dtype
+        signature = numba.from_dtype(dtype)(*[numba.from_dtype(x.dtype) for x in args])
+        try:
+            return numba.vectorize([signature], target=self.target)(function)
+        except numba.TypingError:  # as for a dict
+            return None
 
 
 class Numexpr(Peer):

@@ -107,8 +107,10 @@ LOOPS: dict[str, Callable[..., Any]] = {
 
 
 def never_seen(func: Any) -> Callable[..., Any]:
-    """With a code object of its own, which `fuse` has yet to instrument."""
-    return types.FunctionType(func.__code__.replace(), func.__globals__, None, func.__defaults__)
+    """With a code object of its own, which has yet to be read."""
+    return types.FunctionType(
+        func.__code__.replace(co_name="new"), func.__globals__, None, func.__defaults__
+    )
 
 
 def _dozen(func: Callable[..., Any]) -> Race:
