@@ -35,6 +35,7 @@ MODULE_MACROS = [
 CYTHON_DIRECTIVES = {
     "auto_pickle": False,
     "autotestdict": False,
+    "binding": False,  # or each module would carry a function type of its own
     "cdivision": True,
     "freethreading_compatible": True,
 }

@@ -1,4 +1,3 @@
-# cython: binding=False
 """Flipped copies of whole arrays. All but `flip_if_plain` take arguments that have been checked."""
 
 cimport numpy as cnp

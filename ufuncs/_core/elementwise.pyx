@@ -1,4 +1,3 @@
-# cython: binding=False
 """Makes the elementwise ufuncs, and puts their loops behind NumPy's own on request."""
 
 cimport cython

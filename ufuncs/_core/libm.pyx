@@ -1,4 +1,3 @@
-# cython: binding=False
 """The C library's float64 functions as ufuncs, and a way to try the vector forms of some.
 
 These ufuncs have the bits of Python's `math`. NumPy's of the same names need not, since on some

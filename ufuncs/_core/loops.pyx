@@ -1,4 +1,3 @@
-# cython: binding=False
 """NumPy inner loops over the kernel table: they split large calls and raise the error flags."""
 
 from libc.stdint cimport uint64_t, uintptr_t

@@ -1,4 +1,3 @@
-# cython: binding=False
 """Who wants NumPy patched: the open blocks, and the calls made outside any block.
 
 This is compiled because Python handles signals only between its own instructions. So Ctrl-C finds

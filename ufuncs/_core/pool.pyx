@@ -1,4 +1,3 @@
-# cython: binding=False
 """A persistent thread pool, on atomic counters and CPython's portable locks.
 
 A split is one call of a task, in parts. The caller posts it and starts on it at once. Each thread

@@ -1,4 +1,3 @@
-# cython: binding=False
 """Makes the gufunc `reverse`, with one ArrayMethod for each class of dtype."""
 
 cimport numpy as cnp

@@ -1,4 +1,3 @@
-# cython: binding=False
 """Shows a ufunc's operands to a router, before any library's `__array_ufunc__` sees them.
 
 NumPy calls a ufunc through a function pointer in the object, so replacing that leaves it a true

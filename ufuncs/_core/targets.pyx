@@ -1,4 +1,3 @@
-# cython: binding=False
 """The list of operations, the kernels of every CPU target, and the pointer to those in use."""
 
 from ufuncs._core.kernels cimport *
