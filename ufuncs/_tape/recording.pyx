@@ -6,6 +6,7 @@ all that waits, or raises and keeps the tape, so no one ever meets an array that
 
 cimport cython
 cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.pythread cimport *
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 
@@ -139,7 +140,8 @@ cdef class Recorder:
                 raise exception
         finally:
             exception = None
-        return 0
+        # From Python 3.14, a signal that waited would arrive just after a lock's `__enter__`.
+        return PyErr_CheckSignals()
 
     cdef int before_a_warning(self) except -1:
         """That a call made at once may give. A user's function that shows it could miss a write."""
