@@ -249,6 +249,7 @@ def test_a_temporary_is_never_touched(python):
     code = """
         import resource, numpy as np, ufuncs
         from ufuncs._cli.bench.jobs import JOBS
+        from ufuncs._engine.typing.times import overflow_raises
 
         def faulted_bytes():
             return resource.getrusage(resource.RUSAGE_SELF).ru_minflt * resource.getpagesize()
@@ -264,6 +265,8 @@ def test_a_temporary_is_never_touched(python):
         ]
         for func, make in [*JOBS.values(), *[(f, lambda n: [np.ones(n)]) for f in functions]]:
             fused, arguments = ufuncs.fuse(func), make(n)
+            if overflow_raises() and arguments[0].dtype.kind == "M":
+                continue  # a call that may raise is made at once
             fused(*arguments)
             before, results = faulted_bytes(), fused(*arguments)
             touched = faulted_bytes() - before

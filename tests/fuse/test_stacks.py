@@ -83,7 +83,7 @@ def test_a_deep_recursion_of_a_helper(python, stack):
 
 def test_fuse_and_compose_on_a_small_stack(python):
     code = """
-        import threading, numpy as np, ufuncs
+        import sys, threading, numpy as np, ufuncs
         from ufuncs._cli.bench.jobs import JOBS
         from ufuncs._core import pool, targets
 
@@ -105,6 +105,8 @@ def test_fuse_and_compose_on_a_small_stack(python):
                     assert np.array_equal(ufuncs.fuse(func)(*arguments), results, equal_nan=True)
             done.append(True)
 
+        if sys.version_info[:2] == (3, 12):  # where even `import statistics` overflows 32 KB
+            ufuncs.compose(abs, 1), ufuncs.fuse(lambda x: x + 1)(a)
         try:
             # Before 2.3, NumPy's own ufuncs nearly fill 32 KB, and np.clip overflows it.
             threading.stack_size(32768 if np.lib.NumpyVersion(np.__version__) >= "2.3.0" else 2**17)
