@@ -126,6 +126,24 @@ def test_at_does_not_wrap():
         assert x.tolist() == [100, 41]
 
 
+class Subclass(np.ndarray):
+    pass
+
+
+@pytest.mark.skipif(not hasattr(np.add, "__dict__"), reason="needs NumPy 2.2")
+def test_at_holds_each_result_in_the_targets_own_dtype():
+    add, x = compose(lambda a, b: a + b), np.uint64([1, 2**63 + 1])
+    add.at(x, [1], -2)
+    compose(lambda a, b: max(a, b) if b else -1).at(x, [1], np.uint64(5))
+    assert x.tolist() == [1, 2**63 - 1]
+    x[1] = 2**64 - 1
+    compose(lambda a, b: max(a, b) if b else -1).at(x, [1], np.uint64(5))
+    assert x.tolist() == [1, 2**64 - 1]
+    for target in (x, np.uint8([1]).view(Subclass)):
+        with pytest.raises(OverflowError, match="-4 does not fit uint"):
+            add.at(target, [0], -5)
+
+
 def test_numpys_functions_keep_the_dtype_that_they_give_on_arrays():
     a, b = np.int16([1, 5]), np.float32([0.5, 2])
     for function in (lambda a, b: np.maximum(a, 3) + b, lambda a, b: np.where(a > b, b, 0.25)):

@@ -48,25 +48,8 @@ def adapted(ufunc: np.ufunc, args: list[Any], options: dict[str, Any]) -> Callab
 
 
 def at(ufunc_of: Callable[[], np.ufunc], target: Any, indices: Any, *others: Any) -> None:
-    """NumPy would cast each result to the target's dtype, and let it wrap. So a copy takes them."""
-    ufunc = ufunc_of()
-    kinds = [
-        _kind_of(x if type(x) not in (int, float) else np.asarray(x)) for x in (target, *others)
-    ]
-    if type(target) is np.ndarray and None not in kinds and len(kinds) == ufunc.nin:
-        natural = definition_of(ufunc).loop_for(kinds, [None] * ufunc.nout)[-1]
-        if (
-            target.dtype.kind in "iu"
-            and natural.kind in "iu"
-            and not np.can_cast(natural, target.dtype)
-        ):
-            wide, limits = target.astype(natural), np.iinfo(target.dtype)
-            np.ufunc.at(ufunc, wide, indices, *others)
-            if np.any(wide[indices] < limits.min) or np.any(wide[indices] > limits.max):
-                raise OverflowError(f"a result of {ufunc.__name__}.at does not fit {target.dtype}")
-            target[indices] = wide[indices]
-            return
-    np.ufunc.at(ufunc, target, indices, *others)
+    """`ufunc_of` gives the twin that NumPy is to call."""
+    np.ufunc.at(ufunc_of(), target, indices, *others)
 
 
 def result_for(natural: np.dtype[Any], out: Any) -> np.dtype[Any]:

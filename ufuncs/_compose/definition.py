@@ -1,5 +1,6 @@
 """What a composed ufunc is made from: its script, its loops, and its rule for dtypes."""
 
+import copy
 import functools
 import inspect
 from collections.abc import Callable, Sequence
@@ -65,6 +66,7 @@ class Definition:
         self._reads_widths = script.wraps or not ops.isdisjoint(["numpy.view", "numpy.byteswap"])
         self._results: dict[Loop, Loop | tuple[type[Exception], str]] = {}
         self._kinds: dict[Loop, str] = {}
+        self._is_in_place = False  # it is the twin that serves `at`
         self.companion: np.ufunc | None = None  # `masking.py` makes it
 
     def results_for(self, inputs: Loop) -> Loop:
@@ -94,9 +96,7 @@ class Definition:
         """Raises TypeError if no dtypes suit the function. A constant that is too large waits."""
         ufunc = self._bare_ufunc()
         # A ufunc that its own attribute referred to would never be freed, so `at` has a twin.
-        at = not self.script.wraps and functools.partial(
-            calls.at, functools.cache(self._bare_ufunc)
-        )
+        at = not self.script.wraps and functools.partial(calls.at, functools.cache(self._twin))
         for name, own in (
             ("__module__", self.labels.module),
             ("__doc__", self.labels.doc),
@@ -106,11 +106,24 @@ class Definition:
                 setattr(ufunc, name, own)
         return ufunc
 
+    def _twin(self) -> np.ufunc:
+        """For `at`. NumPy would cast each result to the target's dtype, and let it wrap."""
+        twin = copy.copy(self)
+        twin._is_in_place = True
+        return twin._bare_ufunc()
+
+    def _outputs_for(self, inputs: Loop) -> Loop:
+        """Those of a call that asks for none."""
+        natural = self.results_for(inputs)
+        if self._is_in_place and inputs[0].kind in "iu" and self._kinds[inputs] == "i":
+            return inputs[:1]
+        return natural
+
     def _bare_ufunc(self) -> np.ufunc:
         loops, errors = list[Loop](), list[Exception]()
         for dtype in _LISTED:
             try:
-                loops.append((*[dtype] * self.nin, *self.results_for((dtype,) * self.nin)))
+                loops.append((*[dtype] * self.nin, *self._outputs_for((dtype,) * self.nin)))
             except TooLarge:
                 raise
             except (TypeError, OverflowError) as error:
@@ -174,7 +187,7 @@ class Definition:
         errors = []
         for inputs in candidates:
             try:
-                natural = self.results_for(inputs)
+                natural = self._outputs_for(inputs)
             except (TypeError, OverflowError) as error:
                 errors.append(error)
                 continue
