@@ -126,6 +126,26 @@ def test_at_does_not_wrap():
         assert x.tolist() == [100, 41]
 
 
+@pytest.mark.parametrize(
+    ("function", "x"),
+    [
+        (lambda a, b: int(a + b), np.array([1.5, 1.6, 2.7])),
+        (lambda a, b: round(a * b), np.float32([2.5, 2.5, 2**23 + 1])),
+        (lambda a, b: max(a, b) if b else -1, np.uint64([2**64 - 1, 2, 5])),
+        (lambda a, b: np.uint8(a > b), np.array([300, 100, 256])),
+    ],
+)
+def test_a_reduction_does_not_narrow_its_elements(function, x):
+    expected = np.frompyfunc(function, 2, 1).accumulate(x, dtype=object).tolist()
+    assert compose(function).accumulate(x).tolist() == expected
+    assert compose(function).reduce(x) == expected[-1]
+
+
+def test_a_total_of_floats_over_integers():
+    weights = [0.5, 0.25, 2.0]
+    assert compose(lambda total, n: total + weights[n]).reduce([2, 0, 1], initial=0) == 2.75
+
+
 class Subclass(np.ndarray):
     pass
 

@@ -173,8 +173,18 @@ class Definition:
         kinds = [(dtype_class or given[-1]).type for dtype_class in given]
         loop = self.loop_for(kinds, wanted)
         if given[0] is None and loop[-1] != loop[0] and loop[-1].kind != "b":
-            return self.loop_for([loop[-1].type] * 2, wanted)
+            return self._reducing(kinds[1], loop[-1], wanted)
         return loop
+
+    def _reducing(self, kind: type, total: DType, wanted: Sequence[DType | None]) -> Loop:
+        """NumPy casts the first element to the total's dtype, and for `accumulate` all of them."""
+        if not self.script.wraps and not np.can_cast(kind, total):
+            total = DOUBLE if issubclass(kind, np.floating) else np.dtype(kind)
+            wanted = [total]
+        try:
+            return self.loop_for([total.type] * 2, wanted)
+        except TypeError:  # the elements are needed as integers, which only `reduce` allows
+            return self.loop_for([total.type, kind], wanted)
 
     def loop_for(self, kinds: Sequence[type], wanted: Sequence[DType | None]) -> Loop:
         """A kind is one of NumPy's scalar types, or Python's int or float, which adapts."""
