@@ -164,6 +164,23 @@ def test_at_holds_each_result_in_the_targets_own_dtype():
             add.at(target, [0], -5)
 
 
+@pytest.mark.parametrize("kind", [Subclass, np.ma.MaskedArray])
+def test_an_out_of_any_class_of_array_does_not_wrap(kind):
+    add, x, out = compose(lambda a, b: a + b), np.array([200]), np.zeros(1, np.int8)
+    for given, own in ((x, out.view(kind)), (x.view(kind), out)):
+        with pytest.raises(OverflowError, match="300 does not fit int8"):
+            add(given, 100, out=own)
+    assert add(np.uint8([200]), 100, out=np.zeros(1, int).view(kind)).tolist() == [300]
+
+
+def test_an_out_of_integers_takes_integers_whose_dtype_would_be_a_float():
+    out = np.zeros(1, np.uint64)
+    assert compose(lambda a, b: a + b)(np.uint64([2**63 + 1]), -2, out=out)[0] == 2**63 - 1
+    assert compose(lambda x: 1 if x > 0 else 2)([0.5], out=out)[0] == 1
+    with pytest.raises(OverflowError, match="70001 does not fit int8"):
+        compose(lambda x, n: int(x) + n)(np.float32([1]), 70000, out=np.zeros(1, np.int8))
+
+
 def test_numpys_functions_keep_the_dtype_that_they_give_on_arrays():
     a, b = np.int16([1, 5]), np.float32([0.5, 2])
     for function in (lambda a, b: np.maximum(a, 3) + b, lambda a, b: np.where(a > b, b, 0.25)):

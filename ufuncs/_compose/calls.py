@@ -19,8 +19,9 @@ def adapted(ufunc: np.ufunc, args: list[Any], options: dict[str, Any]) -> Callab
     if len(args) < ufunc.nin:
         return None
     inputs = args[: ufunc.nin]
-    if any(isinstance(x, np.ma.MaskedArray) for x in inputs):
-        return masking.call(ufunc, args, options)
+    has_mask = any(isinstance(x, np.ma.MaskedArray) for x in inputs)
+    if has_mask and (masked := masking.call(ufunc, args, options)):
+        return masked
     kinds, definition = [*map(_kind_of, inputs)], definition_of(ufunc)
     if None in kinds or "signature" in options or "sig" in options:
         return None
@@ -32,19 +33,17 @@ def adapted(ufunc: np.ufunc, args: list[Any], options: dict[str, Any]) -> Callab
     outs = args[ufunc.nin :] or options.get("out")
     outs = outs if isinstance(outs, list | tuple) else [outs]
     results = list(loop[ufunc.nin :])
-    if any(x is not y for x, y in zip(held, inputs, strict=True)):
-        if dtype is None and np.dtype(np.float32) in loop[: ufunc.nin]:
-            options = options | {"signature": (*[None] * ufunc.nin, *results)}
-        return functools.partial(ufunc, *held, *args[ufunc.nin :], **options)
-    if dtype is None and not definition.script.wraps:
-        results[: len(outs)] = map(result_for, results, [getattr(x, "dtype", None) for x in outs])
-        if tuple(results) != loop[ufunc.nin :] and all(
-            type(x) is np.ndarray for x in outs if x is not None
-        ):
-            return functools.partial(
-                ufunc, *args, **options, signature=(*[None] * ufunc.nin, *results)
-            )
-    return None
+    if dtype is None and not definition.script.wraps and all(map(_is_numpys_output, outs)):
+        are_integers = [kind == "i" for kind in definition.kinds_for(loop[: ufunc.nin])]
+        dtypes = [getattr(x, "dtype", None) for x in outs]
+        results[: len(outs)] = map(result_for, results, dtypes, are_integers)
+    is_held = any(x is not y for x, y in zip(held, inputs, strict=True))
+    keeps_singles = is_held and dtype is None and np.dtype(np.float32) in loop[: ufunc.nin]
+    if keeps_singles or tuple(results) != loop[ufunc.nin :]:
+        options = options | {"signature": (*[None] * ufunc.nin, *results)}
+    elif not is_held:
+        return None
+    return functools.partial(ufunc, *held, *args[ufunc.nin :], **options)
 
 
 def at(ufunc_of: Callable[[], np.ufunc], target: Any, indices: Any, *others: Any) -> None:
@@ -52,10 +51,18 @@ def at(ufunc_of: Callable[[], np.ufunc], target: Any, indices: Any, *others: Any
     np.ufunc.at(ufunc_of(), target, indices, *others)
 
 
-def result_for(natural: np.dtype[Any], out: Any) -> np.dtype[Any]:
-    """An integer goes straight to an integer output, so that it neither wraps nor fails to fit."""
-    is_integer = isinstance(out, np.dtype) and out.kind in "iu" and natural.kind in "iu"
-    return out.newbyteorder("=") if is_integer else natural
+def result_for(natural: np.dtype[Any], out: Any, is_integer: bool = False) -> np.dtype[Any]:
+    """An integer goes straight to an integer output, so that it neither wraps nor fails to fit.
+
+    A result that `is_integer` may have a float dtype, as that of uint64 and int64 inputs does.
+    """
+    is_direct = isinstance(out, np.dtype) and out.kind in "iu"
+    return out.newbyteorder("=") if is_direct and (is_integer or natural.kind in "iu") else natural
+
+
+def _is_numpys_output(x: Any) -> bool:
+    """Whether NumPy itself will write it, as it does a memmap or a masked array."""
+    return x is None or getattr(type(x), "__array_ufunc__", None) is np.ndarray.__array_ufunc__
 
 
 def _kind_of(x: Any) -> type | None:

@@ -92,6 +92,11 @@ class Definition:
         # Long and long long are equal, but `reduce` needs the inputs' own class.
         return tuple([inputs[0] if dtype == inputs[0] else dtype for dtype in found])
 
+    def kinds_for(self, inputs: Loop) -> str:
+        """For each result, whether it is a bool, an integer or a float."""
+        self.results_for(inputs)
+        return self._kinds[inputs]
+
     def make_ufunc(self) -> np.ufunc:
         """Raises TypeError if no dtypes suit the function. A constant that is too large waits."""
         ufunc = self._bare_ufunc()
