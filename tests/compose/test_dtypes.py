@@ -227,6 +227,13 @@ def test_numpys_functions_give_what_they_give_on_arrays(function, dtype):
     assert_agree(outcome(compose(function), a, b), outcome(function, a, b))
 
 
+@pytest.mark.parametrize("plain", [int, round, lambda x: x.item()])
+def test_an_integer_from_a_table_of_bytes_has_the_inputs_dtype(plain):
+    table = np.uint8([3, 255])
+    assert check(lambda n: plain(table[n]) * 300 - 1000, np.int32([0, 1])).dtype == np.int32
+    assert check(lambda x: plain(table[int(x)]) * 300, np.float32([0, 1])).dtype == np.int64
+
+
 def test_numpys_types_keep_numpys_rules():
     assert compose(lambda x: np.uint8(x) + np.uint8(200))([100]).tolist() == [44]
     assert compose(lambda x: (x * x * x).astype(np.uint8))([2**40 + 3]).tolist() == [27]

@@ -26,7 +26,7 @@ from ufuncs._compose.lowering.values import (
 from ufuncs._core import libm
 from ufuncs._engine.typing import ufuncs
 from ufuncs._engine.typing.borrowed import call_loop
-from ufuncs._engine.typing.graph import Value
+from ufuncs._engine.typing.graph import DType, Value
 from ufuncs._operations import DIVIDED_BY_ZERO, INVALID, OVERFLOWED
 
 _ON_INTEGERS: dict[str, Callable[..., Int]] = {
@@ -127,6 +127,18 @@ def _whole(x: Int, source: Any) -> Int:
     return x._replace(origin=_WHOLE._replace(own=own))
 
 
+def released(scope: Scope, x: Int) -> Int:
+    """One of NumPy's integers has become Python's, and so is not held to a narrow dtype."""
+    like, common = x.origin.like, scope.context.common
+    if like is None or like.kind in "bf" or (like != common and _has_room(common, like)):
+        return _whole(x, x)
+    return x
+
+
+def _has_room(common: DType, like: DType) -> bool:
+    return common.kind == "f" or np.can_cast(like, common)
+
+
 def _rounding(scope: Scope, op: str, x: Any, digits: Any = None) -> Any:
     x = as_int(scope, x)
     if digits is not None:
@@ -136,7 +148,7 @@ def _rounding(scope: Scope, op: str, x: Any, digits: Any = None) -> Any:
         if digits.low < 0:
             return _whole(_integer_by_python(scope, round, x, digits), x)
     if type(x) is Int:
-        return _whole(x, x) if x.origin.like is None or x.origin.like.kind in "bf" else x
+        return released(scope, x)
     name = {"round": "rint", "math.floor": "floor", "math.ceil": "ceil"}.get(op)
     return _whole(floats.to_int(scope, scope.op(name, x.node) if name else x.node), x)
 

@@ -191,6 +191,13 @@ def _item(scope: Scope, op: str, options: tuple[Table], position: Any) -> Any:
     return Int(node, low, high, origin=Origin(None, frozenset([low, high]), is_whole=True))
 
 
+def _unboxed(scope: Scope, op: str, is_argument: tuple[bool, ...], x: Any) -> Any:
+    """An argument of another composed ufunc keeps its dtype, and ``x.item()`` does not."""
+    own = numpys.unboxed(scope, x, keeps_singles=bool(is_argument))
+    is_released = not is_argument and type(x) is Typed and type(own) is Int
+    return pythons.released(scope, own) if is_released else own
+
+
 _RULES: dict[str, Callable[..., Any]] = {
     "is_type": _is_type,
     "is_double": lambda scope, op, options, x: Bool(
@@ -198,5 +205,5 @@ _RULES: dict[str, Callable[..., Any]] = {
     ),
     "position": _position,
     "item": _item,
-    "unboxed": lambda scope, op, options, x: numpys.unboxed(scope, x, keeps_singles=bool(options)),
+    "unboxed": _unboxed,
 }
