@@ -101,3 +101,9 @@ def test_arguments_by_keyword_may_be_arrays():
 def test_a_default_that_can_only_be_a_constant():
     ufunc = compose(lambda n, table=(5, 6): table[n])
     assert (ufunc.nin, ufunc([1, 0]).tolist()) == (1, [6, 5])
+
+
+def test_parameters_before_a_constant_one_stay_inputs():
+    ufunc, factors = compose(lambda n, factor=2, table=(5, 6): table[n] * factor), np.array([3, 4])
+    assert (ufunc.nin, ufunc([1, 0]).tolist()) == (2, [12, 10])
+    assert (ufunc([1, 0], factors).tolist(), factors.tolist()) == ([18, 20], [3, 4])

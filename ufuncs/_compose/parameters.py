@@ -67,9 +67,16 @@ def by_position(function: Callable[..., object], nin: int) -> Parameters:
     return _taking(listed, taken) if len(taken) == nin else Parameters()
 
 
-def required(function: Callable[..., object]) -> Parameters:
+def shorter(function: Callable[..., object]) -> Iterator[Parameters]:
+    """With fewer and fewer of the positional parameters that have defaults.
+
+    As many as can be must stay inputs, since an argument after the last would be an output.
+    """
     listed = _listed(function)
-    return _taking(listed, [x for x in listed if x.default is x.empty])
+    positional = [x for x in listed if x.kind != x.KEYWORD_ONLY]
+    for count in reversed(range(1, len(positional))):
+        if positional[count].default is not positional[count].empty:
+            yield _taking(listed, positional[:count])
 
 
 def variants(function: Callable[..., object]) -> Iterator[Parameters]:

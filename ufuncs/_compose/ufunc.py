@@ -123,12 +123,11 @@ def _ufunc_of(func: Any, labels: Labels, nin: int | None, nout: int | None) -> n
         script = _script_of(func, count, own)
     except TypeError as refusal:
         # A parameter that has a default may be needed as a constant, or not be a number at all.
-        own = parameters.required(func)
-        if nin is not None or not 0 < len(own.names) < count:
-            raise
-        try:
-            script = _script_of(func, len(own.names), own)
-        except TypeError:
+        for own in parameters.shorter(func) if nin is None else ():
+            with contextlib.suppress(TypeError):
+                script = _script_of(func, len(own.names), own)
+                break
+        else:
             raise refusal from None
     count = len(script.outputs)
     if not count or (nout is not None and operator.index(nout) != count):
