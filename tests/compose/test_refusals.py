@@ -41,6 +41,14 @@ def factorial(a):
     return a * factorial(a - 1) if a else 1
 
 
+class Percent(float):
+    def __rmul__(self, other):
+        return other * float(self) / 100
+
+
+RATE = Percent(5)
+
+
 def through_a_view(a):
     bits = a.view(np.uint32)
     bits &= 0x7FFFFFFF
@@ -63,6 +71,7 @@ def through_a_view(a):
         (factorial, "calls that nest"),
         (through_a_view, "view"),
         (lambda a: len(str(a)), "len"),
+        (lambda a: a * RATE, "subclass"),
         (lambda a: a * 1j, "complex"),
         (lambda a: np.where(a), "where"),
         (lambda a: np.where(a, [1], 2), "list"),

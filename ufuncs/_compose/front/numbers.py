@@ -68,13 +68,16 @@ def constant(x: Any, what: str) -> Any:
 
 def _operator(name: str, function: Any, is_in_place: bool, tracer: Tracer, *args: Any) -> Any:
     first, last = args[0], args[-1]
+    methods = _special_methods(name, is_in_place, args)
     if _varies(*args) and all(map(is_number, args)):
+        if methods:
+            refuse(f"the operator {name} of a subclass of int or float", "convert it first")
         result = tracer.step(name, *args)
         is_array = is_in_place and type(first) is Number and first.memory is not None
         return (
             _written(tracer, first, tracer.step("in_place", first, result)) if is_array else result
         )
-    if methods := _special_methods(name, is_in_place, args):
+    if methods:
         return Call(models.first_implemented, (name, methods, args))
     if name in operations.COMPARISONS:
         if (result := _compare_others(tracer, name, first, last)) is not UNHANDLED:
