@@ -162,6 +162,12 @@ def test_a_table_of_bytes(target):
     assert check(lambda x: table[x], RNG.integers(0, 256, 5000, np.uint8)).dtype == np.uint8
 
 
+def test_operators_on_the_rows_of_a_table():
+    palette, lists, n = [(0, 0, 0), (255, 0, 0), (1, 2, 3)], [[1, 2], [3, 4], [1, 2]], np.arange(3)
+    check(lambda n: (palette[n] == (0, 0, 0), palette[n] < palette[1], *(palette[n] + (255,))), n)
+    check(lambda n: (palette[n] in [(1, 2, 3)], lists[n] == [1, 2], lists[n] != lists[n - 1]), n)
+
+
 def test_a_table_is_read_once():
     table = [1, 2]
     ufunc = compose(lambda n: table[n])

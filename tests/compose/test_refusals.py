@@ -13,6 +13,7 @@ import ufuncs
 from ufuncs import compose
 
 COUNTER, ITERATOR, SEEN, GENERATOR = itertools.count(), iter([1, 2]), [], np.random.default_rng(0)
+ROWS = [(0, 0), (1, 2)]
 total = 0
 
 
@@ -72,6 +73,7 @@ def through_a_view(a):
         (through_a_view, "view"),
         (lambda a: len(str(a)), "len"),
         (lambda a: a * RATE, "subclass"),
+        (lambda a: ROWS[a] is ROWS[1], "`is` on rows"),
         (lambda a: a * 1j, "complex"),
         (lambda a: np.where(a), "where"),
         (lambda a: np.where(a, [1], 2), "list"),

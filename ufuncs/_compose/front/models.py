@@ -22,6 +22,7 @@ from ufuncs._compose.front.values import (
     Number,
     Row,
     intrinsic,
+    is_listed_row,
     refuse,
 )
 
@@ -35,6 +36,7 @@ refused = intrinsic(lambda tracer, what, cure="": refuse(what, cure))
 _is_iterator = intrinsic(lambda tracer, x: isinstance(x, Generator | Items | Counter))
 _is_itself = intrinsic(lambda tracer, x, y: x is y)  # which containers take for equal, even a NaN
 _is_row = intrinsic(lambda tracer, x: type(x) is Row)
+_is_listed_row = intrinsic(lambda tracer, x: is_listed_row(x))
 _named_operator = intrinsic(lambda tracer, name: vars(operator)[f"__{name}__"])
 
 
@@ -190,6 +192,10 @@ def with_lists(function: Any, args: Any, keywords: Any) -> Any:
     if not any(_is_iterator(x) or _is_row(x) for x in args):
         refused("a call with such arguments")
     return function(*[list(x) if _is_iterator(x) or _is_row(x) else x for x in args], **keywords)
+
+
+def with_rows_read(function: Any, args: Any) -> Any:
+    return function(*[type(x)(x) if _is_listed_row(x) else x for x in args])
 
 
 def collected(kind: Any, items: Any) -> Any:

@@ -27,6 +27,7 @@ from ufuncs._compose.front.values import (
     TypeOf,
     by_rule,
     described,
+    is_listed_row,
     refuse,
     throw,
 )
@@ -79,6 +80,8 @@ def _operator(name: str, function: Any, is_in_place: bool, tracer: Tracer, *args
         )
     if methods:
         return Call(models.first_implemented, (name, methods, args))
+    if not is_in_place and any(map(is_listed_row, args)):
+        return Call(models.with_rows_read, (function, args))
     if name in operations.COMPARISONS:
         if (result := _compare_others(tracer, name, first, last)) is not UNHANDLED:
             return result
@@ -91,18 +94,15 @@ def _operator(name: str, function: Any, is_in_place: bool, tracer: Tracer, *args
     if is_in_place and name == "add" and type(first) is list and not is_joining:
         return Call(models.extended, args)
     if not (is_joining or is_repeating or all(map(pure.is_plain, args)) or _are_types(args)):
-        refuse(f"the operator {name} on {' and '.join(map(described, args))}", _cure_for(args))
+        has_array = any(isinstance(x, np.ndarray | Row) for x in args)
+        cure = "look up single items, or use `fuse`" * has_array
+        refuse(f"the operator {name} on {' and '.join(map(described, args))}", cure)
     result = pure.attempt(function, *args)
     return tracer.heap.own(result) if type(result) in (list, set, dict, np.ndarray) else result
 
 
 def _are_types(args: tuple[Any, ...]) -> bool:
     return all(isinstance(x, type | types.UnionType | None) for x in args)
-
-
-def _cure_for(args: tuple[Any, ...]) -> str:
-    has_array = any(isinstance(x, np.ndarray | Row) for x in args)
-    return "look up single items, or use `fuse`" if has_array else ""
 
 
 def _special_methods(name: str, is_in_place: bool, args: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -175,8 +175,9 @@ def _is(tracer: Tracer, a: Any, b: Any) -> Any:
         return _has_type(tracer, a.number, lambda kind: kind is b)
     if type(a) is Number and type(b) in (bool, np.bool):
         return Call(models.is_the_bool, (a, type(b), bool(b)))
-    if type(a) is Number and a is not b and is_number(b):
-        refuse("`is` on numbers", "use ==")
+    are_rows = Row in (type(a), type(b)) and all(isinstance(x, Row | tuple | list) for x in (a, b))
+    if a is not b and (are_rows or (type(a) is Number and is_number(b))):
+        refuse(f"`is` on {'rows of a table' if are_rows else 'numbers'}", "use ==")
     return a is b
 
 

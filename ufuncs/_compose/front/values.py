@@ -128,6 +128,11 @@ class Row(Record):
     position: Number
 
 
+def is_listed_row(x: object) -> bool:
+    """Whether it stands for a tuple or a list, and not for an array."""
+    return type(x) is Row and type(x.table) is not np.ndarray
+
+
 @dataclass(eq=False, slots=True)
 class Bound(Record):
     """A method or a partial function."""
