@@ -168,6 +168,20 @@ def test_operators_on_the_rows_of_a_table():
     check(lambda n: (palette[n] in [(1, 2, 3)], lists[n] == [1, 2], lists[n] != lists[n - 1]), n)
 
 
+@pytest.mark.parametrize("limits", [(3,), (1, 4), (2, None), (None, 5, 2), (1, None, 3), (4, 2)])
+def test_islice(limits):
+    def function(x):
+        items = (x + n for n in range(7))
+        return sum(itertools.islice(items, *limits)), next(items, -1)
+
+    check(function, [1, 10])
+
+
+def test_islice_of_a_negative_length():
+    with pytest.raises(ValueError, match="islice"):
+        compose(lambda n: sum(itertools.islice(itertools.count(), n)))([3, -1])
+
+
 def test_a_table_is_read_once():
     table = [1, 2]
     ufunc = compose(lambda n: table[n])

@@ -74,6 +74,8 @@ def through_a_view(a):
         (lambda a: len(str(a)), "len"),
         (lambda a: a * RATE, "subclass"),
         (lambda a: ROWS[a] is ROWS[1], "`is` on rows"),
+        (lambda a: operator.setitem(np.zeros(2), 0, a), "a number as an item"),
+        (lambda a: {str(a): 1}, "message, as a new key"),
         (lambda a: a * 1j, "complex"),
         (lambda a: np.where(a), "where"),
         (lambda a: np.where(a, [1], 2), "list"),

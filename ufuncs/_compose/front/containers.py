@@ -269,7 +269,9 @@ def _setitem(tracer: Tracer, container: Any, key: Any, value: Any) -> Any:
     elif type(container) is not list or (
         type(numbers.constant(key, "an index")) is slice and type(value) not in _SEQUENCE_TYPES
     ):
-        numbers.constant((key, value), f"an item of {described(container)}")
+        numbers.constant(key, "an index")
+        if not pure.is_plain(value):
+            refuse(f"{described(value)} as an item of {described(container)}", "use a list")
     return pure.attempt(operator.setitem, container, key, value)
 
 

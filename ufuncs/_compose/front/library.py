@@ -92,8 +92,15 @@ def _chain(*iterables: Any) -> Any:
 
 
 @model(itertools.islice)
-def _islice(iterable: Any, stop: Any) -> Any:
-    return (x for _, x in zip(range(stop), iterable, strict=False))
+def _islice(iterable: Any, first: Any, *rest: Any) -> Any:
+    start, stop, stride = (first, *rest, None)[:3] if rest else (0, first, None)
+    start, stride = start or 0, 1 if stride is None else stride
+    if start < 0 or (stop is not None and stop < 0) or stride < 1:
+        raise ValueError("islice() takes no negative index, and needs a positive step")
+    # Python uses up the items before the start, even if it is past the stop.
+    counts = itertools.count() if stop is None else range(max(start, stop))
+    pairs = zip(counts, iterable, strict=False)
+    return (x for n, x in pairs if n >= start and (n - start) % stride == 0)
 
 
 @model(itertools.takewhile)

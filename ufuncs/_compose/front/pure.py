@@ -155,7 +155,8 @@ def key(x: Any) -> Any:
         for item in x:
             key(item)
     elif isinstance(x, Number | Record):
-        refuse(f"{described(x)} that depends on the inputs, as a new key")
+        what = "a number that depends on the inputs" if type(x) is Number else described(x)
+        refuse(f"{what}, as a new key")
     elif type(type(x).__hash__) is types.FunctionType and not is_plain(x):
         refuse(f"{described(x)} as a key")
     return x
