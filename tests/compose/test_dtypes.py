@@ -181,6 +181,19 @@ def test_an_out_of_integers_takes_integers_whose_dtype_would_be_a_float():
         compose(lambda x, n: int(x) + n)(np.float32([1]), 70000, out=np.zeros(1, np.int8))
 
 
+@pytest.mark.skipif(not hasattr(np.add, "__dict__"), reason="needs NumPy 2.2")
+def test_accumulate_in_another_dtype():
+    add, x = compose(lambda a, b: a + b), np.uint8([200, 200])
+    assert add(np.int64([1]), x).tolist() == [201, 201]  # NumPy now knows a mixed loop
+    assert_identical(add.accumulate(x, dtype=np.int64), np.int64([200, 400]))
+    assert_identical(add.accumulate(x, 0, float), np.array([200.0, 400.0]))
+    assert_identical(add.accumulate(x, out=np.empty(2, np.int32)), np.int32([200, 400]))
+    assert_identical(add.accumulate([True, True], dtype=int), np.array([1, 2]))
+    assert_identical(add.accumulate([1, 2], dtype=np.uint8), np.uint8([1, 3]))
+    with pytest.raises(OverflowError, match="does not fit uint8"):
+        add.accumulate([1, 256], dtype=np.uint8)
+
+
 def test_numpys_functions_keep_the_dtype_that_they_give_on_arrays():
     a, b = np.int16([1, 5]), np.float32([0.5, 2])
     for function in (lambda a, b: np.maximum(a, 3) + b, lambda a, b: np.where(a > b, b, 0.25)):

@@ -51,6 +51,28 @@ def at(ufunc_of: Callable[[], np.ufunc], target: Any, indices: Any, *others: Any
     np.ufunc.at(ufunc_of(), target, indices, *others)
 
 
+def accumulate(ufunc_of: Callable[[], np.ufunc], array: Any, *args: Any, **options: Any) -> Any:
+    """NumPy needs a loop of one dtype, and cannot ask for it apart from a call's mixed one."""
+    given = dict(zip(("axis", "dtype", "out"), args, strict=False)) | options
+    dtype, out = given.get("dtype"), given.get("out")
+    array = np.asarray(array) if type(array) in (list, tuple) else array
+    if isinstance(own := getattr(array, "dtype", None), np.dtype) and own.kind in "biuf":
+        if dtype is not None:
+            array = _cast(array, np.dtype(getattr(dtype, "type", dtype)))
+        elif isinstance(out, np.ndarray) and np.can_cast(own, out.dtype):
+            array = _cast(array, out.dtype)
+    return np.ufunc.accumulate(ufunc_of(), array, *args, **options)
+
+
+def _cast(array: Any, dtype: np.dtype[Any]) -> Any:
+    if array.dtype == dtype:
+        return array
+    cast = array.astype(dtype)
+    if dtype.kind in "iu" and not np.can_cast(array.dtype, dtype) and np.any(cast != array):
+        raise OverflowError(f"an element does not fit {dtype}; pass a wider dtype=")
+    return cast
+
+
 def result_for(natural: np.dtype[Any], out: Any, is_integer: bool = False) -> np.dtype[Any]:
     """An integer goes straight to an integer output, so that it neither wraps nor fails to fit.
 

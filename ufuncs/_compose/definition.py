@@ -100,13 +100,12 @@ class Definition:
     def make_ufunc(self) -> np.ufunc:
         """Raises TypeError if no dtypes suit the function. A constant that is too large waits."""
         ufunc = self._bare_ufunc()
-        # A ufunc that its own attribute referred to would never be freed, so `at` has a twin.
-        at = not self.script.wraps and functools.partial(calls.at, functools.cache(self._twin))
-        for name, own in (
-            ("__module__", self.labels.module),
-            ("__doc__", self.labels.doc),
-            ("at", at),
-        ):
+        attributes: dict[str, Any] = {"__module__": self.labels.module, "__doc__": self.labels.doc}
+        if not self.script.wraps:
+            # A ufunc that its own attribute referred to would never be freed, so each has a twin.
+            for method, twin in ((calls.at, self._twin), (calls.accumulate, self._bare_ufunc)):
+                attributes[method.__name__] = functools.partial(method, functools.cache(twin))
+        for name, own in attributes.items():
             if own and hasattr(ufunc, "__dict__"):  # from NumPy 2.2
                 setattr(ufunc, name, own)
         return ufunc
