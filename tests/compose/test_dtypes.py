@@ -190,6 +190,7 @@ def test_accumulate_in_another_dtype():
     assert_identical(add.accumulate(x, out=np.empty(2, np.int32)), np.int32([200, 400]))
     assert_identical(add.accumulate([True, True], dtype=int), np.array([1, 2]))
     assert_identical(add.accumulate([1, 2], dtype=np.uint8), np.uint8([1, 3]))
+    assert_identical(add.reduceat(x, [0], dtype=np.int64), np.int64([400]))
     with pytest.raises(OverflowError, match="does not fit uint8"):
         add.accumulate([1, 256], dtype=np.uint8)
 

@@ -197,3 +197,10 @@ def test_edits_behind_a_good_checksum_give_a_ufunc_or_an_error():
         loaded += 1
         assert outcome(ufunc, *[np.arange(40)] * ufunc.nin).error is not SystemError
     assert 0 < loaded < 250
+
+
+def test_methods_pickle():
+    add, x = compose(lambda a, b: a + b), np.array([1, 2])
+    pickle.loads(pickle.dumps(add.at))(x, [0], 3)
+    assert pickle.loads(pickle.dumps(add.accumulate))(x).tolist() == [4, 6]
+    assert pickle.loads(pickle.dumps(add.reduceat))(x, [0]).tolist() == [6]

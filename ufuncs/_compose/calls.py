@@ -10,6 +10,11 @@ from ufuncs._compose import masking
 from ufuncs._compose.composed import definition_of
 from ufuncs._compose.parameters import completed
 
+_IN_ONE_DTYPE = {  # methods, and their parameters after the array
+    "accumulate": ("axis", "dtype", "out"),
+    "reduceat": ("indices", "axis", "dtype", "out"),
+}
+
 
 def adapted(ufunc: np.ufunc, args: list[Any], options: dict[str, Any]) -> Callable[[], Any] | None:
     """Another call to make in this one's place, or None."""
@@ -46,22 +51,36 @@ def adapted(ufunc: np.ufunc, args: list[Any], options: dict[str, Any]) -> Callab
     return functools.partial(ufunc, *held, *args[ufunc.nin :], **options)
 
 
-def at(ufunc_of: Callable[[], np.ufunc], target: Any, indices: Any, *others: Any) -> None:
-    """`ufunc_of` gives the twin that NumPy is to call."""
-    np.ufunc.at(ufunc_of(), target, indices, *others)
+class Method:
+    """Takes the place of a method, which it calls on a twin of the ufunc.
+
+    A ufunc that its own attribute referred to would never be freed.
+    """
+
+    def __init__(
+        self, name: str, twin: Callable[[], np.ufunc], whole: Callable[[], np.ufunc]
+    ) -> None:
+        self.__name__, self._twin, self._whole = name, twin, whole
+
+    def __call__(self, /, *args: Any, **options: Any) -> Any:
+        if args and (names := _IN_ONE_DTYPE.get(self.__name__)):
+            given = dict(zip(names, args[1:], strict=False)) | options
+            args = _in_one_dtype(args[0], given.get("dtype"), given.get("out")), *args[1:]
+        return getattr(self._twin(), self.__name__)(*args, **options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (self._whole(), self.__name__)
 
 
-def accumulate(ufunc_of: Callable[[], np.ufunc], array: Any, *args: Any, **options: Any) -> Any:
+def _in_one_dtype(array: Any, dtype: Any, out: Any) -> Any:
     """NumPy needs a loop of one dtype, and cannot ask for it apart from a call's mixed one."""
-    given = dict(zip(("axis", "dtype", "out"), args, strict=False)) | options
-    dtype, out = given.get("dtype"), given.get("out")
     array = np.asarray(array) if type(array) in (list, tuple) else array
     if isinstance(own := getattr(array, "dtype", None), np.dtype) and own.kind in "biuf":
         if dtype is not None:
             array = _cast(array, np.dtype(getattr(dtype, "type", dtype)))
         elif isinstance(out, np.ndarray) and np.can_cast(own, out.dtype):
             array = _cast(array, out.dtype)
-    return np.ufunc.accumulate(ufunc_of(), array, *args, **options)
+    return array
 
 
 def _cast(array: Any, dtype: np.dtype[Any]) -> Any:

@@ -102,9 +102,9 @@ class Definition:
         ufunc = self._bare_ufunc()
         attributes: dict[str, Any] = {"__module__": self.labels.module, "__doc__": self.labels.doc}
         if not self.script.wraps:
-            # A ufunc that its own attribute referred to would never be freed, so each has a twin.
-            for method, twin in ((calls.at, self._twin), (calls.accumulate, self._bare_ufunc)):
-                attributes[method.__name__] = functools.partial(method, functools.cache(twin))
+            plain, in_place = functools.cache(self._bare_ufunc), functools.cache(self._twin)
+            for name, twin in (("accumulate", plain), ("reduceat", plain), ("at", in_place)):
+                attributes[name] = calls.Method(name, twin, self.make_ufunc)
         for name, own in attributes.items():
             if own and hasattr(ufunc, "__dict__"):  # from NumPy 2.2
                 setattr(ufunc, name, own)
