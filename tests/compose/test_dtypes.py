@@ -126,6 +126,75 @@ def test_at_does_not_wrap():
         assert x.tolist() == [100, 41]
 
 
+@pytest.mark.parametrize(
+    ("function", "x"),
+    [
+        (lambda a, b: int(a + b), np.array([1.5, 1.6, 2.7])),
+        (lambda a, b: round(a * b), np.float32([2.5, 2.5, 2**23 + 1])),
+        (lambda a, b: max(a, b) if b else -1, np.uint64([2**64 - 1, 2, 5])),
+        (lambda a, b: np.uint8(a > b), np.array([300, 100, 256])),
+    ],
+)
+def test_a_reduction_does_not_narrow_its_elements(function, x):
+    expected = np.frompyfunc(function, 2, 1).accumulate(x, dtype=object).tolist()
+    assert compose(function).accumulate(x).tolist() == expected
+    assert compose(function).reduce(x) == expected[-1]
+
+
+def test_a_total_of_floats_over_integers():
+    weights = [0.5, 0.25, 2.0]
+    assert compose(lambda total, n: total + weights[n]).reduce([2, 0, 1], initial=0) == 2.75
+
+
+class Subclass(np.ndarray):
+    pass
+
+
+@pytest.mark.skipif(not hasattr(np.add, "__dict__"), reason="needs NumPy 2.2")
+def test_at_holds_each_result_in_the_targets_own_dtype():
+    add, x = compose(lambda a, b: a + b), np.uint64([1, 2**63 + 1])
+    add.at(x, [1], -2)
+    compose(lambda a, b: max(a, b) if b else -1).at(x, [1], np.uint64(5))
+    assert x.tolist() == [1, 2**63 - 1]
+    x[1] = 2**64 - 1
+    compose(lambda a, b: max(a, b) if b else -1).at(x, [1], np.uint64(5))
+    assert x.tolist() == [1, 2**64 - 1]
+    for target in (x, np.uint8([1]).view(Subclass)):
+        with pytest.raises(OverflowError, match="-4 does not fit uint"):
+            add.at(target, [0], -5)
+
+
+@pytest.mark.parametrize("kind", [Subclass, np.ma.MaskedArray])
+def test_an_out_of_any_class_of_array_does_not_wrap(kind):
+    add, x, out = compose(lambda a, b: a + b), np.array([200]), np.zeros(1, np.int8)
+    for given, own in ((x, out.view(kind)), (x.view(kind), out)):
+        with pytest.raises(OverflowError, match="300 does not fit int8"):
+            add(given, 100, out=own)
+    assert add(np.uint8([200]), 100, out=np.zeros(1, int).view(kind)).tolist() == [300]
+
+
+def test_an_out_of_integers_takes_integers_whose_dtype_would_be_a_float():
+    out = np.zeros(1, np.uint64)
+    assert compose(lambda a, b: a + b)(np.uint64([2**63 + 1]), -2, out=out)[0] == 2**63 - 1
+    assert compose(lambda x: 1 if x > 0 else 2)([0.5], out=out)[0] == 1
+    with pytest.raises(OverflowError, match="70001 does not fit int8"):
+        compose(lambda x, n: int(x) + n)(np.float32([1]), 70000, out=np.zeros(1, np.int8))
+
+
+@pytest.mark.skipif(not hasattr(np.add, "__dict__"), reason="needs NumPy 2.2")
+def test_accumulate_in_another_dtype():
+    add, x = compose(lambda a, b: a + b), np.uint8([200, 200])
+    assert add(np.int64([1]), x).tolist() == [201, 201]  # NumPy now knows a mixed loop
+    assert_identical(add.accumulate(x, dtype=np.int64), np.int64([200, 400]))
+    assert_identical(add.accumulate(x, 0, float), np.array([200.0, 400.0]))
+    assert_identical(add.accumulate(x, out=np.empty(2, np.int32)), np.int32([200, 400]))
+    assert_identical(add.accumulate([True, True], dtype=int), np.array([1, 2]))
+    assert_identical(add.accumulate([1, 2], dtype=np.uint8), np.uint8([1, 3]))
+    assert_identical(add.reduceat(x, [0], dtype=np.int64), np.int64([400]))
+    with pytest.raises(OverflowError, match="does not fit uint8"):
+        add.accumulate([1, 256], dtype=np.uint8)
+
+
 def test_numpys_functions_keep_the_dtype_that_they_give_on_arrays():
     a, b = np.int16([1, 5]), np.float32([0.5, 2])
     for function in (lambda a, b: np.maximum(a, 3) + b, lambda a, b: np.where(a > b, b, 0.25)):
@@ -170,6 +239,13 @@ def test_numpys_functions_give_what_they_give_on_arrays(function, dtype):
         values = np.array(EDGE_FLOATS if "f" in dtype else [0, 1, -1, 10, 2**15 - 1]).astype(dtype)
     a, b = np.meshgrid(values, values)
     assert_agree(outcome(compose(function), a, b), outcome(function, a, b))
+
+
+@pytest.mark.parametrize("plain", [int, round, lambda x: x.item()])
+def test_an_integer_from_a_table_of_bytes_has_the_inputs_dtype(plain):
+    table = np.uint8([3, 255])
+    assert check(lambda n: plain(table[n]) * 300 - 1000, np.int32([0, 1])).dtype == np.int32
+    assert check(lambda x: plain(table[int(x)]) * 300, np.float32([0, 1])).dtype == np.int64
 
 
 def test_numpys_types_keep_numpys_rules():

@@ -127,6 +127,12 @@ def test_scipys_ufuncs():
     check(lambda x, y: special.erf(x) + special.gammaln(abs(y)) * special.expit(x), *ORDINARY[:2])
 
 
+@pytest.mark.xfail(reason="SciPy's loops advance the pointers that a masked call reads again")
+def test_scipys_ufuncs_in_a_branch():
+    special = require("scipy.special")
+    check(lambda x: special.erf(x) if x < 0 else 5.0, ORDINARY[0])
+
+
 Point = collections.namedtuple("Point", "x y")
 Flags = enum.IntFlag("Flags", "READ WRITE")
 GRID = RNG.normal(size=(7, 7))
@@ -160,6 +166,26 @@ def test_look_ups(target, function):
 def test_a_table_of_bytes(target):
     table = RNG.integers(0, 256, 256).tolist()
     assert check(lambda x: table[x], RNG.integers(0, 256, 5000, np.uint8)).dtype == np.uint8
+
+
+def test_operators_on_the_rows_of_a_table():
+    palette, lists, n = [(0, 0, 0), (255, 0, 0), (1, 2, 3)], [[1, 2], [3, 4], [1, 2]], np.arange(3)
+    check(lambda n: (palette[n] == (0, 0, 0), palette[n] < palette[1], *(palette[n] + (255,))), n)
+    check(lambda n: (palette[n] in [(1, 2, 3)], lists[n] == [1, 2], lists[n] != lists[n - 1]), n)
+
+
+@pytest.mark.parametrize("limits", [(3,), (1, 4), (2, None), (None, 5, 2), (1, None, 3), (4, 2)])
+def test_islice(limits):
+    def function(x):
+        items = (x + n for n in range(7))
+        return sum(itertools.islice(items, *limits)), next(items, -1)
+
+    check(function, [1, 10])
+
+
+def test_islice_of_a_negative_length():
+    with pytest.raises(ValueError, match="islice"):
+        compose(lambda n: sum(itertools.islice(itertools.count(), n)))([3, -1])
 
 
 def test_a_table_is_read_once():

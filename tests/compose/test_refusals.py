@@ -13,6 +13,7 @@ import ufuncs
 from ufuncs import compose
 
 COUNTER, ITERATOR, SEEN, GENERATOR = itertools.count(), iter([1, 2]), [], np.random.default_rng(0)
+ROWS = [(0, 0), (1, 2)]
 total = 0
 
 
@@ -41,6 +42,14 @@ def factorial(a):
     return a * factorial(a - 1) if a else 1
 
 
+class Percent(float):
+    def __rmul__(self, other):
+        return other * float(self) / 100
+
+
+RATE = Percent(5)
+
+
 def through_a_view(a):
     bits = a.view(np.uint32)
     bits &= 0x7FFFFFFF
@@ -63,6 +72,10 @@ def through_a_view(a):
         (factorial, "calls that nest"),
         (through_a_view, "view"),
         (lambda a: len(str(a)), "len"),
+        (lambda a: a * RATE, "subclass"),
+        (lambda a: ROWS[a] is ROWS[1], "`is` on rows"),
+        (lambda a: operator.setitem(np.zeros(2), 0, a), "a number as an item"),
+        (lambda a: {str(a): 1}, "message, as a new key"),
         (lambda a: a * 1j, "complex"),
         (lambda a: np.where(a), "where"),
         (lambda a: np.where(a, [1], 2), "list"),

@@ -10,6 +10,11 @@ from ufuncs._compose import masking
 from ufuncs._compose.composed import definition_of
 from ufuncs._compose.parameters import completed
 
+_IN_ONE_DTYPE = {  # methods, and their parameters after the array
+    "accumulate": ("axis", "dtype", "out"),
+    "reduceat": ("indices", "axis", "dtype", "out"),
+}
+
 
 def adapted(ufunc: np.ufunc, args: list[Any], options: dict[str, Any]) -> Callable[[], Any] | None:
     """Another call to make in this one's place, or None."""
@@ -19,8 +24,9 @@ def adapted(ufunc: np.ufunc, args: list[Any], options: dict[str, Any]) -> Callab
     if len(args) < ufunc.nin:
         return None
     inputs = args[: ufunc.nin]
-    if any(isinstance(x, np.ma.MaskedArray) for x in inputs):
-        return masking.call(ufunc, args, options)
+    has_mask = any(isinstance(x, np.ma.MaskedArray) for x in inputs)
+    if has_mask and (masked := masking.call(ufunc, args, options)):
+        return masked
     kinds, definition = [*map(_kind_of, inputs)], definition_of(ufunc)
     if None in kinds or "signature" in options or "sig" in options:
         return None
@@ -32,47 +38,72 @@ def adapted(ufunc: np.ufunc, args: list[Any], options: dict[str, Any]) -> Callab
     outs = args[ufunc.nin :] or options.get("out")
     outs = outs if isinstance(outs, list | tuple) else [outs]
     results = list(loop[ufunc.nin :])
-    if any(x is not y for x, y in zip(held, inputs, strict=True)):
-        if dtype is None and np.dtype(np.float32) in loop[: ufunc.nin]:
-            options = options | {"signature": (*[None] * ufunc.nin, *results)}
-        return functools.partial(ufunc, *held, *args[ufunc.nin :], **options)
-    if dtype is None and not definition.script.wraps:
-        results[: len(outs)] = map(result_for, results, [getattr(x, "dtype", None) for x in outs])
-        if tuple(results) != loop[ufunc.nin :] and all(
-            type(x) is np.ndarray for x in outs if x is not None
-        ):
-            return functools.partial(
-                ufunc, *args, **options, signature=(*[None] * ufunc.nin, *results)
-            )
-    return None
+    if dtype is None and not definition.script.wraps and all(map(_is_numpys_output, outs)):
+        are_integers = [kind == "i" for kind in definition.kinds_for(loop[: ufunc.nin])]
+        dtypes = [getattr(x, "dtype", None) for x in outs]
+        results[: len(outs)] = map(result_for, results, dtypes, are_integers)
+    is_held = any(x is not y for x, y in zip(held, inputs, strict=True))
+    keeps_singles = is_held and dtype is None and np.dtype(np.float32) in loop[: ufunc.nin]
+    if keeps_singles or tuple(results) != loop[ufunc.nin :]:
+        options = options | {"signature": (*[None] * ufunc.nin, *results)}
+    elif not is_held:
+        return None
+    return functools.partial(ufunc, *held, *args[ufunc.nin :], **options)
 
 
-def at(ufunc_of: Callable[[], np.ufunc], target: Any, indices: Any, *others: Any) -> None:
-    """NumPy would cast each result to the target's dtype, and let it wrap. So a copy takes them."""
-    ufunc = ufunc_of()
-    kinds = [
-        _kind_of(x if type(x) not in (int, float) else np.asarray(x)) for x in (target, *others)
-    ]
-    if type(target) is np.ndarray and None not in kinds and len(kinds) == ufunc.nin:
-        natural = definition_of(ufunc).loop_for(kinds, [None] * ufunc.nout)[-1]
-        if (
-            target.dtype.kind in "iu"
-            and natural.kind in "iu"
-            and not np.can_cast(natural, target.dtype)
-        ):
-            wide, limits = target.astype(natural), np.iinfo(target.dtype)
-            np.ufunc.at(ufunc, wide, indices, *others)
-            if np.any(wide[indices] < limits.min) or np.any(wide[indices] > limits.max):
-                raise OverflowError(f"a result of {ufunc.__name__}.at does not fit {target.dtype}")
-            target[indices] = wide[indices]
-            return
-    np.ufunc.at(ufunc, target, indices, *others)
+class Method:
+    """Takes the place of a method, which it calls on a twin of the ufunc.
+
+    A ufunc that its own attribute referred to would never be freed.
+    """
+
+    def __init__(
+        self, name: str, twin: Callable[[], np.ufunc], whole: Callable[[], np.ufunc]
+    ) -> None:
+        self.__name__, self._twin, self._whole = name, twin, whole
+
+    def __call__(self, /, *args: Any, **options: Any) -> Any:
+        if args and (names := _IN_ONE_DTYPE.get(self.__name__)):
+            given = dict(zip(names, args[1:], strict=False)) | options
+            args = _in_one_dtype(args[0], given.get("dtype"), given.get("out")), *args[1:]
+        return getattr(self._twin(), self.__name__)(*args, **options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (self._whole(), self.__name__)
 
 
-def result_for(natural: np.dtype[Any], out: Any) -> np.dtype[Any]:
-    """An integer goes straight to an integer output, so that it neither wraps nor fails to fit."""
-    is_integer = isinstance(out, np.dtype) and out.kind in "iu" and natural.kind in "iu"
-    return out.newbyteorder("=") if is_integer else natural
+def _in_one_dtype(array: Any, dtype: Any, out: Any) -> Any:
+    """NumPy needs a loop of one dtype, and cannot ask for it apart from a call's mixed one."""
+    array = np.asarray(array) if type(array) in (list, tuple) else array
+    if isinstance(own := getattr(array, "dtype", None), np.dtype) and own.kind in "biuf":
+        if dtype is not None:
+            array = _cast(array, np.dtype(getattr(dtype, "type", dtype)))
+        elif isinstance(out, np.ndarray) and np.can_cast(own, out.dtype):
+            array = _cast(array, out.dtype)
+    return array
+
+
+def _cast(array: Any, dtype: np.dtype[Any]) -> Any:
+    if array.dtype == dtype:
+        return array
+    cast = array.astype(dtype)
+    if dtype.kind in "iu" and not np.can_cast(array.dtype, dtype) and np.any(cast != array):
+        raise OverflowError(f"an element does not fit {dtype}; pass a wider dtype=")
+    return cast
+
+
+def result_for(natural: np.dtype[Any], out: Any, is_integer: bool = False) -> np.dtype[Any]:
+    """An integer goes straight to an integer output, so that it neither wraps nor fails to fit.
+
+    A result that `is_integer` may have a float dtype, as that of uint64 and int64 inputs does.
+    """
+    is_direct = isinstance(out, np.dtype) and out.kind in "iu"
+    return out.newbyteorder("=") if is_direct and (is_integer or natural.kind in "iu") else natural
+
+
+def _is_numpys_output(x: Any) -> bool:
+    """Whether NumPy itself will write it, as it does a memmap or a masked array."""
+    return x is None or getattr(type(x), "__array_ufunc__", None) is np.ndarray.__array_ufunc__
 
 
 def _kind_of(x: Any) -> type | None:

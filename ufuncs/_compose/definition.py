@@ -1,5 +1,6 @@
 """What a composed ufunc is made from: its script, its loops, and its rule for dtypes."""
 
+import copy
 import functools
 import inspect
 from collections.abc import Callable, Sequence
@@ -65,6 +66,7 @@ class Definition:
         self._reads_widths = script.wraps or not ops.isdisjoint(["numpy.view", "numpy.byteswap"])
         self._results: dict[Loop, Loop | tuple[type[Exception], str]] = {}
         self._kinds: dict[Loop, str] = {}
+        self._is_in_place = False  # it is the twin that serves `at`
         self.companion: np.ufunc | None = None  # `masking.py` makes it
 
     def results_for(self, inputs: Loop) -> Loop:
@@ -90,27 +92,42 @@ class Definition:
         # Long and long long are equal, but `reduce` needs the inputs' own class.
         return tuple([inputs[0] if dtype == inputs[0] else dtype for dtype in found])
 
+    def kinds_for(self, inputs: Loop) -> str:
+        """For each result, whether it is a bool, an integer or a float."""
+        self.results_for(inputs)
+        return self._kinds[inputs]
+
     def make_ufunc(self) -> np.ufunc:
         """Raises TypeError if no dtypes suit the function. A constant that is too large waits."""
         ufunc = self._bare_ufunc()
-        # A ufunc that its own attribute referred to would never be freed, so `at` has a twin.
-        at = not self.script.wraps and functools.partial(
-            calls.at, functools.cache(self._bare_ufunc)
-        )
-        for name, own in (
-            ("__module__", self.labels.module),
-            ("__doc__", self.labels.doc),
-            ("at", at),
-        ):
+        attributes: dict[str, Any] = {"__module__": self.labels.module, "__doc__": self.labels.doc}
+        if not self.script.wraps:
+            plain, in_place = functools.cache(self._bare_ufunc), functools.cache(self._twin)
+            for name, twin in (("accumulate", plain), ("reduceat", plain), ("at", in_place)):
+                attributes[name] = calls.Method(name, twin, self.make_ufunc)
+        for name, own in attributes.items():
             if own and hasattr(ufunc, "__dict__"):  # from NumPy 2.2
                 setattr(ufunc, name, own)
         return ufunc
+
+    def _twin(self) -> np.ufunc:
+        """For `at`. NumPy would cast each result to the target's dtype, and let it wrap."""
+        twin = copy.copy(self)
+        twin._is_in_place = True
+        return twin._bare_ufunc()
+
+    def _outputs_for(self, inputs: Loop) -> Loop:
+        """Those of a call that asks for none."""
+        natural = self.results_for(inputs)
+        if self._is_in_place and inputs[0].kind in "iu" and self._kinds[inputs] == "i":
+            return inputs[:1]
+        return natural
 
     def _bare_ufunc(self) -> np.ufunc:
         loops, errors = list[Loop](), list[Exception]()
         for dtype in _LISTED:
             try:
-                loops.append((*[dtype] * self.nin, *self.results_for((dtype,) * self.nin)))
+                loops.append((*[dtype] * self.nin, *self._outputs_for((dtype,) * self.nin)))
             except TooLarge:
                 raise
             except (TypeError, OverflowError) as error:
@@ -160,8 +177,18 @@ class Definition:
         kinds = [(dtype_class or given[-1]).type for dtype_class in given]
         loop = self.loop_for(kinds, wanted)
         if given[0] is None and loop[-1] != loop[0] and loop[-1].kind != "b":
-            return self.loop_for([loop[-1].type] * 2, wanted)
+            return self._reducing(kinds[1], loop[-1], wanted)
         return loop
+
+    def _reducing(self, kind: type, total: DType, wanted: Sequence[DType | None]) -> Loop:
+        """NumPy casts the first element to the total's dtype, and for `accumulate` all of them."""
+        if not self.script.wraps and not np.can_cast(kind, total):
+            total = DOUBLE if issubclass(kind, np.floating) else np.dtype(kind)
+            wanted = [total]
+        try:
+            return self.loop_for([total.type] * 2, wanted)
+        except TypeError:  # the elements are needed as integers, which only `reduce` allows
+            return self.loop_for([total.type, kind], wanted)
 
     def loop_for(self, kinds: Sequence[type], wanted: Sequence[DType | None]) -> Loop:
         """A kind is one of NumPy's scalar types, or Python's int or float, which adapts."""
@@ -174,7 +201,7 @@ class Definition:
         errors = []
         for inputs in candidates:
             try:
-                natural = self.results_for(inputs)
+                natural = self._outputs_for(inputs)
             except (TypeError, OverflowError) as error:
                 errors.append(error)
                 continue
