@@ -127,7 +127,6 @@ def test_scipys_ufuncs():
     check(lambda x, y: special.erf(x) + special.gammaln(abs(y)) * special.expit(x), *ORDINARY[:2])
 
 
-@pytest.mark.xfail(reason="SciPy's loops advance the pointers that a masked call reads again")
 def test_scipys_ufuncs_in_a_branch():
     special = require("scipy.special")
     check(lambda x: special.erf(x) if x < 0 else 5.0, ORDINARY[0])

@@ -94,7 +94,9 @@ public:
             packed[i] = scratch + list_bytes + i * buffer_bytes;
             if (i < nin_) move<true>(packed[i], args_[i], list, count, sizes_[i]);
         }
-        if (count) call_borrowed(stage_, packed, count, strides, misses);
+        char *given[UF_CALL_OPERANDS];  // SciPy's loops advance these pointers where they lie
+        std::memcpy(given, packed, size_t(nin_ + stage_.nout) * sizeof(char *));
+        if (count) call_borrowed(stage_, given, count, strides, misses);
         for (int i = 0; i < stage_.nout && count < n; i++) {
             const int place = stage_.nin + i;
             write_background(place, n);
