@@ -1,5 +1,6 @@
 """Branches, loops, exceptions and helpers."""
 
+import colorsys
 import contextlib
 import dataclasses
 import math
@@ -203,6 +204,12 @@ def test_the_first_element_that_raises_gives_the_exception(eager_threads):
     assert_identical(ufunc(x, where=x == 1, out=np.ones_like(x)), np.ones_like(x))
     with pytest.raises(AssertionError, match="seven"):
         ufunc(x[::-1].copy())
+
+
+def test_branches_that_cover_every_case_need_no_else():
+    check(lambda h, s: colorsys.hsv_to_rgb(h, s, 0.8), np.linspace(0, 1, 50)[:, None], [0, 0.3])
+    with pytest.raises(TypeError, match="returns None"):
+        compose(lambda a: a if a else None)([1, 0])
 
 
 def test_an_element_that_has_failed_enters_no_loop():

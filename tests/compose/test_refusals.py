@@ -85,7 +85,7 @@ def through_a_view(a):
         (lambda a: np.add(a, 1, where=a > 0), "where="),
         (lambda a: ufuncs.reverse(a), "reverse"),
         (lambda a: a + np.arange(3), "ndarray"),
-        (lambda a: a if a else None, "returns None"),
+        (lambda a: None, "returns None"),
         (lambda a: (a, a) if a else a, "different numbers of values"),
         (lambda a: a + undefined, "undefined"),  # noqa: F821
     ],

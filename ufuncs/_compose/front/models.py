@@ -21,6 +21,7 @@ from ufuncs._compose.front.values import (
     Items,
     Number,
     Row,
+    Thrown,
     intrinsic,
     is_listed_row,
     refuse,
@@ -35,6 +36,7 @@ varies = intrinsic(lambda tracer, x: type(x) is Number)
 refused = intrinsic(lambda tracer, what, cure="": refuse(what, cure))
 _is_iterator = intrinsic(lambda tracer, x: isinstance(x, Generator | Items | Counter))
 _is_itself = intrinsic(lambda tracer, x, y: x is y)  # which containers take for equal, even a NaN
+_is_thrown = intrinsic(lambda tracer, x: type(x) is Thrown)
 _is_row = intrinsic(lambda tracer, x: type(x) is Row)
 _is_listed_row = intrinsic(lambda tracer, x: is_listed_row(x))
 _named_operator = intrinsic(lambda tracer, name: vars(operator)[f"__{name}__"])
@@ -51,6 +53,8 @@ def model(*functions: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]
 def results_of(function: Any, args: Any, keywords: Any) -> Any:
     """The outermost frame, below the function's own."""
     results = function(*args, **keywords)
+    if _is_thrown(results):  # it has returned None, which perhaps no element will make it do
+        raise results
     return tuple(results) if _is_row(results) else results
 
 

@@ -222,7 +222,8 @@ def mark_return(tracer: Tracer) -> None:
     if type(state.value) is Row:
         return
     if state.value is None:
-        refuse("a path that returns None", "end the branches with `else`")
+        state.value = Thrown(TypeError, ("it returns None, and not a number",), tracer.place())
+        return
     items = list(state.value) if isinstance(state.value, tuple | list) else [state.value]
     tracer.append(
         Step("returns", tuple(map(operand_of, items)), (), tracer.guard(), tracer.place())
