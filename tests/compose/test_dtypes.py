@@ -116,6 +116,26 @@ def test_dtype_and_out_hold_what_the_inputs_dtype_cannot():
         compose(lambda a: a / 2)([1], dtype=int)
 
 
+@pytest.mark.skipif(not hasattr(np.add, "__dict__"), reason="needs NumPy 2.2")
+@pytest.mark.parametrize(
+    ("call", "shape"),
+    [
+        (lambda f, x, out: f.reduce(x, out=out), ()),
+        (lambda f, x, out: f.reduce(x, 0, "i4", out), ()),
+        (lambda f, x, out: f.accumulate(x, out=(out,)), 2),
+        (lambda f, x, out: f.reduceat(x, [0], out=out), 1),
+        (lambda f, x, out: f.outer(x, x, out=out), (2, 2)),
+        (lambda f, x, out: f(x, x, out=out, dtype="i4"), 2),
+    ],
+)
+def test_a_narrow_output_does_not_wrap(call, shape):
+    add, out = compose(lambda a, b: a + b), np.empty(shape, np.int8)
+    assert call(add, np.array([30, 20]), out) is out
+    assert_identical(out, call(np.add, np.array([30, 20]), out.copy()))
+    with pytest.raises(OverflowError):
+        call(add, np.array([100, 90]), out)
+
+
 def test_at_does_not_wrap():
     add, x = compose(lambda a, b: a + b), np.int8([100, 1])
     add.at(x, [1, 1], 20)

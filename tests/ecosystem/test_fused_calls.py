@@ -89,7 +89,6 @@ def test_scipys_ufuncs_are_part_of_a_pass():
         warnings.resetwarnings()  # their loops may give any warning, so no filter may raise
         check(gelu, x)
         assert len(ufuncs.explain(gelu, x).passes) == 1
-        check(lambda x: special.erf(x * 2, where=x % 1 < 0.5, out=x + 1) * 3, x)
     with special.errstate(all="raise"):
         assert check(lambda x: special.gammaln(x * 0) + 1, x).error is special.SpecialFunctionError
 

@@ -10,11 +10,6 @@ from ufuncs._compose import masking
 from ufuncs._compose.composed import definition_of
 from ufuncs._compose.parameters import completed
 
-_IN_ONE_DTYPE = {  # methods, and their parameters after the array
-    "accumulate": ("axis", "dtype", "out"),
-    "reduceat": ("indices", "axis", "dtype", "out"),
-}
-
 
 def adapted(ufunc: np.ufunc, args: list[Any], options: dict[str, Any]) -> Callable[[], Any] | None:
     """Another call to make in this one's place, or None."""
@@ -38,58 +33,18 @@ def adapted(ufunc: np.ufunc, args: list[Any], options: dict[str, Any]) -> Callab
     outs = args[ufunc.nin :] or options.get("out")
     outs = outs if isinstance(outs, list | tuple) else [outs]
     results = list(loop[ufunc.nin :])
-    if dtype is None and not definition.script.wraps and all(map(_is_numpys_output, outs)):
+    if not definition.script.wraps and all(map(_is_numpys_output, outs)):
         are_integers = [kind == "i" for kind in definition.kinds_for(loop[: ufunc.nin])]
         dtypes = [getattr(x, "dtype", None) for x in outs]
         results[: len(outs)] = map(result_for, results, dtypes, are_integers)
     is_held = any(x is not y for x, y in zip(held, inputs, strict=True))
     keeps_singles = is_held and dtype is None and np.dtype(np.float32) in loop[: ufunc.nin]
     if keeps_singles or tuple(results) != loop[ufunc.nin :]:
-        options = options | {"signature": (*[None] * ufunc.nin, *results)}
+        options = {name: x for name, x in options.items() if name != "dtype"}
+        options |= {"signature": (*[None] * ufunc.nin, *results)}
     elif not is_held:
         return None
     return functools.partial(ufunc, *held, *args[ufunc.nin :], **options)
-
-
-class Method:
-    """Takes the place of a method, which it calls on a twin of the ufunc.
-
-    A ufunc that its own attribute referred to would never be freed.
-    """
-
-    def __init__(
-        self, name: str, twin: Callable[[], np.ufunc], whole: Callable[[], np.ufunc]
-    ) -> None:
-        self.__name__, self._twin, self._whole = name, twin, whole
-
-    def __call__(self, /, *args: Any, **options: Any) -> Any:
-        if args and (names := _IN_ONE_DTYPE.get(self.__name__)):
-            given = dict(zip(names, args[1:], strict=False)) | options
-            args = _in_one_dtype(args[0], given.get("dtype"), given.get("out")), *args[1:]
-        return getattr(self._twin(), self.__name__)(*args, **options)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return getattr, (self._whole(), self.__name__)
-
-
-def _in_one_dtype(array: Any, dtype: Any, out: Any) -> Any:
-    """NumPy needs a loop of one dtype, and cannot ask for it apart from a call's mixed one."""
-    array = np.asarray(array) if type(array) in (list, tuple) else array
-    if isinstance(own := getattr(array, "dtype", None), np.dtype) and own.kind in "biuf":
-        if dtype is not None:
-            array = _cast(array, np.dtype(getattr(dtype, "type", dtype)))
-        elif isinstance(out, np.ndarray) and np.can_cast(own, out.dtype):
-            array = _cast(array, out.dtype)
-    return array
-
-
-def _cast(array: Any, dtype: np.dtype[Any]) -> Any:
-    if array.dtype == dtype:
-        return array
-    cast = array.astype(dtype)
-    if dtype.kind in "iu" and not np.can_cast(array.dtype, dtype) and np.any(cast != array):
-        raise OverflowError(f"an element does not fit {dtype}; pass a wider dtype=")
-    return cast
 
 
 def result_for(natural: np.dtype[Any], out: Any, is_integer: bool = False) -> np.dtype[Any]:

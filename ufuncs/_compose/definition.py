@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ufuncs._compose import calls
+from ufuncs._compose import calls, methods
 from ufuncs._compose.composed import adapt_calls, make_ufunc
 from ufuncs._compose.ladder import Ladder
 from ufuncs._compose.lowering.values import DOUBLE, INT64, SINGLE
@@ -103,8 +103,9 @@ class Definition:
         attributes: dict[str, Any] = {"__module__": self.labels.module, "__doc__": self.labels.doc}
         if not self.script.wraps:
             plain, in_place = functools.cache(self._bare_ufunc), functools.cache(self._twin)
-            for name, twin in (("accumulate", plain), ("reduceat", plain), ("at", in_place)):
-                attributes[name] = calls.Method(name, twin, self.make_ufunc)
+            for name in methods.NAMES:
+                twin = in_place if name == "at" else plain
+                attributes[name] = methods.Method(name, twin, self.make_ufunc)
         for name, own in attributes.items():
             if own and hasattr(ufunc, "__dict__"):  # from NumPy 2.2
                 setattr(ufunc, name, own)

@@ -117,8 +117,9 @@ class _Call:
 
     def results(self, values: Sequence[Value], picks: bool = False) -> Any:
         """If the call `picks` one of its operands, the function's constants must fit a result."""
+        on_arrays = [*map(_on_arrays, self.operands)]
         try:
-            likes = self._dtypes([*map(_on_arrays, self.operands)])
+            likes = self._dtypes([1 if picks and type(x) is int else x for x in on_arrays])
         except (TypeError, OverflowError, ValueError):
             likes = self.dtypes
         origins = [x.origin for x in self.operands if picks or x.origin.literal is None]
