@@ -122,6 +122,11 @@ def test_sorting_min_and_max_treat_nan_and_zeros_as_python_does():
     check(lambda *x: sorted((*x, *x, 0.5))[3], *ORDINARY)
 
 
+def test_min_and_max_with_a_constant(target):
+    check(lambda x: (max(x, 0.0), min(x, 0.0), max(x, -0.0), min(x, math.nan)), REALS)
+    check(lambda x: (min(max(x, -0.0), 0.0), max(min(x, 1.5), 0.0), max(0.0, x)), REALS)
+
+
 def test_scipys_ufuncs():
     special = require("scipy.special")
     check(lambda x, y: special.erf(x) + special.gammaln(abs(y)) * special.expit(x), *ORDINARY[:2])

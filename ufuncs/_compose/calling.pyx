@@ -2,6 +2,8 @@
 
 cimport cython
 cimport numpy as cnp
+from cpython.exc cimport PyErr_Clear
+from cpython.ref cimport Py_XDECREF, PyObject
 from libc.stdint cimport int64_t, uint64_t
 from numpy cimport npy_intp
 
@@ -13,10 +15,11 @@ import numpy as np
 cdef extern from "ufuncs/float_errors.h" nogil:
     unsigned take_flags "uf_take_float_errors" ()
 
-ctypedef object (*one_argument_t)(void *, object)
+ctypedef PyObject *(*one_argument_t)(void *, PyObject *) noexcept
 
 cdef extern from "Python.h":
     enum: METH_O
+    double PyFloat_AsDouble(PyObject *)
     void *pending_error "PyErr_Occurred" () noexcept
     bint PyCFunction_Check(object)
     int PyCFunction_GetFlags(object) except -1
@@ -53,17 +56,25 @@ cdef int call_each(LoopOwner owner, char **args, npy_intp n, const npy_intp *ste
     cdef char *status
     cdef one_argument_t direct = NULL
     cdef void *module = NULL
+    cdef PyObject *made
     function = owner.function
-    if PyCFunction_Check(function) and PyCFunction_GetFlags(function) == METH_O:
+    if owner.codes == b"dd" and PyCFunction_Check(function) and PyCFunction_GetFlags(function) == METH_O:
         direct = <one_argument_t>PyCFunction_GetFunction(function)
         module = PyCFunction_GetSelf(function)
     for i in range(n):
         out, status = args[nin] + i * steps[nin], args[nin + 1] + i * steps[nin + 1]
         (<int64_t *>out)[0], status[0] = 0, DONE
         x = read(codes[0], args[0] + i * steps[0])
+        if direct != NULL:  # a `try` would cost as much as the call
+            made = direct(module, <PyObject *>x)
+            if made != NULL:
+                (<double *>out)[0] = PyFloat_AsDouble(made)
+                Py_XDECREF(made)
+                continue
+            PyErr_Clear()  # the same call raises it again below
         try:
             if nin == 1:
-                result = function(x) if direct == NULL else direct(module, x)
+                result = function(x)
             elif nin == 2:
                 result = function(x, read(codes[1], args[1] + i * steps[1]))
             else:

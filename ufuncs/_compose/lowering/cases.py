@@ -45,6 +45,7 @@ def _chosen(scope: Scope, test: int, a: Any, b: Any) -> Any:
         type_ = "f4" if is_single_precision(origin) else "f8"
         with scope.silent():
             yes, no = floats.node_of(scope, a, type_), floats.node_of(scope, b, type_)
+        return Float(floats.select(scope, test, yes, no), origin)
     node = scope.where(test, yes, no)
     return Bool(node, origin) if type(a) is Bool else a._replace(node=node, origin=origin)
 

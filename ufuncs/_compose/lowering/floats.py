@@ -11,6 +11,7 @@ from ufuncs._compose.calling import Status, calling
 from ufuncs._compose.lowering import integers
 from ufuncs._compose.lowering.scope import FALSE, Scope
 from ufuncs._compose.lowering.values import MOST, Float, Int, is_single_precision
+from ufuncs._engine.ir.types import from_bits
 from ufuncs._engine.typing import functions
 from ufuncs._engine.typing.borrowed import call_loop
 from ufuncs._engine.typing.graph import Value
@@ -105,6 +106,19 @@ def compare(scope: Scope, op: str, a: Int | Float, b: Int | Float) -> int:
             answer = op != "equal" and float_is_greater == (whole is a)
             in_tie = scope.where(scope.by("equal", other, edge), int(answer), in_tie)
     return scope.where(scope.op("equal", x, y), in_tie, scope.op(op, x, y))
+
+
+def select(scope: Scope, test: int, yes: int, no: int) -> int:
+    """``max(x, c)`` and ``min(x, c)`` are NumPy's maximum and minimum, for a constant c.
+
+    Those keep a NaN, and take the second of equal values, unless they tell the zeros apart.
+    """
+    node, bits = scope.nodes[test], scope.value_of(yes)
+    if node.op == "less" and bits is not None and yes != no and {*node.args} == {yes, no}:
+        bound = from_bits(bits, scope.type_of(yes))
+        if bound == bound and (bound or not functions.orders_zeros()):
+            return scope.op("minimum" if node.args[0] == yes else "maximum", yes, no)
+    return scope.where(test, yes, no)
 
 
 def divide(scope: Scope, op: str, x: int, y: int) -> int:

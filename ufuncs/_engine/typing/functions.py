@@ -94,7 +94,7 @@ def _clip_keeps_zeros() -> bool:
 
 
 @functools.cache
-def _orders_zeros() -> bool:
+def orders_zeros() -> bool:
     """Whether ``np.maximum`` takes -0.0 for less than 0.0, as on Arm. ``np.clip`` never does."""
     return not np.signbit(np.maximum(np.zeros(2), -np.zeros(2))).any()
 
@@ -118,7 +118,7 @@ def clip(graph: Graph, a: Any, a_min: Any = None, a_max: Any = None, **bounds: A
             if dtype.char in "fd" and are_scalars and _clip_keeps_zeros():
                 pair.reverse()  # of two equal values the second is taken
             [result] = ufuncs.call(graph, ufunc, pair)
-            if dtype.char in "fd" and _orders_zeros():
+            if dtype.char in "fd" and orders_zeros():
                 result = where(graph, *ufuncs.call(graph, np.equal, pair), pair[1], result)
     return result
 
