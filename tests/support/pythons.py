@@ -89,12 +89,13 @@ def _fits(x, dtype):
 
 def check_generated(function, arrays, most_alone=12):
     """Returns how many elements it compared. Those that may raise are each called alone."""
+    outcomes = list(_outcomes(function, zip(*[x.tolist() for x in arrays], strict=True)))
+    if all(isinstance(outcome, Exception) for _, outcome, _ in outcomes):
+        return 0  # a function that can only raise may be refused
     ufunc, dtypes = compose(function), [x.dtype for x in arrays]
     wanted = [x.dtype for x in ufunc(*[x[:0] for x in arrays])]
     together, alone = [], []
-    for row, outcome, is_large in _outcomes(
-        function, zip(*[x.tolist() for x in arrays], strict=True)
-    ):
+    for row, outcome, is_large in outcomes:
         if isinstance(outcome, Exception):
             has_numpys_value = isinstance(outcome, ArithmeticError | ValueError) and any(
                 word in repr(outcome) for word in _NUMPYS_VALUE
