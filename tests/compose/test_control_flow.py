@@ -89,6 +89,15 @@ def handlers(a, b):
     return result
 
 
+def loop_in_a_handler(a, b):
+    try:
+        return math.sqrt(a // (b - 3))
+    except (ZeroDivisionError, ValueError):
+        while a > 9:
+            a //= 2
+    return a
+
+
 def matching(a, b):
     match a % 5, b & 1:
         case 0, _:
@@ -142,7 +151,7 @@ def suppressing(a, b):
     "function",
     [
         *(many_ifs, collatz, least_factor, nested, newton, growing, handlers, matching, aliases),
-        *(closure, suppressing),
+        *(closure, suppressing, loop_in_a_handler),
         lambda a, b: sum(digits(a * b)),
         lambda a, b: any(a % n == 0 for n in range(2, b)),
         lambda a, b: (Vector(a, 1) + Vector(0.5, b)).length,

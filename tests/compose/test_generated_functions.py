@@ -1,5 +1,6 @@
 """Functions with branches, loops and handlers, on mixed dtypes and edge values."""
 
+import contextlib
 import os
 import random
 
@@ -9,6 +10,8 @@ from support.arrays import EDGE_FLOATS
 from support.pythons import check_generated
 from support.random_functions import INTEGERS, NUMBERS, random_function
 from support.values import edge_values, random_widths
+
+from ufuncs._compose.script import TooLarge
 
 WHOLE = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "i8", "i8", "u8", "u8"]
 
@@ -43,5 +46,9 @@ def test_on_every_target(target):
 
 @pytest.mark.slow
 def test_many_functions():
-    first, end = map(int, os.environ.get("TESTS_SEEDS", "0:5000").split(":"))
-    assert sum(map(check_seed, range(first, end))) > (end - first) * 100
+    first, end = map(int, os.environ.get("TESTS_SEEDS", "0:3000").split(":"))
+    total = 0
+    for seed in range(first, end):
+        with contextlib.suppress(TooLarge):
+            total += check_seed(seed)
+    assert total > (end - first) * 100

@@ -1,6 +1,7 @@
 """Compares a composed ufunc with its function, which Python runs on each element."""
 
 import ast
+import itertools
 import math
 import warnings
 
@@ -67,7 +68,11 @@ def _outcomes(function, rows):
                 raise _TooLong
         return x
 
-    names = NAMES | {"watch": watch}
+    def watched_sum(items):
+        list(map(watch, itertools.accumulate(items)))
+        return sum(items)
+
+    names = NAMES | {"watch": watch, "sum": watched_sum}
     tree = ast.fix_missing_locations(_Watching().visit(ast.parse(function.__doc__)))
     exec(compile(tree, "watched", "exec"), names)
     for row in rows:

@@ -84,8 +84,9 @@ class Machine:
                     self._go_on(state, pending)
                 continue
             one_round = functools.partial(self._round, frame, position)
-            for target, left in run_loop(self._tracer, one_round, states).items():
-                pending.setdefault(target, []).extend(left)
+            for state in states:  # those that could not be joined each have a loop of their own
+                for target, left in run_loop(self._tracer, one_round, [state]).items():
+                    pending.setdefault(target, []).extend(left)
         return pending
 
     def _round(self, frame: Frame, head: int, states: list[State]) -> tuple[list[State], Exits]:
