@@ -170,7 +170,7 @@ def test_a_dropped_ufunc_frees_its_memory():
 
     # NumPy itself keeps each ufunc's loops before 2.4, and when free-threaded.
     is_old = np.lib.NumpyVersion(np.__version__) < "2.4.0"
-    kept = 4000 if is_old or sysconfig.get_config_var("Py_GIL_DISABLED") else 20
+    kept = 6000 if is_old or sysconfig.get_config_var("Py_GIL_DISABLED") else 20
     definition = weakref.ref(definition_of(compose(lambda a: a + 1)))
     churn()
     assert definition() is None

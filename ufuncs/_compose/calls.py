@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ufuncs._compose import masking
-from ufuncs._compose.composed import definition_of
+from ufuncs._compose.composed import definition_of, offer_loop
 from ufuncs._compose.parameters import completed
 
 
@@ -22,12 +22,18 @@ def adapted(ufunc: np.ufunc, args: list[Any], options: dict[str, Any]) -> Callab
     has_mask = any(isinstance(x, np.ma.MaskedArray) for x in inputs)
     if has_mask and (masked := masking.call(ufunc, args, options)):
         return masked
-    kinds, definition = [*map(_kind_of, inputs)], definition_of(ufunc)
-    if None in kinds or "signature" in options or "sig" in options:
+    dtype, signature = options.get("dtype"), options.get("signature")
+    fixed = [*map(_dtype_of, _listed(signature) or [None] * ufunc.nin + [dtype] * ufunc.nout)]
+    kinds = [
+        _kind_of(x) if own is None else own.type for x, own in zip(inputs, fixed, strict=False)
+    ]
+    if None in kinds or len(fixed) != ufunc.nargs:
         return None
-    dtype = options.get("dtype")
-    dtype = dtype if dtype is None else np.dtype(getattr(dtype, "type", dtype))
-    loop = definition.loop_for(kinds, [dtype] * ufunc.nout)
+    definition = definition_of(ufunc)
+    loop = definition.loop_for(kinds, fixed[ufunc.nin :])
+    offer_loop(ufunc, loop)
+    if signature is not None:
+        return None
     has_floats = any(own.kind == "f" for own in loop[: ufunc.nin])
     held = [_held(x, own, has_floats) for x, own in zip(inputs, loop, strict=False)]
     outs = args[ufunc.nin :] or options.get("out")
@@ -45,6 +51,14 @@ def adapted(ufunc: np.ufunc, args: list[Any], options: dict[str, Any]) -> Callab
     elif not is_held:
         return None
     return functools.partial(ufunc, *held, *args[ufunc.nin :], **options)
+
+
+def _listed(signature: Any) -> list[Any]:
+    return list(signature.replace("->", "") if isinstance(signature, str) else signature or ())
+
+
+def _dtype_of(given: Any) -> Any:
+    return given if given is None else np.dtype(getattr(given, "type", given))
 
 
 def result_for(natural: np.dtype[Any], out: Any, is_integer: bool = False) -> np.dtype[Any]:

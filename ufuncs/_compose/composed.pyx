@@ -22,7 +22,6 @@ cnp.import_ufunc()
 MAX_OPERANDS = NUMPYS_MOST_OPERANDS
 
 ctypedef object (*call_t)(object, PyObject **, size_t, PyObject *)
-ctypedef int (*resolver_t)(UFunc *, NPY_CASTING, Array **, PyObject *, Descr **) noexcept
 
 cdef extern from "numpy/ufuncobject.h":
     ctypedef struct Callable "PyUFuncObject":
@@ -159,40 +158,30 @@ cdef int add_promoter(ufunc, tuple classes) except -1:
     return 0
 
 
-cdef int promote(PyObject *ufunc, DType **given, DType **signature, DType **chosen) except -1:
-    """Adds the loop that a call needs, which later calls must not take merely since it is there.
+def offer_loop(ufunc, tuple loop):
+    """Adds a loop, which other calls must not take merely since it is there.
 
     So it comes with promoters that match as well as it does, and in a tie NumPy takes a promoter.
     """
+    cdef int nin = (<UFunc *>ufunc).nin, nout = (<UFunc *>ufunc).nout
+    classes = tuple(map(type, loop))
+    if classes not in owner_of(<PyObject *>ufunc).added:
+        add_promoter(ufunc, classes[:nin] + (None,) * nout)
+        if (nin, nout) == (2, 1):
+            add_promoter(ufunc, (None, classes[1], None))  # as a reduction asks
+        add_loop(ufunc, loop)
+
+
+cdef int promote(PyObject *ufunc, DType **given, DType **signature, DType **chosen) except -1:
     cdef int nin = (<UFunc *>ufunc).nin, nout = (<UFunc *>ufunc).nout, i
     # NumPy caches the answer by `given`, which cannot tell a fixed input from a plain one.
     loop = owner_of(ufunc).definition.choose_loop(
-        <object>ufunc, classes_of(given, nin), classes_of(signature + nin, nout)
+        classes_of(given, nin), classes_of(signature + nin, nout)
     )
-    classes = tuple(map(type, loop))
-    if classes not in owner_of(ufunc).added:
-        add_promoter(<object>ufunc, classes[:nin] + (None,) * nout)
-        if (nin, nout) == (2, 1):
-            add_promoter(<object>ufunc, (None, classes[1], None))  # as a reduction asks
-        add_loop(<object>ufunc, loop)
-    for i, dtype_class in enumerate(classes):
+    offer_loop(<object>ufunc, loop)
+    for i, dtype_class in enumerate(map(type, loop)):
         Py_INCREF(dtype_class)
         chosen[i] = <DType *>dtype_class
-    return 0
-
-
-cdef int keep_types(
-    UFunc *ufunc, int casting, PyObject **operands, PyObject *demanded, PyObject **dtypes
-) except -1:
-    """NumPy looks for the new loop only if a promoter has changed a dtype, or else after this."""
-    for i in range(ufunc.nargs):
-        dtype = None if demanded == NULL else (<tuple>demanded)[i]
-        if dtype is None:
-            if operands[i] == NULL:
-                raise TypeError("a composed ufunc has no loop for this signature")
-            dtype = (<object>operands[i]).dtype
-        Py_INCREF(dtype)
-        dtypes[i] = <PyObject *>dtype
     return 0
 
 
@@ -259,7 +248,6 @@ def make_ufunc(str name, str doc, definition, int nin, list loops, identity, bin
     for loop in loops:
         add_loop(ufunc, loop)
     add_promoter(ufunc, (None,) * (nin + nout))
-    (<UFunc *>ufunc).type_resolver = <resolver_t>keep_types
 
     # NumPy fills `ufunc.types` only from a table of plain functions, which these loops are not.
     cdef UFunc *fields = <UFunc *>ufunc

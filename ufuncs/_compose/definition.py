@@ -168,7 +168,7 @@ class Definition:
     def adapted(self, ufunc: np.ufunc, args: list[Any], options: Any) -> Callable[[], Any] | None:
         return calls.adapted(ufunc, args, options)
 
-    def choose_loop(self, ufunc: np.ufunc, given: list[Any], fixed: list[Any]) -> Loop:
+    def choose_loop(self, given: list[Any], fixed: list[Any]) -> Loop:
         """The dtypes of the loop for a call that matches none exactly.
 
         `given` has the inputs' DType classes, and `fixed` those that ``dtype=`` demands of the
@@ -179,6 +179,12 @@ class Definition:
         loop = self.loop_for(kinds, wanted)
         if given[0] is None and loop[-1] != loop[0] and loop[-1].kind != "b":
             return self._reducing(kinds[1], loop[-1], wanted)
+        if [*map(type, loop)] == given + fixed:
+            # NumPy looks for a new loop only if a dtype has changed. A plain call has added its
+            # own beforehand, so this is a method's, and its inputs are cast to ``dtype=``.
+            loop = self.loop_for([loop[-1].type] * self.nin, wanted)
+        if [*map(type, loop)] == given + fixed:
+            raise TypeError(f"{self.name} cannot give {loop[-1]} here")
         return loop
 
     def _reducing(self, kind: type, total: DType, wanted: Sequence[DType | None]) -> Loop:

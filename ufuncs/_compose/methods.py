@@ -27,9 +27,15 @@ class Method:
     def __call__(self, /, *args: Any, **options: Any) -> Any:
         ufunc, names = self._twin(), _FOLDING.get(self.__name__, ())
         method, given = getattr(ufunc, self.__name__), dict(zip(names, args[1:], strict=False))
-        if self.__name__ == "outer" and len(args) == 2 and options.get("out") is not None:
+        if self.__name__ == "outer" and len(args) == 2 and options:
             a, b = map(np.asanyarray, args)
             return ufunc(a[(..., *[None] * b.ndim)], b, **options)
+        if (
+            self.__name__ == "at"
+        ):  # from NumPy 2.5, one of Python's numbers would have to fit the target
+            return method(
+                *args[:2], *[np.asarray(x) if type(x) is int else x for x in args[2:]], **options
+            )
         if not 0 < len(args) <= len(names) + 1 or not names or given.keys() & options.keys():
             return method(*args, **options)
         return _folded(method, args[0], given | options)

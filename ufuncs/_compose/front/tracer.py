@@ -157,8 +157,10 @@ class Tracer:
 
     def is_at_branch(self) -> bool:
         frame = self.state.frames[-1]
-        op = frame.routine.ops[frame.position]
-        return op.name == "apply" and frame.routine.ops[op.next].name == "branch"
+        first = op = frame.routine.ops[frame.position]
+        while op.name == "apply" and op.arg[0] is bool:
+            op = frame.routine.ops[op.next]
+        return op is not first and op.name == "branch"
 
     def fork(self, test: Ref) -> State:
         """Return a state in which the test holds. In the running one, it does not."""
