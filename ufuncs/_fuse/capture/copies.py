@@ -20,7 +20,13 @@ SUSPENDABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GEN
 COPIES: dict[int, types.CodeType] = {}
 
 _BACKWARD_JUMPS = {dis.opmap[name] for name in dis.opmap if "JUMP_BACKWARD" in name}
+_IS_METHOD = getattr(inspect, "CO_METHOD", 0)
 _RELAY = (lambda function, argument, _: function(argument)).__code__
+
+
+def _counted(code: types.CodeType) -> types.CodeType:
+    """Free-threaded Python leaves a function to the cycle collector, unless its code is nested."""
+    return code.replace(co_flags=code.co_flags & ~_IS_METHOD | inspect.CO_NESTED)
 
 
 def copier() -> Callable[[types.CodeType, Hooks], types.CodeType]:
@@ -29,6 +35,7 @@ def copier() -> Callable[[types.CodeType, Hooks], types.CodeType]:
 
     def make_copy(code: types.CodeType, hooks: Hooks) -> types.CodeType:
         copy = instrumented(code, INSTRUCTIONS, lambda x: hooks[x.treatment](code.co_filename, x))
+        copy = _counted(copy)
         weakref.finalize(code, COPIES.pop, id(code), None).atexit = False
         return COPIES.setdefault(id(code), copy)
 
@@ -38,7 +45,7 @@ def copier() -> Callable[[types.CodeType, Hooks], types.CodeType]:
 def relay_at(site: Site, namespace: dict[str, object]) -> types.FunctionType:
     """It calls its first argument on its second, and any warning belongs to the site."""
     code = _RELAY.replace(co_filename=site.filename, co_firstlineno=site.lineno)
-    return types.FunctionType(code, namespace)
+    return types.FunctionType(_counted(code), namespace)
 
 
 def has_loop(code: types.CodeType) -> bool:
