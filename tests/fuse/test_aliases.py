@@ -295,3 +295,12 @@ def test_a_mask_that_its_own_write_changes(write):
     ufuncs.fuse(write)(ours[::-1], ours)
     write(theirs[::-1], theirs)
     assert ours.tolist() == theirs.tolist()
+
+
+def test_a_copy_keeps_the_spelling_of_its_byte_order():
+    def function(x):
+        return np.copy(x), x + 1, np.zeros_like(x)
+
+    fused, x = ufuncs.fuse(function), np.arange(3000)
+    for own in (x, x.view(x.dtype.newbyteorder().newbyteorder()), x):
+        assert [repr(y.dtype) for y in fused(own)] == [repr(y.dtype) for y in function(own)]

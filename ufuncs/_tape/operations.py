@@ -299,8 +299,8 @@ def _copy_as(dtype: DType, spelling: object, order: Order, name: str) -> Copy:
 
 
 def spelling_of(dtype: DType) -> object:
-    """For the key of a cache, since equal dtypes may differ in their units or their C type."""
-    return dtype.str if dtype.kind in "mM" else dtype.num
+    """For the key of a cache, since equal dtypes may differ in their units, C type or spelling."""
+    return dtype.str if dtype.kind in "mM" else (dtype.num, dtype.byteorder)
 
 
 def copy_as(dtype: DType, order: Order, name: str = "copy") -> Copy:

@@ -26,7 +26,8 @@ cnp.import_array()
 
 cdef enum:
     SWAPPED = 32  # added to the code of a dtype in the other byte order
-    FIRST_TIME_CODE = 64
+    SPELT_OUT = 64  # or in native order that is named, as h5py's are; a copy keeps that
+    FIRST_TIME_CODE = 96
     LONGEST_LIST = 64  # of numbers, as an operand
 
 Order = enum.IntEnum(
@@ -47,7 +48,9 @@ cdef int code_of(cnp.dtype dtype) except -2:
     if has_metadata(dtype) or cnp.PyDataType_HASFIELDS(dtype):
         return -1
     if number != cnp.NPY_DATETIME and number != cnp.NPY_TIMEDELTA:
-        return number if cnp.PyArray_ISNBO(dtype.byteorder) else number + SWAPPED
+        if dtype.byteorder == c"=" or dtype.byteorder == c"|":
+            return number
+        return number + (SPELT_OUT if cnp.PyArray_ISNBO(dtype.byteorder) else SWAPPED)
     # Equal dtypes may have different units, as m8[60s] and m8[m] do. Most calls repeat an object.
     known = time_codes.get(<size_t><void *>dtype)
     if known is None:
