@@ -10,7 +10,12 @@ SHAPE = 200, 200  # of float64, which is more than the 256 KB from which it does
 C = np.random.default_rng(0).normal(size=SHAPE)
 F = np.asfortranarray(np.random.default_rng(1).normal(size=SHAPE))
 
-pytestmark = [pytest.mark.usefixtures("always_fused"), warnings_do_not_raise]
+# NumPy looks at its callers, and in some builds the watching profiler would be among them.
+pytestmark = [
+    pytest.mark.usefixtures("always_fused"),
+    pytest.mark.unpoisoned,
+    warnings_do_not_raise,
+]
 
 
 @pytest.mark.parametrize(

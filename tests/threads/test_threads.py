@@ -291,7 +291,7 @@ def test_a_worker_takes_little_address_space(script):
             ufuncs.floor_div_int(a, 7, out=out), fused(a, out)
             ufuncs.flip(grid.T, 0, out=out.reshape(grid.shape))
         ufuncs.set_num_threads(1)
-        work()
+        work(), work(), work()  # until the function has its plan, and the heap its size
         before = size()
         ufuncs.set_num_threads(17)
         pool.set_work_per_thread(64)
