@@ -13,6 +13,9 @@ from ufuncs._core.kernels cimport *
 from ufuncs._core.targets cimport kernels
 from ufuncs._core.ufunc_api cimport UFunc, find_loop, legacy_loop, with_identity
 
+import ctypes
+import sys
+
 import numpy as np
 
 cnp.import_array()
@@ -57,8 +60,15 @@ def ufunc_calling(str name, int nin, size_t address):
     )
 
 
+cdef in_pythons_library(str name, size_t linked):
+    """MinGW links functions of its own, where Python has Microsoft's."""
+    if sys.platform != "win32":
+        return linked
+    return ctypes.cast(ctypes.CDLL("ucrtbase")[name], ctypes.c_void_p).value
+
+
 UFUNCS = {
-    name: ufunc_calling(name, nin, address)
+    name: ufunc_calling(name, nin, in_pythons_library(name, address))
     for name, nin, address in [
         ("sin", 1, <size_t>&math.sin),
         ("cos", 1, <size_t>&math.cos),

@@ -190,7 +190,11 @@ def _of_math(scope: Scope, op: str, *operands: Any) -> Any:
     with scope.silent():
         results = ufuncs.call(scope, vars(np)[name], [Value(x, DOUBLE, 1) for x in nodes])
     if name == "frexp":
-        return Float(results[0].node), integers.of_node(scope, results[1].node, _WHOLE)
+        # C leaves the exponent of an infinity or a NaN open, and Python makes it 0.
+        fraction, exponent = [x.node for x in results]
+        zero = scope.constant(scope.type_of(exponent), 0)
+        exponent = scope.where(floats.is_finite(scope, *nodes), exponent, zero)
+        return Float(fraction), integers.of_node(scope, exponent, _WHOLE)
     made = [Bool(x.node) if x.dtype.kind == "b" else Float(x.node) for x in results]
     return made[0] if len(made) == 1 else tuple(made)
 
