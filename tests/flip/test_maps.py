@@ -1,6 +1,7 @@
 """Two maps of one file hold the same bytes at different addresses."""
 
 import mmap
+import sys
 import tracemalloc
 
 import numpy as np
@@ -49,6 +50,7 @@ def test_maps_at_different_offsets_under_two_names(path, function):
     assert np.array_equal(out, VALUES[N:][::-1])
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Wine does not tell two mapped files apart")
 @pytest.mark.parametrize("function", [flip, reverse])
 def test_other_bytes_need_no_temporary(path, function):
     x, other_file = as_memmap(path)[:N], np.memmap(path.with_name("other"), float, "w+", shape=N)

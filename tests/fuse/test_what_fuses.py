@@ -267,7 +267,10 @@ def test_a_large_call_uses_the_pool(python, call):
     code = f"""
         import numpy as np, ufuncs
         x, y = np.ones((2**20, 3), ">i2"), np.ones((2**20, 3), "i4")
-        ufuncs.fuse({call})(x, y)
+        fused = ufuncs.fuse({call})
+        for _ in range(100):  # a function earns the time for its plan by running
+            if not ufuncs._core.pool.workers_started():
+                fused(x, y)
         print(ufuncs._core.pool.workers_started())
     """
     assert python(code=code, UFUNCS_NUM_THREADS="2").stdout.strip() == "1"

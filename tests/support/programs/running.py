@@ -129,13 +129,13 @@ def _place_of(warning):
 
 def _innermost(trace):
     """The program's last line in a traceback, and the arrays that its frames have names for."""
-    line, variables = None, []
+    line, variables = None, {}  # by frame, since an early Python 3.11 may list one twice
     for frame, lineno in traceback.walk_tb(trace):
         if frame.f_code.co_filename == FILENAME:
             named = [item for item in frame.f_locals.items() if re.fullmatch(r"v\d+", item[0])]
             line = lineno
-            variables.append(dict(sorted(named)))
-    return line, variables
+            variables[frame] = dict(sorted(named))
+    return line, list(variables.values())
 
 
 class _Array(NamedTuple):
