@@ -233,7 +233,9 @@ cdef class LoadedPlan:
         for code in self.codes:
             code.link()
             for machine in range(UF_MACHINES):
-                self.machine_bytes = max(self.machine_bytes, code.scratch_bytes[machine])
+                # Other threads may be reading it, so it is written only for a new target.
+                if code.scratch_bytes[machine] > self.machine_bytes:
+                    self.machine_bytes = code.scratch_bytes[machine]
         return 0
 
     cdef unsigned run(self, Desk *desk, ptrdiff_t n) noexcept nogil:

@@ -12,7 +12,7 @@ cdef struct Plans:
     PyObject *each[MOST_PLANS]  # of type LoadedPlan
     int count
     int usual  # the one on which the last call ended
-    unsigned calls
+    int calls  # of those that could start past the first plan
 
 
 cdef class Runner:

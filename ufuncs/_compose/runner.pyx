@@ -24,6 +24,7 @@ cdef extern from "ufuncs/thread.h" nogil:
     int uf_peek(const int *at)
     int uf_load(int *at)
     int uf_exchange(int *at, int value)
+    int uf_add(int *at, int value)
 
 MAX_PLANS = MOST_PLANS
 
@@ -51,6 +52,17 @@ cdef struct Worker:
     Desk desk
     char *saved
     int plan, misses, last  # the plan that it tries first, and the last that it has tried
+
+
+cdef inline int plan_to_start_with(Plans *plans) noexcept nogil:
+    """All threads share this hint. A stale one costs only time, since every plan checks itself."""
+    cdef int usual = uf_load(&plans.usual)
+    return usual if usual and uf_add(&plans.calls, 1) % CALLS_TO_START_OVER else 0
+
+
+cdef inline void remember(Plans *plans, int usual) noexcept nogil:
+    if uf_peek(&plans.usual) != usual:
+        uf_exchange(&plans.usual, usual)
 
 
 cdef void save_outputs(Job *job, Worker *worker, ptrdiff_t n, bint restores) noexcept nogil:
@@ -261,8 +273,8 @@ cdef class Runner:
         if number >= MOST_PLANS:
             raise IndexError("a ladder has too many plans")
         self.loaded.append(plan)
-        self.plans[in_order].each[number] = <PyObject *>plan
         if uf_load(&self.plans[in_order].count) == number:
+            self.plans[in_order].each[number] = <PyObject *>plan
             uf_exchange(&self.plans[in_order].count, number + 1)
         return True
 
@@ -280,14 +292,13 @@ cdef class Runner:
         if uf_load(&job.plans.count) == 0:
             with gil:
                 self.add_plan(job.in_order, 0, self.sample(args, steps, -1, n))
-        job.plans.calls += 1
-        job.first_plan = job.plans.usual if job.plans.calls % CALLS_TO_START_OVER else 0
+        job.first_plan = plan_to_start_with(job.plans)
         cdef int threads = prepare(&job, n, scratch), errors = 0, met
         cdef ptrdiff_t chunk, chunks, length, done, start
         if n <= job.chunk:
             met = descend(&job, <Worker *>job.memory, 0, n)
             # Calls may be many and short, so the next one starts where this one has ended.
-            job.plans.usual = (<Worker *>job.memory).last
+            remember(job.plans, (<Worker *>job.memory).last)
             if not met & UNFINISHED:
                 return met
             return -1 if met & RAISED else finish(<PyObject *>self, &job, 0, n, scratch)
@@ -314,5 +325,5 @@ cdef class Runner:
             job.start += chunks * length
             if job.start < n and (job.has_loops or job.may_raise) and is_interrupted():
                 return -1
-        job.plans.usual = job.first_plan
+        remember(job.plans, job.first_plan)
         return errors
