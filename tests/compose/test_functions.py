@@ -122,6 +122,37 @@ def test_sorting_min_and_max_treat_nan_and_zeros_as_python_does():
     check(lambda *x: sorted((*x, *x, 0.5))[3], *ORDINARY)
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, y: (+x in (0, 3, x), float(x) in [x], x.real in (y, x), -x in (x, y)),
+        lambda x, y: ([x, y].index(max(x, y)), [y, 1.0, x].index(min(y, x)), [x, y, x].count(x)),
+        lambda x, y: ((x if y > 0 else y) in (x,), (max(y, x), 1) == (y, 1), x in iter([y, x])),
+        lambda x, y: ((math.nan if y > 0 else x) in (0.5, 2, 3, 4, math.nan), x in [math.nan]),
+        lambda x, y: (float(n := np.float64(x)) in [n], +n in [n], np.copy(x) in [x]),
+    ],
+)
+def test_containers_find_a_nan_only_as_the_same_object(function):
+    edges = np.array([0.0, np.nan, 1, -np.inf])
+    check(function, edges[:, None], edges)
+
+
+def test_a_nan_that_a_loop_has_carried_is_not_guessed_at():
+    @compose
+    def kept(x, y):
+        best = x
+        for step in range(int(y)):
+            best = max(best, step)
+        try:
+            return best in (x, y)
+        except ValueError:
+            return False
+
+    assert kept([0.5, 9.0, np.nan], [5, 5, 0]).tolist() == [False, True, True]
+    with pytest.raises(ValueError, match="whether two NaNs are one object"):
+        kept(np.nan, 5)
+
+
 def test_min_and_max_with_a_constant(target):
     check(lambda x: (max(x, 0.0), min(x, 0.0), max(x, -0.0), min(x, math.nan)), REALS)
     check(lambda x: (min(max(x, -0.0), 0.0), max(min(x, 1.5), 0.0), max(0.0, x)), REALS)

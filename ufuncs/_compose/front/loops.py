@@ -96,6 +96,7 @@ def _repeat(tracer: Tracer, one_round: Round, state: State, most_steps: int | No
             return carried[id(own)][0]
         number = Number(tracer.new_ref(), memory=getattr(new, "memory", None) and object())
         carried[id(number)] = number, own
+        tracer.carried.add(number.ref.number)
         return number
 
     entry, size, count = state, tracer.size, -1

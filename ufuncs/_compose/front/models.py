@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from ufuncs._compose.front.identity import have_one_label, may_be_one, stop_if_unknown
 from ufuncs._compose.front.tables import index_of_keys, item_at
 from ufuncs._compose.front.values import (
     DONE,
@@ -35,7 +36,7 @@ step = intrinsic(lambda tracer, op, *args: tracer.step(op, *args))
 varies = intrinsic(lambda tracer, x: type(x) is Number)
 refused = intrinsic(lambda tracer, what, cure="": refuse(what, cure))
 _is_iterator = intrinsic(lambda tracer, x: isinstance(x, Generator | Items | Counter))
-_is_itself = intrinsic(lambda tracer, x, y: x is y)  # which containers take for equal, even a NaN
+_is_itself = intrinsic(lambda tracer, x, y: x is y)
 _is_thrown = intrinsic(lambda tracer, x: type(x) is Thrown)
 _is_row = intrinsic(lambda tracer, x: type(x) is Row)
 _is_listed_row = intrinsic(lambda tracer, x: is_listed_row(x))
@@ -71,9 +72,18 @@ def first_implemented(name: str, methods: Any, args: Any) -> Any:
     raise TypeError(f"unsupported operand types for {name}")
 
 
+def are_one(a: Any, b: Any) -> Any:
+    """Containers take an object for equal to itself. This may miss any but a NaN."""
+    if _is_itself(a, b) or not may_be_one(a, b):
+        return _is_itself(a, b)
+    if not (isinstance(a, float | np.floating) and a != a and b != b):
+        return False
+    return have_one_label(a, b) or bool(stop_if_unknown(a, b))
+
+
 def compare_items(name: str, a: Any, b: Any) -> Any:
     for x, y in zip(a, b, strict=False):
-        if not _is_itself(x, y) and x != y:
+        if not are_one(x, y) and x != y:
             return name == "ne" if name in ("eq", "ne") else _named_operator(name)(x, y)
     return _named_operator(name)(len(a), len(b))
 
@@ -304,18 +314,18 @@ def position_of(keys: Any, key: Any) -> Any:
             return item_at(second, place)
     else:
         for position, own in tuple(enumerate(keys)):
-            if own == key:
+            if are_one(own, key) or own == key:
                 return position
     return -1
 
 
 def is_among(items: Any, x: Any) -> bool:
     if _is_iterator(items):
-        return any(item == x for item in items)
+        return any(are_one(item, x) or item == x for item in items)
     keys = tuple(items)
     if varies(x) and len(keys) > _MOST_COMPARED:
         return bool(position_of(keys, x) >= 0)
-    return any(_is_itself(key, x) or key == x for key in keys)
+    return any(are_one(key, x) or key == x for key in keys)
 
 
 def value_for(mapping: Any, keys: Any, values: Any, key: Any) -> Any:
@@ -342,7 +352,7 @@ def _index(items: Any, x: Any) -> Any:
 
 
 def _count(items: Any, x: Any) -> Any:
-    return sum(1 if item == x else 0 for item in items)
+    return sum(1 if are_one(item, x) or item == x else 0 for item in items)
 
 
 def _sort(items: list[Any], *, key: Any = None, reverse: bool = False) -> None:
@@ -351,7 +361,7 @@ def _sort(items: list[Any], *, key: Any = None, reverse: bool = False) -> None:
 
 def _remove(items: list[Any], x: Any) -> None:
     for position, item in tuple(enumerate(items)):
-        if item == x:
+        if are_one(item, x) or item == x:
             del items[position]
             return
     raise ValueError("list.remove(x): x not in list")

@@ -76,7 +76,9 @@ def index_of_keys(tracer: Tracer, keys: Any) -> tuple[str, Any, Any]:
         x is not None or isinstance(key, str | bytes | tuple | None)
         for x, key in zip(constants, keys, strict=True)
     )
-    if len(keys) <= _MOST_COMPARED or not is_known:
+    # A NaN is found only as the same object, which no table can tell.
+    has_nan = any(x != x and type(x) is float for x in constants)
+    if len(keys) <= _MOST_COMPARED or not is_known or has_nan:
         return "compare", None, None
     pairs = [(x.item() if isinstance(x, np.generic) else x, n) for n, x in enumerate(constants)]
     # The first of equal keys counts, and a NaN is equal to nothing.

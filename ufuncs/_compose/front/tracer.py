@@ -61,6 +61,9 @@ class Tracer:
         self.count, self.size, self.work, self.nesting = nin, 0, 0, 0
         self.raised: list[State] = []  # forks in which the last step has failed
         self.has_merged_constants = False
+        # `identity` reads the step behind each value and what loops carry, and keeps its labels.
+        self.makers, self.carried = dict[int, Step](), set[int]()
+        self.labels, self.nans = dict[int, Ref](), dict[int, tuple[int, Any]]()
         self._uncaught, self._merges_constants = uncaught, merges_constants
         self._conjunctions: dict[Path, Ref] = {}
         self._inside = 0  # how many tests lead to the innermost loop, whose body needs none of them
@@ -101,11 +104,13 @@ class Tracer:
         if self.size > self._most_steps:
             raise TooLarge(f"compose takes up to {self._most_steps} values ({self.place()})")
         self.items.append(item)
+        if type(item) is Step:
+            self.makers.update(dict.fromkeys(item.results, item))
 
-    def logic(self, op: str, *operands: Operand) -> Ref:
+    def logic(self, op: str, *operands: Operand, options: tuple[Any, ...] = ()) -> Ref:
         """Add a step that cannot fail, and so needs no guard."""
         result = self.new_ref()
-        self.append(Step(op, operands, (result.number,), None, ""))
+        self.append(Step(op, operands, (result.number,), None, "", options))
         return result
 
     def conjunction(self, tests: Path) -> Ref | None:
@@ -238,12 +243,12 @@ class Tracer:
     @contextmanager
     def loop_body(self, path: Path) -> Iterator[list[Step | Loop]]:
         """Within it, steps go to the list that it gives."""
-        outer = self.items, self._conjunctions, self._inside
-        self.items, self._conjunctions, self._inside = [], {}, len(path)
+        outer = self.items, self._conjunctions, self.labels, self._inside
+        self.items, self._conjunctions, self.labels, self._inside = [], {}, {}, len(path)
         try:
             yield self.items
         finally:
-            self.items, self._conjunctions, self._inside = outer
+            self.items, self._conjunctions, self.labels, self._inside = outer
 
 
 def _shared_length(a: Sequence[Any], b: Sequence[Any]) -> int:
