@@ -64,7 +64,21 @@ cdef in_pythons_library(str name, size_t linked):
     """MinGW links functions of its own, where Python has Microsoft's."""
     if sys.platform != "win32":
         return linked
+    if name == "log2" and sys.version_info < (3, 12):
+        return <size_t>&log2_through_log
     return ctypes.cast(ctypes.CDLL("ucrtbase")[name], ctypes.c_void_p).value
+
+
+cdef unary pythons_log = <unary><size_t>in_pythons_library("log", <size_t>&math.log)
+
+
+cdef double log2_through_log(double x) noexcept nogil:
+    """On Windows, Python 3.11 adds the exponent to the logarithm of a fraction on x's side of 1."""
+    if not math.isfinite(x) or x <= 0:
+        return math.log2(x)
+    cdef int exponent, is_large = x >= 1
+    cdef double fraction = math.frexp(x, &exponent) * (1 + is_large)
+    return pythons_log(fraction) / pythons_log(2) + (exponent - is_large)
 
 
 UFUNCS = {
