@@ -1,6 +1,5 @@
 """Functions with branches, loops and handlers, on mixed dtypes and edge values."""
 
-import contextlib
 import os
 import random
 
@@ -47,8 +46,13 @@ def test_on_every_target(target):
 @pytest.mark.slow
 def test_many_functions():
     first, end = map(int, os.environ.get("TESTS_SEEDS", "0:3000").split(":"))
-    total = 0
+    total = refused = 0
     for seed in range(first, end):
-        with contextlib.suppress(TooLarge):
+        try:
             total += check_seed(seed)
+        except ValueError as error:
+            if not isinstance(error, TooLarge) and "whether two NaNs" not in str(error):
+                raise
+            refused += 1
     assert total > (end - first) * 100
+    assert refused <= (end - first) // 100
