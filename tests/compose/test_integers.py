@@ -152,3 +152,12 @@ def test_negative_counts_and_exponents():
     check(lambda a: a**-1, [1, 2, 4, -8])
     check(lambda a, b: a**b, [[-1], [0], [1]], [0, 63, 64, 10**18 + 1])
     check(lambda a, b: pow(a, b, 2**61 - 1), [3, -5], [2**40, -1])
+
+
+@pytest.mark.parametrize("digits", [-1, -2, -9, -18, -19])
+def test_rounding_to_a_power_of_ten(digits):
+    ties = [n * 5 * 10 ** (-digits - 1) + near for n in range(-3, 4) for near in (-1, 0, 1)]
+    ties = np.array([n for n in ties if abs(n) < 5 * 10**18])
+    check(lambda x: round(x, digits), np.concatenate([ties, random_widths("i8", 200) >> 1]))
+    check(lambda x: round(round(x, digits), digits), np.uint64([2**63 + 15, 14 * 10**18 + 5]))
+    check(lambda x: -round(-x, digits), np.uint64([2**63 + 15, 14 * 10**18 + 5]))

@@ -145,12 +145,25 @@ def _rounding(scope: Scope, op: str, x: Any, digits: Any = None) -> Any:
         digits = index(scope, digits)
         if type(x) is Float:
             return Float(floats.rounded(scope, floats.node_of(scope, x), digits))
+        if digits.constant is not None and -19 <= digits.constant < 0:
+            return _whole(_nearest_multiple(scope, x, 10**-digits.constant), x)
         if digits.low < 0:
             return _whole(_integer_by_python(scope, round, x, digits), x)
     if type(x) is Int:
         return released(scope, x)
     name = {"round": "rint", "math.floor": "floor", "math.ceil": "ceil"}.get(op)
     return _whole(floats.to_int(scope, scope.op(name, x.node) if name else x.node), x)
+
+
+def _nearest_multiple(scope: Scope, x: Int, even_unit: int) -> Int:
+    """A tie goes to the even multiple. Only the last sum can overflow, and that is the result."""
+    unit, half, one = [integers.constant(scope, n) for n in (even_unit, even_unit // 2, 1)]
+    x = integers.exact(scope, x)
+    rest = integers.divide(scope, x, unit, "remainder")
+    parity = integers.on_bits(scope, integers.divide(scope, x, unit), one, "bitwise_and")
+    goes_up = integers.less(scope, half, integers.add(scope, rest, parity))
+    steps = integers.subtract(scope, unit, rest), integers.negative(scope, rest)
+    return integers.add(scope, x, integers.select(scope, goes_up, *steps))
 
 
 def _integer_by_python(scope: Scope, function: Callable[..., object], *args: Any) -> Int:
