@@ -130,6 +130,7 @@ def test_sorting_min_and_max_treat_nan_and_zeros_as_python_does():
         lambda x, y: ((x if y > 0 else y) in (x,), (max(y, x), 1) == (y, 1), x in iter([y, x])),
         lambda x, y: ((math.nan if y > 0 else x) in (0.5, 2, 3, 4, math.nan), x in [math.nan]),
         lambda x, y: (float(n := np.float64(x)) in [n], +n in [n], np.copy(x) in [x]),
+        lambda x, y: ((np.copy(x) if y > 0 else y) in [x], (np.copy(x) if y > 0 else x) in [x]),
     ],
 )
 def test_containers_find_a_nan_only_as_the_same_object(function):

@@ -85,8 +85,8 @@ def _is_hidden(tracer: Tracer, a: set[int], b: set[int]) -> bool:
 
 @intrinsic
 def may_be_one(tracer: Tracer, a: Any, b: Any) -> bool:
-    if _operand(a) is _operand(b) or Number not in (type(a), type(b)):
-        return False  # the caller has seen that they are not the same, so one is a copy
+    if Number not in (type(a), type(b)):
+        return False  # the caller has compared the constants themselves
     sources = _sources(tracer, a), _sources(tracer, b)
     return bool(sources[0] & sources[1]) or _is_hidden(tracer, *sources)
 

@@ -360,7 +360,7 @@ def _astype(tracer: Tracer, x: Any, dtype: Any, *, copy: bool = True) -> Any:
 
 @_on_numbers(np.copy)
 def _copy(tracer: Tracer, a: Number, order: str = "K") -> Number:
-    return Number(a.ref, a.is_bool, a.memory and object())
+    return Number(tracer.copy_of(a.ref), a.is_bool, a.memory and object())
 
 
 def _view(tracer: Tracer, x: Number, dtype: Any) -> Any:

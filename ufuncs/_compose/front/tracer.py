@@ -113,6 +113,12 @@ class Tracer:
         self.append(Step(op, operands, (result.number,), None, "", options))
         return result
 
+    def copy_of(self, x: Ref) -> Ref:
+        """The same value in another object, which `identity` must not trace back to x."""
+        copy = self.logic("select", True, x, x)
+        del self.makers[copy.number]
+        return copy
+
     def conjunction(self, tests: Path) -> Ref | None:
         known = len(tests)
         while known and tests[:known] not in self._conjunctions:
