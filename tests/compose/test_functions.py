@@ -138,6 +138,24 @@ def test_containers_find_a_nan_only_as_the_same_object(function):
     check(function, edges[:, None], edges)
 
 
+@pytest.mark.parametrize(
+    "inner",
+    [
+        lambda x: (math.nan, math.nan),
+        lambda x: (math.nan if x > 0 else x, math.nan),
+        lambda x: (x, x),
+    ],
+)
+def test_a_nan_from_another_composed_ufunc_is_a_new_object(inner):
+    ufunc = compose(inner)
+
+    def outer(x):
+        a, b = ufunc(x)
+        return a in [math.nan], a in [x], a in [b], a in ufunc(x), a in [a]
+
+    check(outer, np.array([1.0, -1.0, np.nan]))
+
+
 def test_a_nan_that_a_loop_has_carried_is_not_guessed_at():
     @compose
     def kept(x, y):

@@ -53,7 +53,11 @@ def call(tracer: Tracer, ufunc: np.ufunc, args: tuple[Any, ...], keywords: dict[
         return inputs[x.number] if x.number < script.nin else Ref(first + x.number)
 
     _splice(tracer, script.items, moved, tracer.guard())
-    results = [Number(x) if type(x) is Ref else x for x in map(moved, script.outputs)]
+    # A ufunc gives new objects. Only a NaN can show that, so other constants stay as they are.
+    results = [
+        Number(tracer.copy_of(x)) if type(x) is Ref or x != x else x
+        for x in map(moved, script.outputs)
+    ]
     if dtype is not None:
         results = [tracer.step("scalar", x, options=(dtype,)) for x in results]
     return tuple(results) if ufunc.nout > 1 else results[0]

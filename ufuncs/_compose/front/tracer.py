@@ -113,7 +113,7 @@ class Tracer:
         self.append(Step(op, operands, (result.number,), None, "", options))
         return result
 
-    def copy_of(self, x: Ref) -> Ref:
+    def copy_of(self, x: Operand) -> Ref:
         """The same value in another object, which `identity` must not trace back to x."""
         copy = self.logic("select", True, x, x)
         del self.makers[copy.number]
